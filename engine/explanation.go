@@ -1,0 +1,104 @@
+package engine
+
+import "github.com/tenet-kb/tenet/engine/sentence"
+
+// Explanation says why a sentence is believed, or why it is not.
+type Explanation struct {
+	// Sentence is the one asked about, under its representatives.
+	Sentence sentence.Expr `json:"sentence"`
+	Believed bool          `json:"believed"`
+	Strength Class         `json:"strength"`
+	// Proof has the sentence as step 0. A step that is used twice is listed once.
+	Proof []Step `json:"proof,omitempty"`
+	// Supports are other proofs, each with a different last step, when they were asked for.
+	Supports [][]Step `json:"supports,omitempty"`
+	// Clashes are the standing dilemmas and conflicts that the sentence is a member of.
+	Clashes []ExplainedClash `json:"clashes,omitempty"`
+	Reason  Reason           `json:"reason,omitempty"`
+	Cause   *Cause           `json:"cause,omitempty"`
+}
+
+// StepKind says what holds a step of a proof up.
+type StepKind string
+
+// The kinds of step.
+const (
+	// ByPremise is stated: see Stated. If it was spelled otherwise, From proves the merges.
+	ByPremise StepKind = "premise"
+	// ByRule is a firing of Rule on the steps in From.
+	ByRule StepKind = "rule"
+	// ByDeclaration is derived by the declaration that From[0] proves, from the rest of From.
+	ByDeclaration StepKind = "declaration"
+	// ByReading reads From[0] along the genl edges in the rest of From.
+	ByReading StepKind = "reading"
+	// ByInheritance carries the claim From[0] by the declarations and links in the rest of From.
+	ByInheritance StepKind = "inheritance"
+	// ByImport came across a boundary; another leaf or a pin has its proof.
+	ByImport StepKind = "import"
+	// ByMerge is a sameAs that a nogood or a rule brought about: see Rule and Stated.
+	ByMerge StepKind = "merge"
+)
+
+// Step is one line of a proof.
+type Step struct {
+	Sentence sentence.Expr `json:"sentence"`
+	Strength Class         `json:"strength"`
+	By       StepKind      `json:"by"`
+	// Rule is the rule that fired, as its author spelled it.
+	Rule sentence.Expr `json:"rule,omitzero"`
+	// Bindings are the values of Rule's variables, keyed by name.
+	Bindings map[string]sentence.Expr `json:"bindings,omitempty"`
+	// Stated says who states the premise or the rule, and where.
+	Stated []Premise `json:"stated,omitempty"`
+	// From are the places in the same proof of the steps that this one rests on.
+	From []int `json:"from,omitempty"`
+	// Checks are the rule's guards and tests, filled in.
+	Checks []sentence.Expr `json:"checks,omitempty"`
+	// Shard is where the step lives, in a proof that crosses shards.
+	Shard string `json:"shard,omitempty"`
+}
+
+// ExplainedClash is a nogood with a proof of each believed member and ground.
+type ExplainedClash struct {
+	Clash
+	Proofs [][]Step `json:"proofs,omitempty"`
+}
+
+// Reason says why a sentence is not believed.
+type Reason string
+
+// The reasons.
+const (
+	NotDerivable Reason = "not-derivable"
+	Defeated     Reason = "defeated"
+	Withdrawn    Reason = "withdrawn"
+	Excepted     Reason = "excepted"
+	Superseded   Reason = "superseded"
+	Inert        Reason = "inert"
+	Void         Reason = "void"
+)
+
+// Cause gives the particulars of a Reason.
+type Cause struct {
+	// Message says it in one sentence.
+	Message string `json:"message"`
+	// Nogood defeated the sentence or, if it is withdrawn, the last of RestsOn.
+	Nogood *ExplainedClash `json:"nogood,omitempty"`
+	// RestsOn is the chain from a withdrawn sentence down to what was defeated.
+	RestsOn []sentence.Expr `json:"rests_on,omitempty"`
+	// Rule is the rule whose guard failed, or whose firing is void.
+	Rule sentence.Expr `json:"rule,omitzero"`
+	// Guard is the guard that failed, filled in, or the except that hides the sentence.
+	Guard sentence.Expr `json:"guard,omitzero"`
+	// Matched are the facts that matched the guard, or that undercut a superseded reading.
+	Matched []sentence.Expr `json:"matched,omitempty"`
+	// Nearest are the rules that came closest to concluding the sentence.
+	Nearest []NearMiss `json:"nearest,omitempty"`
+}
+
+// NearMiss is a rule that could conclude a sentence, and the goal at which it failed.
+type NearMiss struct {
+	Rule    sentence.Expr   `json:"rule"`
+	Matched []sentence.Expr `json:"matched,omitempty"`
+	Failed  sentence.Expr   `json:"failed"`
+}
