@@ -1,0 +1,93 @@
+package rpc
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// maxMessageRunes keeps an error that quotes its input small enough to send.
+const maxMessageRunes = 8192
+
+// request is one message, from its arrival to its reply.
+type request struct {
+	server   *Server
+	endpoint *endpoint
+	msg      *nats.Msg
+	ctx      context.Context
+	span     trace.Span
+	arrived  time.Time
+	answered atomic.Bool
+}
+
+func (s *Server) begin(e *endpoint, msg *nats.Msg) *request {
+	r := &request{server: s, endpoint: e, msg: msg, arrived: time.Now()}
+	r.ctx, r.span = e.telemetry.start(s.ctx, msg, e.internal)
+	return r
+}
+
+// chunked is false for clients, who could otherwise make the service send requests for them.
+func (r *request) chunked() bool { return r.endpoint.internal && offered(r.msg) }
+
+func (r *request) respond(v any, err error) {
+	if r.answered.Swap(true) {
+		return
+	}
+	if err == nil && r.msg.Reply != "" {
+		err = r.sendValue(v)
+	}
+	failure := transport.AsError(err)
+	if failure != nil {
+		r.sendError(*failure)
+	}
+	r.endpoint.telemetry.finish(r.ctx, r.span, time.Since(r.arrived), failure)
+}
+
+func (r *request) sendValue(v any) error {
+	if v == nil {
+		v = struct{}{}
+	}
+	body, err := transport.Marshal(v)
+	if err != nil {
+		return err
+	}
+	s := r.server
+	reply := &nats.Msg{Subject: r.msg.Reply, Data: body}
+	if limit := s.nc.MaxPayload(); limit > 0 && int64(len(body)) > limit {
+		if r.msg.Header.Get(headerAccept) == "" {
+			return transport.Errorf(transport.CodeLimit, "the reply is %d bytes and NATS carries at most %d: ask for less", len(body), limit)
+		}
+		if err := s.offerReply(reply); err != nil {
+			return err
+		}
+	}
+	r.publish(reply)
+	return nil
+}
+
+func (r *request) sendError(failure transport.Error) {
+	log := r.server.log
+	if failure.Code == transport.CodeInternal {
+		log.ErrorContext(r.ctx, "request failed", "subject", r.msg.Subject, "error", failure.Message)
+	}
+	if r.msg.Reply == "" {
+		log.InfoContext(r.ctx, "refused a message that has no reply subject", "subject", r.msg.Subject, "code", failure.Code)
+		return
+	}
+	if runes := []rune(failure.Message); len(runes) > maxMessageRunes {
+		failure.Message = string(runes[:maxMessageRunes]) + "…"
+	}
+	body, _ := transport.Marshal(transport.ErrorReply{Error: &failure}) // strings and numbers always encode
+	r.publish(&nats.Msg{Subject: r.msg.Reply, Data: body})
+}
+
+func (r *request) publish(reply *nats.Msg) {
+	if err := r.server.nc.PublishMsg(reply); err != nil {
+		r.server.log.WarnContext(r.ctx, "reply not sent", "subject", r.msg.Subject, "error", err)
+	}
+}
