@@ -52,6 +52,8 @@ type Rule struct {
 
 	Written sentence.Expr // as its author spelled it, rule wrappers included
 	Key     string        // the same for rules that differ only in variable names or goal order
+
+	exceptions int // how many of Body's last goals came from exceptWhen
 }
 
 // GoalKind says which fields of a Goal are meaningful.

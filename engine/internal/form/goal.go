@@ -1,0 +1,195 @@
+package form
+
+import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/arith"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// Ask checks a query. It fails with a *sentence.Error.
+func Ask(e sentence.Expr) (Query, error) {
+	if err := checkSize(e); err != nil {
+		return Query{}, err
+	}
+	p := parser{query: true}
+	body, err := p.goal(e)
+	if err != nil {
+		return Query{}, err
+	}
+	rule := Rule{Body: body, Written: e}
+	variables, err := bind(&rule)
+	if err != nil {
+		return Query{}, err
+	}
+	return Query{Body: rule.Body, Variables: variables}, nil
+}
+
+// parser reads the shape of one rule or query.
+type parser struct {
+	query bool
+	goals int
+}
+
+func isAggregate(word string) bool {
+	return slices.Contains([]string{"agg/count", "agg/sum", "agg/min", "agg/max", "agg/avg"}, word)
+}
+
+// conjuncts are the members of (and …) or […].
+func conjuncts(e sentence.Expr) ([]sentence.Expr, bool) {
+	if e.Head() == "and" {
+		return e.Items()[1:], true
+	}
+	return e.Items(), e.Kind() == sentence.KindVector
+}
+
+func (p *parser) goal(e sentence.Expr) (Goal, error) {
+	if inner, denied := stripNots(e); !denied {
+		e = inner
+	}
+	if members, ok := conjuncts(e); ok {
+		return p.junction(And, e, members)
+	}
+	word := e.Head()
+	if word == "or" {
+		return p.junction(Or, e, e.Items()[1:])
+	}
+	if p.goals++; p.goals > MaxGoals {
+		return Goal{}, e.Errorf(sentence.Limit, "there are more than %d goals here: conclude a predicate from some of them in a rule of its own", MaxGoals)
+	}
+	g := Goal{Written: e}
+	var args []sentence.Expr
+	if word != "" {
+		args = e.Items()[1:]
+	}
+	var err error
+	switch {
+	case word == "unknown" || word == "thereExists" || isAggregate(word):
+		return p.enclosing(e, word, args)
+	case word == "different":
+		g.Kind, g.Terms, err = Different, args, checkTest(e, args)
+	case word == "lessThan" || word == "greaterThan" || word == "lessThanOrEqualTo" || word == "greaterThanOrEqualTo":
+		g.Kind, g.Operator, g.Terms, err = Compare, word, args, checkTest(e, args)
+	case word == "evaluate":
+		if len(args) != 2 || !isQuantity(args[0]) {
+			return g, usage(e, "(evaluate ?result EXPRESSION)")
+		}
+		g.Kind, g.Result, g.Terms, err = Evaluate, args[0], args[1:], checkArithmetic(args[1], new(int))
+	case p.query && (word == "cautiously" || word == "bravely"):
+		if len(args) != 1 {
+			return g, usage(e, "("+word+" LITERAL)")
+		}
+		if g.Kind = Cautiously; word == "bravely" {
+			g.Kind = Bravely
+		}
+		g.Literal, err = literal(args[0])
+	default:
+		g.Literal, err = literal(e)
+	}
+	return g, err
+}
+
+func (p *parser) junction(kind GoalKind, e sentence.Expr, members []sentence.Expr) (Goal, error) {
+	if len(members) == 0 {
+		return Goal{}, malformed(e, "%s has no goals: give it at least one", brief(e))
+	}
+	goals := make([]Goal, 0, min(len(members), MaxGoals))
+	for _, member := range members {
+		g, err := p.goal(member)
+		if err != nil {
+			return Goal{}, err
+		}
+		goals = append(goals, g)
+	}
+	return join(kind, e, goals), nil
+}
+
+// join flattens, so that no And holds an And, no Or an Or, and neither has one member.
+func join(kind GoalKind, written sentence.Expr, goals []Goal) Goal {
+	if len(goals) == 1 {
+		return goals[0]
+	}
+	joined := Goal{Kind: kind, Written: written}
+	for _, g := range goals {
+		if g.Kind == kind {
+			joined.Goals = append(joined.Goals, g.Goals...)
+		} else {
+			joined.Goals = append(joined.Goals, g)
+		}
+	}
+	return joined
+}
+
+// enclosing reads a goal whose last argument is another goal.
+func (p *parser) enclosing(e sentence.Expr, word string, args []sentence.Expr) (Goal, error) {
+	g := Goal{Written: e}
+	switch word {
+	case "unknown":
+		if g.Kind = Unknown; len(args) != 1 || len(args[0].Items()) == 0 {
+			return g, usage(e, "(unknown GOAL), joining several goals with (and …)")
+		}
+	case "thereExists":
+		if g.Kind = Exists; len(args) != 2 || variableList(args[0]) == nil {
+			return g, usage(e, "(thereExists ?v GOAL) or (thereExists [?v ?w] GOAL)")
+		}
+		g.Terms = variableList(args[0])
+	default:
+		if len(args) != 3 || !isQuantity(args[0]) || variableList(args[1]) == nil {
+			return g, usage(e, "("+word+" ?result ?value GOAL) or ("+word+" ?result [?value ?key…] GOAL)")
+		}
+		g.Kind, g.Operator, g.Result, g.Terms = Aggregate, word, args[0], variableList(args[1])
+	}
+	if err := checkTerms(e, g.Terms); err != nil {
+		return g, err
+	}
+	inner, err := p.goal(args[len(args)-1])
+	g.Goals = []Goal{inner}
+	return g, err
+}
+
+// variableList reads ?v or [?v ?w…], and is nil for anything else.
+func variableList(e sentence.Expr) []sentence.Expr {
+	if isVariable(e) {
+		return []sentence.Expr{e}
+	}
+	if e.Kind() != sentence.KindVector || len(e.Items()) == 0 || slices.ContainsFunc(e.Items(), func(item sentence.Expr) bool { return !isVariable(item) }) {
+		return nil
+	}
+	return e.Items()
+}
+
+func isVariable(e sentence.Expr) bool { return e.Kind() == sentence.KindVariable }
+func isQuantity(e sentence.Expr) bool { return isVariable(e) || e.Kind() == sentence.KindNumber }
+
+func checkTest(e sentence.Expr, terms []sentence.Expr) error {
+	if len(terms) < 2 {
+		return usage(e, "("+e.Head()+" A B…), with two terms or more")
+	}
+	return checkTerms(e, terms)
+}
+
+func checkArithmetic(e sentence.Expr, operands *int) error {
+	if isQuantity(e) {
+		return nil
+	}
+	least, most := arith.Operands(e.Head())
+	if least == 0 {
+		return malformed(e, "%s is not arithmetic: write a number, a variable, or one of + - * / mod min max abs before its operands, as in (+ ?x 1)", brief(e))
+	}
+	args := e.Items()[1:]
+	if len(args) < least {
+		return malformed(e, "%s has too few operands: give it %d", brief(e), least)
+	}
+	if len(args) > most {
+		return malformed(e, "%s has too many operands: give it %d", brief(e), most)
+	}
+	if *operands += len(args); *operands > MaxOperands {
+		return e.Errorf(sentence.Limit, "this evaluate has more than %d operands: split it in two", MaxOperands)
+	}
+	for _, arg := range args {
+		if err := checkArithmetic(arg, operands); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package form
+
+import (
+	"maps"
+	"strconv"
+
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+var modes = map[string]Mode{
+	"set/backwardRule": Backward, "set/inertRule": Inert, "set/assumptionRule": Assumption,
+	"set/hardConstraint": HardConstraint, "set/softConstraint": SoftConstraint,
+	"asp/atMost": AtMost, "asp/atLeast": AtLeast,
+}
+
+func isRule(e sentence.Expr) bool {
+	switch word := e.Head(); word {
+	case "implies", "exceptWhen", "set/defaultRule", "set/forwardRule", "set/forwardOnlyRule":
+		return true
+	default:
+		return modes[word] != Forward
+	}
+}
+
+func checkedRule(e sentence.Expr) (*Rule, error) {
+	r, err := new(parser).rule(e)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = bind(r); err != nil {
+		return nil, err
+	}
+	if r.Key, err = key(r); err != nil {
+		return nil, err
+	}
+	for inner, depth := r.Inner, 1; inner != nil; inner, depth = inner.Inner, depth+1 {
+		inner.Key = r.Key + " " + strconv.Itoa(depth)
+	}
+	return r, nil
+}
+
+// Fill returns the rule that a generator concludes, given r, its Inner, and a
+// match of its body. The result has the Key of the same rule stated outright.
+// It fails if the terms make no rule, as when a number lands in a predicate's place.
+func (r *Rule) Fill(bindings map[string]sentence.Expr) (*Rule, error) {
+	return checkedRule(Fill(r.Written, bindings))
+}
+
+// Fill substitutes in a written rule or goal, leaving alone what a thereExists makes local.
+func Fill(e sentence.Expr, bindings map[string]sentence.Expr) sentence.Expr {
+	if len(e.Items()) == 0 {
+		return e.Substitute(bindings)
+	}
+	if e.Head() == "thereExists" && len(e.Items()) == 3 {
+		bindings = maps.Clone(bindings)
+		for _, local := range variableList(e.Items()[1]) {
+			delete(bindings, local.Text())
+		}
+	}
+	items := make([]sentence.Expr, len(e.Items()))
+	for i, item := range e.Items() {
+		items[i] = Fill(item, bindings)
+	}
+	if e.Kind() == sentence.KindVector {
+		return sentence.Vector(items...)
+	}
+	return sentence.List(items...)
+}
+
+func (p *parser) rule(e sentence.Expr) (*Rule, error) {
+	r := &Rule{Written: e}
+	if mode := modes[e.Head()]; mode == AtMost || mode == AtLeast {
+		r.Mode = mode
+		return r, p.cardinality(r)
+	}
+	var exceptions []Goal
+	for e.Head() != "implies" {
+		if err := r.wrap(e); err != nil {
+			return nil, err
+		}
+		items := e.Items()
+		if e.Head() == "exceptWhen" {
+			g, err := p.goal(items[1])
+			if err != nil {
+				return nil, err
+			}
+			p.goals++
+			exceptions = append(exceptions, Goal{Kind: Unknown, Goals: []Goal{g}, Written: sentence.Literal("unknown", items[1])})
+		}
+		e = items[len(items)-1]
+	}
+	if len(e.Items()) != 3 {
+		return nil, usage(e, "(implies BODY HEAD), joining several goals or conclusions with (and …)")
+	}
+	body, err := p.goal(e.Items()[1])
+	if err != nil {
+		return nil, err
+	}
+	written := []sentence.Expr{body.Written}
+	for _, exception := range exceptions {
+		written = append(written, exception.Written)
+	}
+	r.Body = join(And, sentence.Literal("and", written...), append([]Goal{body}, exceptions...))
+	r.exceptions = len(exceptions)
+	return r, p.head(r, e.Items()[2])
+}
+
+// wrap checks the wrapper e and records what it says of r.
+func (r *Rule) wrap(e sentence.Expr) error {
+	word, args := e.Head(), e.Items()[1:]
+	wanted, shape := 1, "("+word+" RULE)"
+	switch word {
+	case "exceptWhen":
+		wanted, shape = 2, "(exceptWhen GOALS RULE)"
+	case "set/softConstraint":
+		wanted, shape = 2, "(set/softConstraint PRIORITY RULE), where PRIORITY is a whole number"
+	}
+	if len(args) != wanted {
+		return usage(e, shape)
+	}
+	inner := args[wanted-1]
+	if inner.Head() == "set/monotonic" || inner.Head() == "ist" {
+		return misplaced(inner, false)
+	}
+	if !isRule(inner) || modes[inner.Head()] >= AtMost {
+		return malformed(inner, "%s wraps a rule, and %s is not one: write (implies BODY HEAD) inside it", word, brief(inner))
+	}
+	r.Default = r.Default || word == "set/defaultRule"
+	mode := modes[word]
+	if mode == Forward {
+		return nil
+	}
+	if r.Mode != Forward && (r.Mode != mode || mode == SoftConstraint) {
+		return malformed(e, "another wrapper already says when this rule runs: remove that one or %s", word)
+	}
+	if r.Mode = mode; mode == SoftConstraint {
+		var whole bool
+		if r.Bound, whole = integer(args[0]); !whole {
+			return usage(e, shape)
+		}
+	}
+	return nil
+}
+
+func (p *parser) cardinality(r *Rule) error {
+	if args := r.Written.Items()[1:]; len(args) == 3 && isVariable(args[1]) {
+		if k, whole := integer(args[0]); whole && k >= 0 {
+			var err error
+			r.Bound, r.Counted = k, args[1]
+			r.Body, err = p.goal(args[2])
+			return err
+		}
+	}
+	return usage(r.Written, "("+r.Written.Head()+" K ?v PATTERN), where K is a whole number, 0 or more")
+}
+
+func (p *parser) head(r *Rule, e sentence.Expr) error {
+	if !isRule(e) {
+		return r.conclude(e)
+	}
+	if r.Mode != Forward && r.Mode != Inert {
+		return malformed(r.Written, "a generator runs forward: put the wrapper round the rule that it concludes")
+	}
+	var err error
+	if r.Inner, err = p.rule(e); err == nil && r.Inner.Mode > Inert {
+		return malformed(e, "a generator cannot conclude a form that only a solve reads: move the generator's goals into it, and state it outright")
+	}
+	return err
+}
+
+func (r *Rule) conclude(e sentence.Expr) error {
+	if members, ok := conjuncts(e); ok {
+		if len(members) == 0 {
+			return malformed(e, "%s concludes nothing: give it at least one literal", brief(e))
+		}
+		for _, member := range members {
+			if err := r.conclude(member); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if len(r.Heads) == MaxHeads {
+		return e.Errorf(sentence.Limit, "this rule concludes more than %d literals: split it", MaxHeads)
+	}
+	l, err := literal(e)
+	r.Heads = append(r.Heads, l)
+	return err
+}

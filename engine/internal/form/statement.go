@@ -1,0 +1,221 @@
+package form
+
+import (
+	"strings"
+
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// The limits of one sentence. A generator and the rules inside it count as one rule.
+const (
+	MaxTerms        = 64   // in a literal or a test
+	MaxGoals        = 64   // in a rule or a query, guards and the goals inside them included
+	MaxHeads        = 64   // literals that a rule concludes
+	MaxVariables    = 64   // in a rule or a query, local ones included
+	MaxAlternatives = 1024 // in a body or a guard, once and is distributed over or
+	MaxOperands     = 256  // in one evaluate
+
+	// These two leave room for wrappers and escapes, so that whatever is stored can be read back.
+	maxDepth = sentence.MaxDepth - 10
+	maxBytes = sentence.MaxSentenceBytes / 8
+)
+
+// Sentence checks a fact or a rule. It fails with a *sentence.Error.
+func Sentence(e sentence.Expr) (Statement, error) {
+	var s Statement
+	for head := e.Head(); head == "ist" || head == "set/monotonic"; head = e.Head() {
+		switch items := e.Items(); {
+		case head == "set/monotonic" && len(items) == 2:
+			s.Monotonic, e = true, items[1]
+		case head == "set/monotonic":
+			return Statement{}, usage(e, "(set/monotonic SENTENCE)")
+		case len(items) == 3 && items[1].Kind() == sentence.KindSymbol && items[1].Text() != "":
+			s.Context, e = items[1].Text(), items[2]
+		default:
+			return Statement{}, usage(e, "(ist CONTEXT SENTENCE), where CONTEXT is a symbol")
+		}
+	}
+	if err := checkSize(e); err != nil {
+		return Statement{}, err
+	}
+	for e.Head() == "except" {
+		if len(e.Items()) != 2 || e.Items()[1].Kind() != sentence.KindList {
+			return Statement{}, usage(e, "(except SENTENCE), round one fact or rule")
+		}
+		s.Excepts, e = s.Excepts+1, e.Items()[1]
+	}
+	var err error
+	if isRule(e) {
+		s.Rule, err = checkedRule(e)
+	} else {
+		s.Fact, err = fact(e)
+	}
+	if err != nil {
+		return Statement{}, err
+	}
+	return s, nil
+}
+
+// Expr is the sentence with its excepts, and without ist and set/monotonic.
+func (s Statement) Expr() sentence.Expr {
+	var e sentence.Expr
+	if s.Rule != nil {
+		e = s.Rule.Written
+	} else {
+		e = s.Fact.Expr()
+	}
+	for range s.Excepts {
+		e = sentence.Literal("except", e)
+	}
+	return e
+}
+
+// Expr is (p t…) or (not (p t…)).
+func (l Literal) Expr() sentence.Expr {
+	items := make([]sentence.Expr, 0, 1+len(l.Args))
+	e := sentence.List(append(append(items, l.Predicate), l.Args...)...)
+	if l.Denied {
+		return sentence.Not(e)
+	}
+	return e
+}
+
+func fact(e sentence.Expr) (Literal, error) {
+	l, err := literal(e)
+	if err != nil {
+		return Literal{}, err
+	}
+	variable := l.Predicate
+	for i := 0; i < len(l.Args) && variable.Kind() != sentence.KindVariable; i++ {
+		variable = l.Args[i]
+	}
+	if variable.Kind() == sentence.KindVariable {
+		return Literal{}, variable.Errorf(sentence.UnboundVariable,
+			"nothing binds %s in the fact %s: write a term in its place, or make it a rule with (implies BODY HEAD)", brief(variable), brief(e))
+	}
+	return l, nil
+}
+
+// stripNots takes off every well-formed not, and says whether their number was odd.
+func stripNots(e sentence.Expr) (inner sentence.Expr, denied bool) {
+	for e.Head() == "not" && len(e.Items()) == 2 {
+		e, denied = e.Items()[1], !denied
+	}
+	return e, denied
+}
+
+func literal(written sentence.Expr) (Literal, error) {
+	e, denied := stripNots(written)
+	items := e.Items()
+	switch {
+	case e.Kind() != sentence.KindList || len(items) == 0:
+		return Literal{}, malformed(e, "found %s where a literal is wanted: write a predicate and its terms in parentheses, as in (down Db)", brief(e))
+	case items[0].Kind() != sentence.KindSymbol && items[0].Kind() != sentence.KindVariable:
+		return Literal{}, malformed(items[0], "%s cannot be a predicate: start the literal with a symbol, and join several goals with (and …)", brief(items[0]))
+	case Reserved(e.Head()):
+		return Literal{}, misplaced(e, denied)
+	}
+	l := Literal{Denied: denied, Predicate: items[0], Args: items[1:]}
+	if err := checkTerms(e, l.Args); err != nil {
+		return Literal{}, err
+	}
+	return l, checkShape(e, e.Head(), l.Args)
+}
+
+func checkTerms(in sentence.Expr, terms []sentence.Expr) error {
+	if len(terms) > MaxTerms {
+		return in.Errorf(sentence.Limit, "%s has %d terms and the limit is %d: split it into literals that share a key", brief(in), len(terms), MaxTerms)
+	}
+	for i := range terms {
+		switch terms[i].Kind() {
+		case sentence.KindList, sentence.KindVector:
+			return malformed(terms[i], "terms do not nest, so %s cannot stand inside %s: check the parentheses, or name it with a symbol; compute with (evaluate ?r EXPR)",
+				brief(terms[i]), brief(in))
+		case sentence.None:
+			return malformed(in, "term %d of %s is missing: give a symbol, a string or a number", i+1, brief(in))
+		default:
+		}
+	}
+	return nil
+}
+
+// misplaced explains a word of the syntax that stands where a predicate is wanted.
+func misplaced(e sentence.Expr, denied bool) error {
+	word, remedy := e.Head(), ""
+	switch {
+	case word == "not":
+		return usage(e, "(not LITERAL)")
+	case denied && word == "except":
+		remedy = "cancel an except with (except (except SENTENCE))"
+	case denied:
+		remedy = "only a literal can be denied; to ask that a goal has no match, write (unknown GOAL)"
+	case word == "except":
+		remedy = "an except is only ever stated; inside a rule, use (unknown GOAL) or (exceptWhen GOALS RULE)"
+	case word == "ist" || word == "set/monotonic":
+		remedy = "put it outermost, round a whole stated sentence"
+	case word == "and":
+		remedy = "state each literal on its own"
+	case word == "cautiously" || word == "bravely":
+		remedy = "it is a goal for queries only"
+	case isRule(e):
+		remedy = "a rule stands alone, or as the whole head of another rule"
+	case strings.HasPrefix(word, "agg/") && !isAggregate(word):
+		remedy = "the aggregates are agg/count, agg/sum, agg/min, agg/max and agg/avg"
+	case strings.HasPrefix(word, "set/") || strings.HasPrefix(word, "asp/"):
+		remedy = "check its spelling against set/monotonic, set/defaultRule, set/forwardRule, set/backwardRule, set/inertRule, " +
+			"set/assumptionRule, set/hardConstraint, set/softConstraint, asp/atMost and asp/atLeast"
+	case strings.Contains(word, "/") && !isAggregate(word):
+		remedy = "do/, in/ and expect/ forms belong in scenario files, which tenet test runs"
+	default:
+		remedy = "it is a goal, for a rule's body or a query; give your own predicate another name"
+	}
+	return malformed(e, "%s cannot stand here: %s", brief(e.Items()[0]), remedy)
+}
+
+// checkSize bounds a sentence that was built, and so never met the reader's limits.
+func checkSize(e sentence.Expr) error {
+	size, err := measure(&e, 0)
+	if err == nil && size > maxBytes {
+		return e.Errorf(sentence.Limit, "this sentence holds %d bytes and the limit is %d: split it", size, maxBytes)
+	}
+	return err
+}
+
+func measure(e *sentence.Expr, depth int) (int, error) {
+	size, items := 1+len(e.Text()), e.Items()
+	if len(e.Text()) > sentence.MaxTermBytes {
+		return 0, e.Errorf(sentence.Limit, "a term is %d bytes long and the limit is %d: state a name for the text instead", len(e.Text()), sentence.MaxTermBytes)
+	}
+	if depth > maxDepth {
+		return 0, e.Errorf(sentence.Limit, "this sentence is nested more than %d deep: split it", maxDepth)
+	}
+	for i := range items {
+		n, err := measure(&items[i], depth+1)
+		if err != nil {
+			return 0, err
+		}
+		size += n
+	}
+	return size, nil
+}
+
+func malformed(at sentence.Expr, format string, args ...any) error {
+	return at.Errorf(sentence.Malformed, format, args...)
+}
+
+func usage(e sentence.Expr, shape string) error {
+	return malformed(e, "%s has the wrong shape: write %s", brief(e), shape)
+}
+
+// brief prints e for a message.
+func brief(e sentence.Expr) string {
+	const most = 80
+	text := e.String()
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	if text == "" {
+		return "nothing"
+	}
+	return text
+}
