@@ -5,8 +5,11 @@ export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 FAULTS ?= 200
+IMAGE ?= tenet:$(shell sed -n 's/^appVersion: //p' charts/tenet/Chart.yaml)
+ARCH ?= $(shell go env GOARCH)
+AUTHORITIES ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pem))
 
-.PHONY: build test race lint lint-chart tools demo bench soak clean
+.PHONY: build test race lint lint-chart tools demo bench soak test-chart image clean
 
 # bin/tenet, bin/shard and bin/coordinator.
 build:
@@ -39,6 +42,20 @@ demo: build
 
 bench: build
 	go run ./bench
+
+# Real processes under FAULTS faults. SEED repeats a run's choices.
+soak:
+	TENET_FAULTS=$(FAULTS) TENET_SEED=$(SEED) go test -count=1 -timeout 0 -v -run TestFaults ./internal/systemtest
+
+# Installs, upgrades and removes the chart against a Kubernetes API server on loopback.
+test-chart:
+	.ci/tools helm etcd kube-apiserver kube-controller-manager
+	TENET_KUBERNETES=true go test -count=1 -v -run TestChartLifecycle ./internal/systemtest
+
+# dist/image.tar, for `docker load`, `kind load image-archive` or `crane push`. Needs no Docker engine.
+image:
+	GOOS=linux GOARCH=$(ARCH) go build -trimpath -ldflags=-s -o dist/image/ ./cmd/...
+	go run ./internal/mkimage -tag $(IMAGE) -arch $(ARCH) -authorities "$(AUTHORITIES)" -out dist/image.tar dist/image/*
 
 clean:
 	rm -rf bin dist

@@ -1,0 +1,54 @@
+{{- define "tenet.natsUsers" -}}
+tenet operator{{ range .Values.nats.users }} {{ .name }}{{ end }}
+{{- end }}
+
+{{- define "tenet.natsConfig" -}}
+{{- $name := printf "%s-nats" (include "tenet.fullname" .) }}
+{{- $prefix := .Values.prefix -}}
+listen: 0.0.0.0:4222
+http: 0.0.0.0:8222
+
+certificate = {
+  cert_file: "/etc/nats/tls/tls.crt"
+  key_file: "/etc/nats/tls/tls.key"
+  ca_file: "/etc/nats/tls/ca.crt"
+}
+tls: $certificate
+
+jetstream {
+  store_dir: "/var/lib/nats"
+  max_file_store: {{ include "tenet.nineTenths" .Values.nats.storage.size }}MB
+  # An acknowledged ingest message must survive a power cut.
+  sync_interval: always
+}
+{{- if gt (int .Values.nats.replicas) 1 }}
+
+cluster {
+  name: {{ quote $name }}
+  listen: 0.0.0.0:6222
+  no_advertise: true
+  tls: $certificate
+  routes: [
+    {{- range until (int .Values.nats.replicas) }}
+    "nats://{{ $name }}-{{ . }}.{{ $name }}-routes.{{ include "tenet.domain" $ }}:6222"
+    {{- end }}
+  ]
+}
+{{- end }}
+
+authorization {
+  users: [
+    {user: tenet, password: $PASSWORD_tenet}
+    {user: operator, password: $PASSWORD_operator, permissions: {
+      publish: {
+        allow: ["{{ $prefix }}.>", "$JS.API.>"]
+        deny: ["{{ $prefix }}.internal.>", "{{ $prefix }}.feed.>", "{{ $prefix }}.refused.>"]
+      }
+      subscribe: ["_INBOX.>", "_INBOX_operator.>", "{{ $prefix }}.feed.>", "{{ $prefix }}.refused.>"]
+    }}
+    {{- range .Values.nats.users }}
+    {user: {{ quote .name }}, password: $PASSWORD_{{ .name }}, permissions: {{ toRawJson .permissions }}}
+    {{- end }}
+  ]
+}
+{{- end }}

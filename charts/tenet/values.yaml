@@ -1,0 +1,113 @@
+# Each entry is one raft group: a name, or an object with `name` and any keys of `shard` to override.
+shards:
+  - main
+
+# Begins every NATS subject.
+prefix: tenet
+
+image:
+  # Build it with `make image` or the Dockerfile, and push it where the cluster can pull it.
+  repository: tenet
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+shard:
+  replicas: 3
+  # Kubernetes refuses a change of these after the first install.
+  storage:
+    size: 10Gi
+    className: ""
+  # GOMEMLIMIT is set to nine tenths of the memory limit.
+  resources:
+    requests: {cpu: 250m, memory: 2Gi}
+    limits: {memory: 2Gi}
+  # A Secret with ca.crt, tls.crt and tls.key for raft. By default the chart makes one for each shard.
+  tlsSecret: ""
+  extraArgs: []
+  nodeSelector: {}
+  tolerations: []
+
+coordinator:
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 1Gi}
+    limits: {memory: 1Gi}
+  extraArgs: []
+  nodeSelector: {}
+  tolerations: []
+
+nats:
+  # Set false to use your own NATS, as `external` describes it.
+  bundled: true
+  # Copies of each stream and bucket. At most the number of NATS servers.
+  streamReplicas: 3
+
+  image: nats:2.15.3
+  replicas: 3
+  storage:
+    size: 10Gi
+    className: ""
+  resources:
+    requests: {cpu: 100m, memory: 1Gi}
+    limits: {memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+  # Users beside `tenet` (the services) and `operator`: each has a `name` and NATS `permissions`.
+  users: []
+  # A Secret with each user's password under the user's name. By default the chart makes one.
+  passwordSecret: ""
+  # A Secret with ca.crt, tls.crt and tls.key for NATS. By default the chart makes one.
+  tlsSecret: ""
+
+  external:
+    url: ""
+    # A Secret that holds the services' credentials. The keys below name its entries: set those that apply.
+    secret: ""
+    credsKey: ""
+    nkeyKey: ""
+    tokenKey: ""
+    passwordKey: ""
+    caKey: ""
+    certKey: ""
+    keyKey: ""
+    # The user's name, to go with passwordKey.
+    user: ""
+
+# Further names and addresses for the certificates that the chart makes, such as a load balancer's.
+tls:
+  extraNames: []
+  extraAddresses: []
+
+# `preferred` spreads replicas over nodes where it can. `required` refuses to put two on one node.
+antiAffinity: preferred
+
+log:
+  level: info
+  format: json
+
+tracing:
+  # An OTLP/HTTP endpoint, such as http://collector:4318. Nothing is exported without one.
+  endpoint: ""
+
+# More environment for shards and coordinators, such as OTEL_TRACES_SAMPLER.
+extraEnv: []
+podAnnotations: {}
+
+networkPolicy:
+  enabled: true
+  # Who may reach NATS, beside tenet's own pods. The default is this namespace.
+  clients:
+    - podSelector: {}
+  # Who may reach health checks and metrics. The default is every namespace.
+  monitors:
+    - namespaceSelector: {}
+
+# Needs the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+clusterDomain: cluster.local
