@@ -1,0 +1,91 @@
+package transport
+
+// The roles that a replica reports.
+const (
+	RoleLeader    = "leader"
+	RoleFollower  = "follower"
+	RoleCandidate = "candidate"
+)
+
+// StatusReply describes a shard, as its leader sees it if it has one.
+// Every running replica listens for status, so no responders there means no such shard.
+type StatusReply struct {
+	Shard string `json:"shard"`
+	// Leader is the id of the replica that is serving. It is empty during an election.
+	Leader   string `json:"leader"`
+	Revision uint64 `json:"revision"`
+	Term     uint64 `json:"term"`
+	// Replica is the one that answered, and Role and Ready are its own.
+	Replica string `json:"replica"`
+	Role    string `json:"role"`
+	Ready   bool   `json:"ready"`
+
+	Replicas []ReplicaStatus `json:"replicas"`
+	Counts   ShardCounts     `json:"counts"`
+	Memory   ShardMemory     `json:"memory"`
+	// Watched are the contexts that have a feed.
+	Watched []string `json:"watched"`
+	// Ingested is the sequence of the last ingest message that was applied or refused.
+	Ingested uint64 `json:"ingested"`
+}
+
+// ReplicaStatus is one member of a shard.
+type ReplicaStatus struct {
+	ID      string `json:"id"`
+	Address string `json:"address"`
+	// Voter is false while a new replica catches up.
+	Voter  bool `json:"voter"`
+	Leader bool `json:"leader"`
+	// Reachable says that the leader has just heard from it. Only a leader can tell.
+	Reachable bool `json:"reachable"`
+}
+
+// ShardCounts are sizes at the reported revision.
+type ShardCounts struct {
+	Premises int `json:"premises"`
+	// Facts are those that CxUniverse believes.
+	Facts    int `json:"facts"`
+	Contexts int `json:"contexts"`
+}
+
+// ShardMemory is what the answering replica uses, in bytes. The heap is that of its whole process.
+type ShardMemory struct {
+	Heap uint64 `json:"heap_bytes"`
+	Disk uint64 `json:"disk_bytes"`
+}
+
+// ReplicaRequest names the replica to remove, or to hand leadership to (any, if empty).
+// There is no request to add one: a new replica asks to join when it starts.
+type ReplicaRequest struct {
+	ID string `json:"id,omitempty"`
+}
+
+// AdminReply answers remove, transfer and snapshot.
+type AdminReply struct {
+	Replicas []ReplicaStatus `json:"replicas"`
+}
+
+// BackupRequest starts a backup or, with a cursor, goes on with one. Any page may be asked for again.
+type BackupRequest struct {
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// BackupReply is one piece of a backup file. The file is the pieces' Data, in order.
+type BackupReply struct {
+	Data     []byte `json:"data"`
+	Cursor   string `json:"cursor,omitempty"`
+	Revision uint64 `json:"revision"`
+	// Size and SHA256 are those of the whole file, which also carries its own checksum.
+	Size   int    `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+// RestoreRequest is one piece of a backup file. The reply is a WriteReply.
+// The last piece makes the shard state exactly what the backup does, in one write.
+type RestoreRequest struct {
+	Data []byte `json:"data,omitempty"`
+	// Replace must be set to restore over a shard that states anything.
+	Replace bool   `json:"replace,omitempty"`
+	ID      string `json:"id,omitempty"`
+	UploadPart
+}

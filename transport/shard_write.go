@@ -1,0 +1,154 @@
+package transport
+
+import (
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// The last tokens of a shard's subjects. See Subjects.Shard.
+const (
+	VerbAssert   = "assert"
+	VerbRetract  = "retract"
+	VerbWrite    = "write"
+	VerbPreview  = "preview"
+	VerbQuery    = "query"
+	VerbWhy      = "why"
+	VerbClashes  = "clashes"
+	VerbPremises = "premises"
+	VerbProfile  = "profile"
+	VerbStatus   = "status"
+	VerbWatch    = "watch"
+
+	VerbBackup   = "admin.backup"
+	VerbRestore  = "admin.restore"
+	VerbRemove   = "admin.remove"
+	VerbTransfer = "admin.transfer"
+	VerbSnapshot = "admin.snapshot"
+	VerbUnwatch  = "admin.unwatch"
+)
+
+// AnyReplica stands for whichever replica NATS picks. See ReplicaVerb.
+const AnyReplica = "any"
+
+// ReplicaVerb addresses a read or a status request to one replica, or to AnyReplica,
+// in place of the leader. Such a read is always stale.
+func ReplicaVerb(replica, verb string) string { return "replica." + replica + "." + verb }
+
+// WriteRequest is the body of write, facts, preview and ingest.
+type WriteRequest struct {
+	Assert  []sentence.Expr `json:"assert,omitempty"`
+	Retract []sentence.Expr `json:"retract,omitempty"`
+	// Text holds more sentences to assert, as in a .kb file. Errors give its lines and columns.
+	Text     string       `json:"text,omitempty"`
+	Context  string       `json:"context,omitempty"`
+	Strength engine.Class `json:"strength,omitempty"`
+	Source   string       `json:"source,omitempty"`
+
+	// ID makes a repeat return the first reply and change nothing.
+	ID string `json:"id,omitempty"`
+	// Replace makes the asserted sentences all that Source states.
+	Replace bool `json:"replace,omitempty"`
+	// MaxRemoved refuses a replace that would remove more premises than this.
+	MaxRemoved *int `json:"max_removed,omitempty"`
+	// TTL has the leader retract the asserted premises after this long.
+	TTL Duration `json:"ttl,omitempty"`
+	// IfRevision refuses the write unless the shard is at this revision.
+	IfRevision *uint64 `json:"if_revision,omitempty"`
+	// RefuseIf refuses the write if this query has an answer afterwards.
+	RefuseIf sentence.Expr `json:"refuse_if,omitzero"`
+	// Report asks for the change in beliefs, as a preview gives it.
+	Report bool `json:"report,omitempty"`
+
+	UploadPart
+}
+
+// UploadPart places a message in a request that is too large for one.
+//
+// Send parts 0 to n-1 with More set, in any order and as often as need be. Once all
+// are acknowledged, send part n without More: it carries the options, and applies
+// all the parts at once. Parts wait in the leader's memory, so if the last message
+// is answered with CodeNotFound, send them all again.
+type UploadPart struct {
+	// Upload is a name that the sender makes up, and that nobody else could guess.
+	Upload string `json:"upload,omitempty"`
+	Part   int    `json:"part,omitempty"`
+	More   bool   `json:"more,omitempty"`
+}
+
+// SetShorthand takes a bare body as sentences to assert.
+func (w *WriteRequest) SetShorthand(text string) error {
+	w.Text = text
+	return nil
+}
+
+// Write gathers the request's sentences into what the engine applies.
+func (w *WriteRequest) Write() (engine.Write, error) {
+	write := engine.Write{
+		Assert: w.Assert, Retract: w.Retract,
+		Context: w.Context, Strength: w.Strength, Source: w.Source, Replace: w.Replace,
+	}
+	if w.Text == "" {
+		return write, nil
+	}
+	more, err := sentence.ParseAll(w.Text)
+	if err != nil {
+		return engine.Write{}, err
+	}
+	if len(w.Assert) == 0 {
+		write.Assert = more
+	} else {
+		write.Assert = append(append([]sentence.Expr{}, w.Assert...), more...)
+	}
+	return write, nil
+}
+
+// WriteReply answers a write or a preview.
+type WriteReply struct {
+	// Revision is the one that the write made, or that the preview was made on.
+	// Every accepted write takes one, even if it changes nothing.
+	Revision uint64           `json:"revision"`
+	Warnings []engine.Warning `json:"warnings"`
+	// Absent counts retractions of what was not stated.
+	Absent int `json:"absent"`
+	// Replaced counts the premises that a replace took from its source.
+	Replaced int `json:"replaced,omitempty"`
+	// Staged acknowledges a part of an upload. Nothing is applied yet.
+	Staged bool `json:"staged,omitempty"`
+	// BeliefChanges is set for a preview, and for a write that asked for a report.
+	*BeliefChanges
+}
+
+// BeliefChanges is the difference that a write makes to what its context believes.
+type BeliefChanges struct {
+	Added   []engine.Belief `json:"added"`
+	Removed []engine.Belief `json:"removed"`
+	Clashes ClashChanges    `json:"clashes"`
+	// AddedCount and RemovedCount are exact even when the lists are truncated.
+	AddedCount   int `json:"added_count"`
+	RemovedCount int `json:"removed_count"`
+	// Truncated says that the lists were cut to fit one message.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// RefusedIngest is what goes to a shard's refused subject for a message that it could not apply.
+type RefusedIngest struct {
+	// Sequence is the message's place in the ingest stream.
+	Sequence uint64 `json:"sequence"`
+	Error    *Error `json:"error"`
+	// Body is the message as it was published. Truncated says that only its start fitted.
+	Body      string `json:"body"`
+	Truncated bool   `json:"truncated,omitempty"`
+}
+
+// WatchRequest starts a context's feed or, on the unwatch subject, stops it.
+type WatchRequest struct {
+	Context string `json:"context,omitempty"`
+}
+
+// WatchReply says where a feed is. When it arrives, the feed has its first event,
+// and a read made afterwards can be followed from its revision.
+type WatchReply struct {
+	Stream   string `json:"stream"`
+	Subject  string `json:"subject"`
+	Revision uint64 `json:"revision"`
+}
