@@ -82,10 +82,12 @@ type branch struct {
 
 // branches singles out each variable of one colour, and keeps those that give the least hash.
 func (s *numbering) branches(colours []uint64, tied uint64, path []int) (kept []branch, least uint64) {
+	last := -1
 	for v, colour := range colours {
-		if colour != tied {
+		if colour != tied || (last >= 0 && s.twins(last, v, len(colours))) {
 			continue
 		}
+		last = v
 		next := slices.Clone(colours)
 		next[v] = mix(colour, uint64(len(path))+1)
 		hash := s.refine(next)
@@ -97,6 +99,18 @@ func (s *numbering) branches(colours []uint64, tied uint64, path []int) (kept []
 		}
 	}
 	return kept, least
+}
+
+// twins reports whether swapping two variables leaves the rule as it is, so that trying one does for both.
+func (s *numbering) twins(a, b, variables int) bool {
+	s.work += s.size
+	colours := make([]uint64, variables)
+	for v := range colours {
+		colours[v] = uint64(v)
+	}
+	before := s.root.rehash(colours)
+	colours[a], colours[b] = colours[b], colours[a]
+	return s.root.rehash(colours) == before
 }
 
 func (s *numbering) record(hash uint64, found outcome) int {

@@ -1,0 +1,84 @@
+package reference
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+type equality struct {
+	edges              map[string][]string
+	preferred, retired map[string]bool
+	representatives    map[string]string // of the symbols that are not their own
+}
+
+// merge finds the merges in rounds: the stated ones, then those that the firm
+// facts bring about under the merges so far.
+func merge(seen []form.Statement) *reader {
+	eq := &equality{map[string][]string{}, map[string]bool{}, map[string]bool{}, map[string]string{}}
+	eq.state(newReader(seen, eq).premises)
+	eq.choose()
+	for {
+		r := newReader(seen, eq)
+		r.monotonic = r.grow(&world{level: monotonic})
+		firm := r.grow(&world{level: firm})
+		eq.state(firm.facts)
+		for _, n := range r.markedPairs(r.monotonic.facts, firm.facts, r.monotonic) {
+			if n.merges != nil && isSymbol(n.merges[0]) && isSymbol(n.merges[1]) {
+				eq.join(n.merges[0].Text(), n.merges[1].Text())
+			}
+		}
+		if !eq.choose() {
+			return r
+		}
+	}
+}
+
+func (eq *equality) join(a, b string) {
+	eq.edges[a], eq.edges[b] = append(eq.edges[a], b), append(eq.edges[b], a)
+}
+
+func (eq *equality) state(facts *set) {
+	for _, a := range facts.declared("sameAs", "equals", "rewriteOf") {
+		eq.join(a.name(0), a.name(1))
+		if a.predicate == "rewriteOf" && a.name(0) != a.name(1) {
+			eq.preferred[a.name(0)], eq.retired[a.name(1)] = true, true
+		}
+	}
+}
+
+// choose picks the representatives, and reports whether any changed.
+func (eq *equality) choose() bool {
+	before := eq.representatives
+	eq.representatives = map[string]string{}
+	for symbol := range eq.edges {
+		class := slices.Sorted(slices.Values(reach(eq.edges, symbol)))
+		chosen := class[max(0, slices.IndexFunc(class, func(s string) bool { return eq.preferred[s] && !eq.retired[s] }))]
+		if chosen != symbol {
+			eq.representatives[symbol] = chosen
+		}
+	}
+	return !maps.Equal(before, eq.representatives)
+}
+
+func (eq *equality) rewrite(e sentence.Expr) sentence.Expr {
+	if chosen, merged := eq.representatives[e.Text()]; merged && isSymbol(e) {
+		return sentence.Symbol(chosen)
+	}
+	head := e.Head()
+	if len(e.Items()) == 0 || len(eq.representatives) == 0 || head == "evaluate" {
+		return e
+	}
+	items := slices.Clone(e.Items())
+	for i, item := range items {
+		if i > 0 || !(form.Builtin(head) || form.Reserved(head)) {
+			items[i] = eq.rewrite(item)
+		}
+	}
+	if e.Kind() == sentence.KindVector {
+		return sentence.Vector(items...)
+	}
+	return sentence.List(items...)
+}

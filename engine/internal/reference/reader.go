@@ -1,0 +1,131 @@
+package reference
+
+import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/form"
+)
+
+// reader is the premises that one context sees, under its representatives and without what is hidden.
+type reader struct {
+	equality          *equality
+	excepts           map[except]bool
+	premises          *set
+	monotonicPremises *set
+	rules             []*form.Rule
+	roster            map[string]bool // by forced_monotonic_predicate
+
+	monotonic *world
+	forced    *set // losers whose defeat was put in force
+	tooLarge  bool
+}
+
+type except struct {
+	identity string
+	depth    int
+}
+
+func newReader(seen []form.Statement, eq *equality) *reader {
+	r := &reader{equality: eq, excepts: map[except]bool{}, premises: setOf(), monotonicPremises: setOf(), roster: map[string]bool{}, forced: setOf()}
+	var rewritten []form.Statement
+	for _, stated := range seen {
+		if s, err := form.Sentence(eq.rewrite(stated.Expr())); err == nil {
+			s.Monotonic = stated.Monotonic
+			rewritten = append(rewritten, s)
+			r.excepts[except{identity(s), s.Excepts}] = true
+		}
+	}
+	for _, s := range rewritten {
+		switch {
+		case s.Excepts > 0 || r.hidden(identity(s), 0):
+		case s.Rule != nil:
+			r.rules = append(r.rules, s.Rule)
+		default:
+			a := nodeOf(s.Fact).of(s.Fact.Args...)
+			r.premises.add(a)
+			if s.Monotonic {
+				r.monotonicPremises.add(a)
+			}
+		}
+	}
+	for _, a := range r.premises.declared("forced_monotonic_predicate") {
+		r.roster[a.name(0)] = true
+	}
+	return r
+}
+
+func (r *reader) hidden(identity string, depth int) bool {
+	return r.excepts[except{identity, depth + 1}] && !r.hidden(identity, depth+1)
+}
+
+func (r *reader) onRoster(a atom) bool { return form.Roster(a.predicate) || r.roster[a.predicate] }
+
+func (r *reader) firm(a atom) bool {
+	return r.monotonic.facts.has(a) || (r.onRoster(a) && !a.denied)
+}
+
+// weak lists the members of n that are not firm.
+func (r *reader) weak(n nogood) []atom {
+	return slices.DeleteFunc(slices.Clone(n.members.list), r.firm)
+}
+
+// defeats are those of the candidates that lose a nogood. What convicts them is
+// read in present, and what would let them off is read in absent.
+func (r *reader) defeats(candidates *set, present, absent *world) *set {
+	losers := setOf(r.forced.list...)
+	for _, n := range r.nogoods(candidates, present, absent) {
+		unsupported := func(a atom) bool { return r.firm(a) && !present.facts.has(a) }
+		if weak := r.weak(n); len(weak) == 1 && !slices.ContainsFunc(n.members.list, unsupported) {
+			losers.add(weak[0])
+		}
+	}
+	return losers
+}
+
+// settle returns what is surely believed and what may be.
+func (r *reader) settle() (lower, upper *world) {
+	for {
+		lower, upper = r.wellFounded()
+		open := r.defeats(upper.facts, upper, lower).keys()
+		first := slices.IndexFunc(open, func(key string) bool { return upper.facts.index[key] })
+		if first < 0 || r.tooLarge {
+			return lower, upper
+		}
+		r.forced.add(upper.facts.list[slices.IndexFunc(upper.facts.list, func(a atom) bool { return a.key == open[first] })])
+	}
+}
+
+// wellFounded is the alternating fixpoint: each bound is grown with its guards
+// and defeats reading the bound before it, which errs the other way.
+func (r *reader) wellFounded() (lower, upper *world) {
+	lower = r.monotonic
+	upper = r.grow(&world{level: possible, other: lower, defeated: r.forced})
+	candidates := upper.facts
+	// A guard inside a guard reads one bound further back, so it takes longer to come to rest.
+	patience := 1
+	for _, rule := range r.rules {
+		for ; rule != nil; rule = rule.Inner {
+			patience = max(patience, guardDepth(rule.Body))
+		}
+	}
+	for quiet := 0; quiet < patience && !r.tooLarge; quiet++ {
+		nextLower := r.grow(&world{level: certain, other: upper, defeated: r.defeats(candidates, upper, lower)})
+		nextUpper := r.grow(&world{level: possible, other: nextLower, defeated: r.defeats(candidates, nextLower, upper)})
+		if nextLower.size() != lower.size() || nextUpper.size() != upper.size() {
+			quiet = -1
+		}
+		lower, upper = nextLower, nextUpper
+	}
+	return lower, upper
+}
+
+func guardDepth(g form.Goal) int {
+	depth := 0
+	for _, inner := range g.Goals {
+		depth = max(depth, guardDepth(inner))
+	}
+	if isGuard(g) {
+		depth++
+	}
+	return depth
+}

@@ -1,0 +1,140 @@
+package reference
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/arith"
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// match is one way in which some goals hold.
+type match struct {
+	bindings  map[string]sentence.Expr
+	offRoster bool // it passed a guard, or matched something other than a roster fact
+}
+
+func (m match) fill(terms tuple) tuple { return sentence.List(terms...).Substitute(m.bindings).Items() }
+
+func (m match) only(variables []string) map[string]sentence.Expr {
+	kept := maps.Clone(m.bindings)
+	maps.DeleteFunc(kept, func(name string, _ sentence.Expr) bool { return !slices.Contains(variables, name) })
+	return kept
+}
+
+// unify gives one match or none.
+func (m match) unify(pattern, terms tuple) []match {
+	if len(pattern) != len(terms) {
+		return nil
+	}
+	for i, want := range pattern {
+		if want = want.Substitute(m.bindings); want.Kind() == sentence.KindVariable {
+			next := map[string]sentence.Expr{want.Text(): terms[i]}
+			maps.Copy(next, m.bindings)
+			m.bindings = next
+		} else if !want.Equal(terms[i]) {
+			return nil
+		}
+	}
+	return []match{m}
+}
+
+func isGuard(g form.Goal) bool { return g.Kind == form.Unknown || g.Kind == form.Aggregate }
+
+func (w *world) solve(g form.Goal, m match) []match { return w.solveAll([]form.Goal{g}, m) }
+
+func (w *world) solveAll(goals []form.Goal, m match) []match {
+	if len(goals) == 0 {
+		return []match{m}
+	}
+	i := slices.IndexFunc(goals, func(g form.Goal) bool {
+		return slices.Contains([]form.GoalKind{form.Match, form.And, form.Or, form.Exists}, g.Kind)
+	})
+	if i < 0 {
+		i = slices.IndexFunc(goals, func(g form.Goal) bool { return ready(g, goals, m) })
+	}
+	g, rest := goals[i], slices.Concat(goals[:i], goals[i+1:])
+	var all []match
+	switch g.Kind {
+	case form.And, form.Exists:
+		return w.solveAll(slices.Concat(g.Goals, rest), m)
+	case form.Or:
+		for _, branch := range g.Goals {
+			all = append(all, w.solveAll(append([]form.Goal{branch}, rest...), m)...)
+		}
+	default:
+		for _, next := range w.step(g, m) {
+			all = append(all, w.solveAll(rest, next)...)
+		}
+	}
+	return all
+}
+
+// ready reports whether g reads no result that is still to come.
+func ready(g form.Goal, pending []form.Goal, m match) bool {
+	return !slices.ContainsFunc(pending, func(p form.Goal) bool {
+		return p.Result.Substitute(m.bindings).Kind() == sentence.KindVariable && reads(g, p.Result)
+	})
+}
+
+func reads(g form.Goal, variable sentence.Expr) bool {
+	return mentions(sentence.List(slices.Concat(g.Terms, g.Literal.Args)...), variable) ||
+		slices.ContainsFunc(g.Goals, func(inner form.Goal) bool { return inner.Result.Equal(variable) || reads(inner, variable) })
+}
+
+func mentions(e, variable sentence.Expr) bool {
+	return e.Equal(variable) || slices.ContainsFunc(e.Items(), func(item sentence.Expr) bool { return mentions(item, variable) })
+}
+
+func (w *world) step(g form.Goal, m match) []match {
+	var all []match
+	m.offRoster = m.offRoster || isGuard(g)
+	switch terms := m.fill(g.Terms); {
+	case g.Kind == form.Match:
+		for _, a := range w.holds.byNode[nodeOf(g.Literal)] {
+			next := match{m.bindings, m.offRoster || !w.onRoster(a) || !w.facts.has(a)}
+			all = append(all, next.unify(g.Literal.Args, a.args)...)
+		}
+	case g.Kind == form.Evaluate:
+		if value, ok := evaluate(terms[0]); ok {
+			return m.unify(tuple{g.Result}, tuple{value})
+		}
+	case isGuard(g) && w.other == nil:
+	case g.Kind == form.Aggregate:
+		for _, value := range w.aggregate(g, m) {
+			all = append(all, m.unify(tuple{g.Result}, tuple{value})...)
+		}
+	case g.Kind == form.Unknown && len(w.other.solve(g.Goals[0], m)) == 0,
+		g.Kind == form.Different && len(distinct(terms)) == len(terms),
+		g.Kind == form.Compare && inOrder(g.Operator, terms):
+		return []match{m}
+	}
+	return all
+}
+
+func distinct(terms tuple) tuple {
+	return slices.CompactFunc(slices.SortedFunc(slices.Values(terms), sentence.Compare), sentence.Expr.Equal)
+}
+
+func inOrder(operator string, terms tuple) bool {
+	for i := 1; i < len(terms); i++ {
+		order, ordered := arith.Order(terms[i-1], terms[i])
+		holds := map[string]bool{"lessThan": order < 0, "greaterThan": order > 0, "lessThanOrEqualTo": order <= 0, "greaterThanOrEqualTo": order >= 0}
+		if !ordered || !holds[operator] {
+			return false
+		}
+	}
+	return true
+}
+
+func evaluate(e sentence.Expr) (sentence.Expr, bool) {
+	if e.Kind() != sentence.KindList {
+		return e, e.Kind() == sentence.KindNumber
+	}
+	operands := slices.Clone(e.Items()[1:])
+	for i := range operands {
+		operands[i], _ = evaluate(operands[i])
+	}
+	return arith.Apply(e.Head(), operands)
+}
