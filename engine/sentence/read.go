@@ -63,7 +63,7 @@ func (s *stream) refill() error {
 	for n < kept+least && s.partial {
 		read, err := s.source.Read(s.buffer[n:])
 		n += read
-		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failed read
+		if err != nil && err != io.EOF {
 			return fmt.Errorf("read sentences after line %d: %w", s.line, err)
 		}
 		s.partial = err == nil

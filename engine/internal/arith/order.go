@@ -23,7 +23,7 @@ func Order(a, b sentence.Expr) (order int, ordered bool) {
 func compareText(a, b string) int {
 	for a != "" && b != "" {
 		i, j := digits(a), digits(b)
-		order := 0
+		var order int
 		if i == 0 || j == 0 {
 			i, j, order = 1, 1, cmp.Compare(a[0], b[0])
 		} else {

@@ -20,7 +20,7 @@ type binder struct {
 func bind(r *Rule) ([]string, error) {
 	shared := r.Body.shared()
 	b := binder{renamer{nameSet{}.with(shared).with(r.concluded()), map[string]string{}}, map[string]variableSet{}}
-	b.renamer.rule(r, nil)
+	b.rule(r, nil)
 	if len(b.taken) > MaxVariables {
 		return nil, r.Written.Errorf(sentence.Limit, "there are %d variables here and the limit is %d: conclude a predicate from some of the goals in a rule of its own", len(b.taken), MaxVariables)
 	}

@@ -141,7 +141,8 @@ func checkTerms(in sentence.Expr, terms []sentence.Expr) error {
 
 // misplaced explains a word of the syntax that stands where a predicate is wanted.
 func misplaced(e sentence.Expr, denied bool) error {
-	word, remedy := e.Head(), ""
+	word := e.Head()
+	var remedy string
 	switch {
 	case word == "not":
 		return usage(e, "(not LITERAL)")

@@ -55,9 +55,9 @@ func (w *world) tuples(g form.Goal, m match) tuple {
 
 func reduce(operator string, tuples tuple) (sentence.Expr, bool) {
 	count := sentence.Int(int64(len(tuples)))
-	values := make(tuple, len(tuples))
-	for i, t := range tuples {
-		values[i] = t.Items()[0]
+	values := make(tuple, 0, len(tuples)+1)
+	for _, t := range tuples {
+		values = append(values, t.Items()[0])
 	}
 	switch operator {
 	case "agg/count":

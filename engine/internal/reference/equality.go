@@ -73,7 +73,7 @@ func (eq *equality) rewrite(e sentence.Expr) sentence.Expr {
 	}
 	items := slices.Clone(e.Items())
 	for i, item := range items {
-		if i > 0 || !(form.Builtin(head) || form.Reserved(head)) {
+		if i > 0 || (!form.Builtin(head) && !form.Reserved(head)) {
 			items[i] = eq.rewrite(item)
 		}
 	}

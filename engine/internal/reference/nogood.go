@@ -193,7 +193,7 @@ func (j *judge) loops() {
 func (j *judge) triangles(ab atom, pairs []atom) {
 	a, b := ab.args[0], ab.args[1]
 	for _, bc := range pairs {
-		if c := bc.args[1]; b.Equal(bc.args[0]) && !(a.Equal(b) && b.Equal(c)) {
+		if c := bc.args[1]; b.Equal(bc.args[0]) && len(distinct(tuple{a, b, c})) > 1 {
 			for _, ac := range pairs {
 				if same(ac.args, tuple{a, c}) {
 					j.convict("anti_transitive", ab, bc, ac)
