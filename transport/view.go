@@ -1,0 +1,72 @@
+package transport
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/tenet-kb/tenet/engine"
+)
+
+// Views is where coordinators list the views. The reply is a ViewListReply.
+func (s Subjects) Views() string { return s.Prefix() + ".views.list" }
+
+// ViewListReply names the views, sorted.
+type ViewListReply struct {
+	Views []string `json:"views"`
+}
+
+// ViewCreateRequest defines a view. Creating it again with the same definition changes nothing.
+type ViewCreateRequest struct {
+	Shards   []ViewLeaf `json:"shards"`
+	Boundary []string   `json:"boundary"`
+}
+
+// ViewLeaf is one reader of a shard. In JSON it may be just the shard's name.
+type ViewLeaf struct {
+	Shard   string `json:"shard"`
+	Context string `json:"context,omitempty"`
+}
+
+// UnmarshalJSON reads a name, or an object with shard and context.
+func (l *ViewLeaf) UnmarshalJSON(data []byte) error {
+	*l = ViewLeaf{}
+	if bytes.HasPrefix(data, []byte(`"`)) {
+		return json.Unmarshal(data, &l.Shard)
+	}
+	type object ViewLeaf
+	return Decode(data, (*object)(l))
+}
+
+// ViewCreateReply answers create.
+type ViewCreateReply struct {
+	Warnings []engine.Warning `json:"warnings"`
+	Standing
+}
+
+// ViewDeleteReply answers delete.
+type ViewDeleteReply struct {
+	Warnings []engine.Warning `json:"warnings"`
+}
+
+// ViewStatusReply is a view's definition, and where it stands without asking its shards.
+type ViewStatusReply struct {
+	View string `json:"view"`
+	ViewCreateRequest
+	Standing
+	// Facts counts those believed on the boundary.
+	Facts int `json:"facts"`
+	// Coordinator is the one that runs the view.
+	Coordinator string `json:"coordinator"`
+}
+
+// ViewPreviewRequest asks what writes to its shards would do to a view. Nothing is stored.
+type ViewPreviewRequest struct {
+	Writes map[string]WriteRequest `json:"writes"`
+}
+
+// ViewPreviewReply is the change on the boundary. Satisfiable is as it would be afterwards.
+type ViewPreviewReply struct {
+	BeliefChanges
+	Standing
+	Warnings []engine.Warning `json:"warnings"`
+}
