@@ -1,0 +1,141 @@
+package raftfsm
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+)
+
+func TestACrashLosesNothingThatWasLogged(t *testing.T) {
+	seed := rand.Uint64()
+	t.Log("seed", seed)
+	random := rand.New(rand.NewPCG(seed, 0))
+	fs, want := vfs.NewCrashableMem(), premises{}
+	r := openReplica(t, fs)
+	for crash := range 40 {
+		for range random.IntN(6) {
+			e := r.next(fact(fmt.Sprint(random.IntN(30))), gone(fmt.Sprint(30+random.IntN(30))), fact(fmt.Sprint(30+random.IntN(30))))
+			e.Floor = e.Base
+			r.apply(e)
+			want = want.with(e.Edits...)
+			switch random.IntN(6) {
+			case 0:
+				r.takeSnapshot()
+				check(t, r.Log().DeleteRange(0, r.index))
+			case 1:
+				must(r.Reclaim(t.Context()))
+			}
+		}
+		index, state := r.index, r.State()
+		fs = fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: random.IntN(2) * 50, RNG: random})
+		r.close()
+		r = openReplica(t, fs)
+		r.index = index
+		r.replayLog()
+		same(t, fmt.Sprint("state after crash ", crash), state, r.State())
+		same(t, fmt.Sprint("premises after crash ", crash), want, r.now())
+	}
+}
+
+func TestACrashDuringARestoreLeavesTheOldStateOrTheNew(t *testing.T) {
+	leader := openReplica(t, vfs.NewMem())
+	leader.apply(leader.next(fact("(a)")))
+	leader.apply(leader.next(manyFacts("new", 20000)...))
+	leader.takeSnapshot()
+	meta, data := leader.sendSnapshot()
+
+	fs, crashes := vfs.NewCrashableMem(), make(chan *vfs.MemFS, 1000)
+	crashing := &errorfs.Toggle{Injector: errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpRemove {
+			crashes <- fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 95, RNG: rand.New(rand.NewPCG(1, 2))})
+		}
+		return nil
+	})}
+	follower := openReplica(t, errorfs.Wrap(fs, crashing))
+	follower.apply(follower.next(fact("(a)")))
+	crashing.On()
+	check(t, follower.installSnapshot(meta, data))
+	crashing.Off()
+
+	seen := map[int]bool{}
+	for len(crashes) > 0 {
+		r := openReplica(t, <-crashes)
+		r.replayLog()
+		marks := len(must(r.Snapshots().List()))
+		same(t, "premises", []int{1, 20001}[marks], len(r.now()))
+		seen[marks] = true
+		r.close()
+	}
+	same(t, "both outcomes", map[int]bool{0: true, 1: true}, seen)
+}
+
+func TestAFullDiskFailsTheStore(t *testing.T) {
+	full := &errorfs.Toggle{Injector: errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
+			return syscall.ENOSPC
+		}
+		return nil
+	})}
+	r := openReplica(t, errorfs.Wrap(vfs.NewMem(), full))
+	full.On()
+	stored := make(chan error, 1)
+	go func() { stored <- r.Log().SetUint64([]byte("term"), 2) }()
+	select {
+	case err := <-stored:
+		t.Fatalf("a write to a full disk returned %v", err)
+	case <-r.Failed():
+	case <-time.After(time.Minute):
+		t.Fatal("the store did not fail")
+	}
+	if message := r.Err().Error(); !strings.Contains(message, "no space left") || !strings.Contains(message, "make room") {
+		t.Fatalf("the failure does not give cause and remedy: %s", message)
+	}
+}
+
+func TestDamageIsNeverReadAsPremises(t *testing.T) {
+	dir := t.TempDir()
+	options := Options{Dir: dir, Owner: "a test"}
+	store := must(Open(options))
+	r := &replica{Store: store, t: t, machine: store.FSM(unobserved{}), term: 1}
+	r.apply(r.next(manyFacts("a", 3000)...))
+	check(t, r.db.Flush())
+	r.close()
+	for _, table := range must(filepath.Glob(filepath.Join(dir, "*.sst"))) {
+		data := must(os.ReadFile(table))
+		copy(data[len(data)/8:], bytes.Repeat([]byte{0x55}, 16))
+		check(t, os.WriteFile(table, data, 0o600))
+	}
+	store, err := Open(options)
+	if err == nil {
+		defer store.Close()
+		_, err = (&replica{Store: store}).between(0, 1)
+	}
+	if !errors.Is(err, ErrDamaged) {
+		t.Fatalf("reading a damaged table gave %v", err)
+	}
+}
+
+func TestOpenRefusesWhatIsNotItsOwn(t *testing.T) {
+	fs := vfs.NewMem()
+	openReplica(t, fs).close()
+	if _, err := Open(Options{Dir: "store", FS: fs, Owner: "another"}); err == nil || !strings.Contains(err.Error(), "belongs to a test") {
+		t.Fatalf("another owner's store gave %v", err)
+	}
+	r := openReplica(t, fs)
+	check(t, r.db.Set([]byte{keyFormat}, []byte{formatVersion + 1}, pebble.Sync))
+	r.close()
+	if _, err := Open(Options{Dir: "store", FS: fs, Owner: "a test"}); !errors.Is(err, ErrNewerFormat) {
+		t.Fatalf("a newer store gave %v", err)
+	}
+}

@@ -1,0 +1,211 @@
+package raftfsm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hashicorp/raft"
+	"pgregory.net/rapid"
+)
+
+func TestLogKeepsRaftsContract(t *testing.T) {
+	log := openReplica(t, vfs.NewMem()).Log()
+	ends := func() [2]uint64 { return [2]uint64{must(log.FirstIndex()), must(log.LastIndex())} }
+	same(t, "an empty log", [2]uint64{}, ends())
+	var entries []*raft.Log
+	for i := range uint64(300) {
+		entries = append(entries, &raft.Log{Index: i + 1, Term: 3, Type: raft.LogBarrier, Data: []byte("d"), Extensions: []byte("x"), AppendedAt: time.Unix(7, 8)})
+	}
+	check(t, log.StoreLogs(entries))
+	check(t, log.DeleteRange(1, 255))
+	check(t, log.DeleteRange(290, 300))
+	same(t, "the ends", [2]uint64{256, 289}, ends())
+	var got raft.Log
+	check(t, log.GetLog(256, &got))
+	same(t, "an entry", *entries[255], got)
+	if err := log.GetLog(255, &got); err != raft.ErrLogNotFound { //nolint:errorlint // Raft compares with ==.
+		t.Fatalf("a missing entry gave %v", err)
+	}
+	same(t, "a number never set", 0, must(log.GetUint64([]byte("n"))))
+	check(t, log.SetUint64([]byte("n"), 1<<40))
+	same(t, "a number", 1<<40, must(log.GetUint64([]byte("n"))))
+}
+
+func TestAnEntryWithAnOldStampIsIgnored(t *testing.T) {
+	r := openReplica(t, vfs.NewMem())
+	r.apply(r.next(fact("(a)")))
+	for name, spoil := range map[string]func(*Entry){
+		"term": func(e *Entry) { e.Term++ },
+		"step": func(e *Entry) { e.Step-- },
+		"base": func(e *Entry) { e.Base-- },
+	} {
+		e := r.next(fact("(b)"))
+		if spoil(e); r.commit(e.Commands()...) {
+			t.Errorf("an entry with the wrong %s took effect", name)
+		}
+	}
+	same(t, "premises", premises{}.with(fact("(a)")), r.now())
+}
+
+func manyFacts(name string, n int) (edits []Edit) {
+	for i := range n {
+		edits = append(edits, fact(fmt.Sprintf("(%s %0100d)", name, i)))
+	}
+	return edits
+}
+
+func TestALargeEntryIsAppliedWholeOrNotAtAll(t *testing.T) {
+	fs := vfs.NewMem()
+	r := openReplica(t, fs)
+	abandoned, wanted := r.next(manyFacts("a", 6000)...).Commands(), r.next(manyFacts("b", 6000)...).Commands()
+	same(t, "pieces", 3, len(wanted))
+
+	r.commit(abandoned[:2]...)
+	if _, err := r.machine.Snapshot(); !errors.Is(err, ErrMidEntry) {
+		t.Fatalf("a snapshot in mid entry gave %v", err)
+	}
+	r.commit(Opening())
+	r.takeSnapshot()
+	if r.commit(abandoned[2]) || r.commit(abandoned[0], abandoned[2]) {
+		t.Fatal("an entry with a piece missing took effect")
+	}
+
+	r.commit(wanted[:2]...)
+	same(t, "revision before the last piece", 0, r.State().Revision)
+	r.close()
+	r = openReplica(t, fs)
+	r.replayLog()
+	r.commit(wanted[2])
+	same(t, "premises", premises{}.with(manyFacts("b", 6000)...), r.now())
+}
+
+func TestRetainedRevisionsReadTheSameWhateverIsReclaimed(t *testing.T) {
+	edit := rapid.Custom(func(t *rapid.T) Edit {
+		e := Edit{
+			Context: rapid.SampledFrom([]string{"A", "AB"}).Draw(t, "context"), Source: rapid.SampledFrom([]string{"", "B"}).Draw(t, "source"),
+			Key: rapid.SampledFrom([]string{"p", "p\x00"}).Draw(t, "key"), Removed: rapid.Bool().Draw(t, "removed"),
+		}
+		if !e.Removed {
+			e.Monotonic, e.Spelling = rapid.Bool().Draw(t, "monotonic"), rapid.SampledFrom([]string{"", "q"}).Draw(t, "spelling")
+		}
+		return e
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		r := openReplica(t, vfs.NewMem())
+		states, revisions, held := map[uint64]premises{0: {}}, []uint64{0}, map[uint64]bool{}
+		for range rapid.IntRange(1, 25).Draw(t, "entries") {
+			e := r.next(rapid.SliceOfN(edit, 0, 3).Draw(t, "edits")...)
+			e.Revision += rapid.Uint64Range(0, 2).Draw(t, "more writes")
+			switch chosen := rapid.SampledFrom(revisions).Draw(t, "revision"); {
+			case rapid.Bool().Draw(t, "raise the floor"):
+				e.Floor = chosen
+			case held[chosen] || chosen >= r.State().Floor:
+				e.Records = []Record{{Table: Holds, Key: fmt.Sprint(chosen), Revision: chosen, Deleted: held[chosen]}}
+				held[chosen] = !held[chosen]
+			}
+			r.apply(e)
+			states[e.Revision], revisions = states[e.Base].with(e.Edits...), append(revisions, e.Revision)
+			if rapid.Bool().Draw(t, "reclaim") {
+				must(r.Reclaim(context.Background()))
+			}
+			checkRetained(t, r, states, held)
+		}
+		state := states[r.State().Floor]
+		v := must(r.View())
+		defer v.Close()
+		since := []uint64{}
+		for _, commit := range must(v.Since(r.State().Floor)) {
+			state, since = state.with(commit.Edits...), append(since, commit.Revision)
+			same(t, "a step after the floor", states[commit.Revision], state)
+		}
+		same(t, "commits after the floor", revisions[slices.Index(revisions, r.State().Floor)+1:], since)
+	})
+}
+
+func checkRetained(t *rapid.T, r *replica, states map[uint64]premises, held map[uint64]bool) {
+	at := r.State()
+	for revision := range at.Revision + 2 {
+		want, committed := states[revision]
+		edits, err := r.between(at.Revision, revision)
+		if retained := committed && (revision == 0 || revision >= at.Floor || held[revision]); retained {
+			check(t, err)
+			same(t, fmt.Sprint("revision ", revision), want, states[at.Revision].with(edits...))
+		} else if !errors.Is(err, ErrNotRetained) {
+			t.Fatalf("revision %d, which is not retained, gave %v", revision, err)
+		}
+	}
+}
+
+func TestChurnLeavesNothingBehind(t *testing.T) {
+	r := openReplica(t, vfs.NewMem())
+	keys := func() (n int) {
+		must(r.Reclaim(t.Context()))
+		check(t, scan(r.db, []byte{keyData}, func(_, _ []byte) error { n++; return nil }))
+		return n
+	}
+	var counts []int
+	for i := range 3000 {
+		e := r.next(gone(fmt.Sprint(i-1)), fact(fmt.Sprint(i)))
+		e.Floor, e.Time = e.Base, int64(i)
+		e.Records = []Record{{Table: Replies, Key: fmt.Sprint(i), Expires: e.Time + 5}}
+		if r.apply(e); i%1500 == 1499 {
+			counts = append(counts, keys())
+		}
+	}
+	// The state, two commits, three versions of premises, and six replies.
+	same(t, "keys", []int{12, 12}, counts)
+}
+
+func TestASnapshotReplacesEverything(t *testing.T) {
+	leader, fs := openReplica(t, vfs.NewMem()), vfs.NewMem()
+	follower := openReplica(t, fs)
+	follower.apply(follower.next(fact("(old)")))
+
+	e := leader.next(fact("(a)"), fact("(b)"))
+	e.Records = []Record{{Table: Replies, Key: "id", Value: []byte("first")}}
+	leader.apply(e)
+	leader.apply(leader.next(gone("(a)")))
+	leader.takeSnapshot()
+	late := leader.next(fact("(c)"))
+	leader.apply(late) // The snapshot is sent later, and so holds this too.
+	meta, data := leader.sendSnapshot()
+
+	spoiled := slices.Clone(data)
+	spoiled[len(spoiled)/2]++
+	if err := follower.installSnapshot(meta, spoiled); !errors.Is(err, ErrDamaged) {
+		t.Fatalf("a damaged snapshot gave %v", err)
+	}
+	same(t, "premises after a failed restore", premises{}.with(fact("(old)")), follower.now())
+
+	check(t, follower.installSnapshot(meta, data))
+	follower.close() // before raft has cleared the old log
+	follower = openReplica(t, fs)
+	same(t, "the old log", 0, must(follower.Log().LastIndex()))
+	same(t, "the mark", members, must(follower.Snapshots().List())[0].Configuration)
+	follower.index = meta.Index
+	if follower.commit(late.Commands()...) {
+		t.Fatal("an entry that the snapshot held was applied again")
+	}
+	same(t, "state", leader.State(), follower.State())
+	same(t, "premises", leader.now(), follower.now())
+	same(t, "history", leader.at(1), follower.at(1))
+	reply, _, err := follower.Record(Replies, "id")
+	check(t, err)
+	same(t, "a reply", "first", string(reply.Value))
+}
+
+func TestRecoverAppliesTheLogAndLeavesOneMember(t *testing.T) {
+	r := openReplica(t, vfs.NewMem())
+	r.apply(r.next(fact("(a)")))
+	r.append(r.next(fact("(b)")).Commands()...)
+	check(t, r.Recover(members.Servers[1]))
+	same(t, "premises", premises{}.with(fact("(a)"), fact("(b)")), r.now())
+	meta := must(r.Snapshots().List())[0]
+	same(t, "members", members.Servers[1:], meta.Configuration.Servers)
+	same(t, "index", 2, meta.Index)
+}
