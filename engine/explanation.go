@@ -25,7 +25,7 @@ type StepKind string
 const (
 	// ByPremise is stated: see Stated. If it was spelled otherwise, From proves the merges.
 	ByPremise StepKind = "premise"
-	// ByRule is a firing of Rule on the steps in From.
+	// ByRule is a firing of Rule on the steps in From. If a generator concluded Rule, From[0] proves that.
 	ByRule StepKind = "rule"
 	// ByDeclaration is derived by the declaration that From[0] proves, from the rest of From.
 	ByDeclaration StepKind = "declaration"
@@ -35,7 +35,7 @@ const (
 	ByInheritance StepKind = "inheritance"
 	// ByImport came across a boundary; another leaf or a pin has its proof.
 	ByImport StepKind = "import"
-	// ByMerge is a sameAs that a nogood or a rule brought about: see Rule and Stated.
+	// ByMerge says that two symbols are read as one. Checks are the facts that merged them.
 	ByMerge StepKind = "merge"
 )
 

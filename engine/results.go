@@ -57,6 +57,8 @@ type Report struct {
 	Conflicts  []Clash     `json:"conflicts"`
 	Merges     []Merge     `json:"merges"`
 	Violations []Violation `json:"violations"`
+	// Truncated says that there were more than MaxReports clashes, or violations, and only that many are listed.
+	Truncated bool `json:"truncated,omitempty"`
 }
 
 // Delta is the net difference between two sets of believed facts, in content order.

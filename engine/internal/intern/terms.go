@@ -1,0 +1,130 @@
+// Package intern numbers terms, relations and rules, so that tables hold only integers.
+//
+// A Dictionary only grows, and all the values of one knowledge base share it.
+// Numbers follow arrival order, so they must never decide what a user sees.
+package intern
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// Term is the number of a symbol, string or number. No term is 0.
+type Term = uint32
+
+// firstScratch is the least number that a Scratch gives to a term of its own.
+const firstScratch Term = 1 << 31
+
+// Terms numbers terms. It is safe for concurrent use.
+type Terms struct {
+	mu      sync.RWMutex
+	numbers [sentence.KindNumber + 1]map[string]Term
+	texts   []string
+	kinds   []sentence.Kind
+	first   Term
+	parent  *Terms
+}
+
+// Scratch returns a layer over t for one read, so that asking about new terms leaves nothing behind.
+func (t *Terms) Scratch() *Terms { return &Terms{first: firstScratch, parent: t} }
+
+// Len counts the terms.
+func (t *Terms) Len() int {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return len(t.texts)
+}
+
+// Find returns the number of a term, or 0 if it has none.
+func (t *Terms) Find(e sentence.Expr) Term {
+	t.mu.RLock()
+	term := t.numbers[e.Kind()][e.Text()]
+	t.mu.RUnlock()
+	if term == 0 && t.parent != nil {
+		return t.parent.Find(e)
+	}
+	return term
+}
+
+// Term returns the number of a term, giving it one if need be.
+func (t *Terms) Term(e sentence.Expr) Term {
+	if term := t.Find(e); term != 0 {
+		return term
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	kind := e.Kind()
+	if term := t.numbers[kind][e.Text()]; term != 0 {
+		return term
+	}
+	if t.numbers[kind] == nil {
+		t.numbers[kind] = map[string]Term{}
+	}
+	text := strings.Clone(e.Text()) // the original may be a slice of a whole file
+	t.texts, t.kinds = append(t.texts, text), append(t.kinds, kind)
+	term := t.first + Term(len(t.texts)) //nolint:gosec // memory runs out long before 2^31 terms
+	t.numbers[kind][text] = term
+	return term
+}
+
+// Symbol is Term for a symbol.
+func (t *Terms) Symbol(name string) Term { return t.Term(sentence.Symbol(name)) }
+
+// FindSymbol is Find for a symbol.
+func (t *Terms) FindSymbol(name string) Term { return t.Find(sentence.Symbol(name)) }
+
+func (t *Terms) entry(term Term) (string, sentence.Kind) {
+	if term == 0 {
+		return "", sentence.None
+	}
+	if term <= t.first {
+		return t.parent.entry(term)
+	}
+	t.mu.RLock()
+	text, kind := t.texts[term-t.first-1], t.kinds[term-t.first-1]
+	t.mu.RUnlock()
+	return text, kind
+}
+
+// Text is a term's text, or "" for 0.
+func (t *Terms) Text(term Term) string {
+	text, _ := t.entry(term)
+	return text
+}
+
+// IsSymbol reports whether term is a symbol.
+func (t *Terms) IsSymbol(term Term) bool {
+	_, kind := t.entry(term)
+	return kind == sentence.KindSymbol
+}
+
+// Expr is the inverse of Term.
+func (t *Terms) Expr(term Term) sentence.Expr {
+	switch text, kind := t.entry(term); kind {
+	case sentence.KindNumber:
+		number, _ := sentence.Number(text)
+		return number
+	case sentence.KindString:
+		return sentence.String(text)
+	default:
+		return sentence.Symbol(text)
+	}
+}
+
+// Literal spells (predicate tuple…), or its denial.
+func (t *Terms) Literal(predicate Term, denied bool, tuple []Term) sentence.Expr {
+	items := make([]sentence.Expr, len(tuple)+1)
+	items[0] = t.Expr(predicate)
+	for i, term := range tuple {
+		items[i+1] = t.Expr(term)
+	}
+	if denied {
+		return sentence.Not(sentence.List(items...))
+	}
+	return sentence.List(items...)
+}
+
+// Compare orders terms by content.
+func (t *Terms) Compare(a, b Term) int { return sentence.Compare(t.Expr(a), t.Expr(b)) }

@@ -1,0 +1,197 @@
+package join
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/tree"
+)
+
+// Runner matches one clause. It serves one goroutine, and one run at a time.
+type Runner struct {
+	// Facts are read by goals, and Guards from within guards. What Guards holds
+	// of the relations that guards read must not change while the runner is in use.
+	Facts, Guards *table.Set
+	Terms         *intern.Terms
+	// Bound is the best label that does not match.
+	Bound table.Label
+	// Emit takes the label of each firing, while Values holds its bindings. It returns false to stop.
+	Emit   func(table.Label) bool
+	Values []intern.Term
+	// Steps counts probes and rows. The run stops once it passes Budget.
+	Steps, Budget int
+	// Lenient lets a comparison of a number with a non-number pass, as Incomparable.
+	Lenient      bool
+	Incomparable *Goal
+
+	clause *Clause
+	frames []frame
+}
+
+// frame is what a goal keeps between its runs.
+type frame struct {
+	cursor  tree.Cursor
+	key     []uint32
+	first   []uint32 // the run that choosing this goal has found already
+	source  int
+	reduced map[string]intern.Term
+}
+
+// NewRunner returns a runner that matches whatever is believed in tables.
+func NewRunner(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {
+	return &Runner{
+		Facts: tables, Guards: tables, Terms: terms, Bound: table.Defeated, Budget: math.MaxInt,
+		Values: slices.Clone(clause.Constants), clause: clause, frames: make([]frame, clause.frames),
+	}
+}
+
+// Run emits the firings that agree with tuple, which has that label. It returns false if it was stopped.
+func (r *Runner) Run(entry *Entry, tuple []intern.Term, label table.Label) bool {
+	plan := entry.planned()
+	label = max(label, r.clause.Cap)
+	if label >= r.Bound || !unify(r.Values, plan.unify, tuple) {
+		return true
+	}
+	return r.run(plan.first, label)
+}
+
+// Tuple returns the values of some slots.
+func (r *Runner) Tuple(slots []Slot) []intern.Term {
+	return r.gather(make([]intern.Term, 0, len(slots)), slots)
+}
+
+// Matched is the source that a Match goal has matched, during Emit.
+func (r *Runner) Matched(goal *Goal) Source { return goal.Sources[r.frames[goal.frame].source] }
+
+func (r *Runner) gather(into []intern.Term, slots []Slot) []intern.Term {
+	for _, slot := range slots {
+		into = append(into, r.Values[slot])
+	}
+	return into
+}
+
+func unify(values []intern.Term, columns []column, row []uint32) bool {
+	for i, c := range columns {
+		if c.bind {
+			values[c.slot] = row[i]
+		} else if values[c.slot] != row[i] {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *Runner) run(s *step, label table.Label) bool {
+	switch len(s.choices) {
+	case 0:
+		return r.Emit(label + 1)
+	case 1:
+		if c := s.choices[0]; c.goal.Kind != Match {
+			return r.check(c, label)
+		}
+		return r.match(s.choices[0], label, false)
+	}
+	c, sought := r.choose(s.choices)
+	return c == nil || r.match(c, label, sought)
+}
+
+// few is a posting so short that a better one is not worth looking for.
+const few = 4
+
+// choose returns the goal with the fewest rows, or nil if one has none.
+// It also says whether that goal's frame holds its first run.
+func (r *Runner) choose(choices []*choice) (best *choice, sought bool) {
+	least := math.MaxInt
+	// Goals whose index is yet to be built are looked at last, and so perhaps never.
+	for _, indexed := range [...]bool{true, false} {
+		for _, c := range choices {
+			if r.Facts.Get(c.goal.Sources[0].Relation).Indexed(c.columns) != indexed {
+				continue
+			}
+			n := r.estimate(c)
+			if n == 0 {
+				return nil, false
+			}
+			if n < least {
+				best, least = c, n
+			}
+			if least <= few {
+				return best, len(best.goal.Sources) == 1
+			}
+		}
+	}
+	if best == nil { // another reader built the indexes between the two looks
+		return choices[0], false
+	}
+	return best, len(best.goal.Sources) == 1
+}
+
+func (r *Runner) estimate(c *choice) int {
+	f := &r.frames[c.goal.frame]
+	f.key = r.gather(f.key[:0], c.key)
+	total := 0
+	for _, source := range c.goal.Sources {
+		r.Steps++
+		rows := r.Facts.Get(source.Relation).Index(c.columns)
+		f.first = f.cursor.Seek(rows, f.key)
+		n := len(f.first) / (len(c.goal.Args) + 1)
+		if n > 0 && !f.cursor.Done(f.key) {
+			n = max(n, rows.Estimate(f.key))
+		}
+		total += n
+	}
+	return total
+}
+
+func (r *Runner) match(c *choice, label table.Label, sought bool) bool {
+	f := &r.frames[c.goal.frame]
+	if !sought {
+		f.key = r.gather(f.key[:0], c.key)
+	}
+	for i, source := range c.goal.Sources {
+		f.source = i
+		capped := max(label, source.Cap)
+		if capped >= r.Bound {
+			continue
+		}
+		run := f.first
+		if !sought {
+			r.Steps++
+			rows := r.Facts.Get(source.Relation).Index(c.columns)
+			if len(c.rest) == 0 {
+				if found, ok := f.cursor.Find(rows, f.key); ok && found < r.Bound && !r.run(c.then(), max(capped, found)) {
+					return false
+				}
+				continue
+			}
+			run = f.cursor.Seek(rows, f.key)
+		}
+		for ; len(run) > 0; run = f.cursor.More(f.key) {
+			if !r.scan(c, run, capped) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (r *Runner) scan(c *choice, run []uint32, label table.Label) bool {
+	skip, width := len(c.key), len(c.goal.Args)
+	next := c.then()
+	for ; len(run) > width; run = run[width+1:] {
+		r.Steps++
+		if run[width] >= r.Bound || !unify(r.Values, c.rest, run[skip:]) {
+			continue
+		}
+		if found := max(label, run[width]); len(next.choices) == 0 {
+			if !r.Emit(found + 1) {
+				return false
+			}
+		} else if !r.run(next, found) {
+			return false
+		}
+	}
+	return r.Steps <= r.Budget
+}

@@ -1,0 +1,107 @@
+package model
+
+import (
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/nogood"
+	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
+
+// announceMonotonic tells the strata how a relation's monotonic rows changed.
+func (p *pass) announceMonotonic(r *relation) {
+	if !r.touched || p.err != nil {
+		return
+	}
+	p.suspectRivals(r, func(label table.Label) bool { return label < table.Default })
+	if !r.node.Inner && !r.node.Outer || p.old.Get(r.id).Len() == 0 && p.allFresh(r) {
+		return
+	}
+	gained := &table.Rows{Width: r.shape.Width}
+	table.Diff(p.old.Get(r.id), p.draft.Get(r.id), func(tuple []intern.Term, was, now table.Label) {
+		if now < table.Default && was >= table.Default {
+			gained.Add(tuple, now)
+		}
+	})
+	r.node.Dispatch(gained, func(t program.Trigger, rows *table.Rows) {
+		if t.Scoped == nil && mayBeDefault(t.Clause, t.Goal, p.draft.Set) {
+			p.send(input{Trigger: t, rows: rows, gained: true})
+		}
+	})
+}
+
+// allFresh reports whether every clause that reads the relation will run whole anyway.
+func (p *pass) allFresh(r *relation) bool {
+	return !r.node.Any(func(t program.Trigger) bool { return !p.fresh[t.Clause.Clause] })
+}
+
+// announceDefaults tells the later strata how a relation, now settled, changed.
+func (p *pass) announceDefaults(r *relation) {
+	if !r.touched || p.err != nil {
+		return
+	}
+	if len(p.builtins) > 0 && r.judged != 0 && !r.shape.Denied && nogood.OnRoster(p.dict(), p.old, r.shape.Predicate) {
+		p.suspectRivals(r, func(label table.Label) bool { return label < table.Defeated })
+	}
+	if !r.node.Outer || p.old.Get(r.id).Len() == 0 && p.allFresh(r) {
+		return
+	}
+	width := r.shape.Width
+	defaults, came, went := &table.Rows{Width: width}, &table.Rows{Width: width}, &table.Rows{Width: width}
+	table.Diff(p.old.Get(r.id), p.draft.Get(r.id), func(tuple []intern.Term, was, now table.Label) {
+		if table.Standing(now) == table.Default && table.Standing(was) != table.Default {
+			defaults.Add(tuple, now)
+		}
+		if believed := now < table.Defeated; r.node.Guarded && believed != (was < table.Defeated) {
+			if believed {
+				came.Add(tuple, now)
+			} else {
+				went.Add(tuple, was)
+			}
+		}
+	})
+	for _, rows := range [...]*table.Rows{defaults, came, went} {
+		r.node.Dispatch(rows, func(t program.Trigger, part *table.Rows) {
+			if t.Clause.Stratum > p.stratum && (t.Scoped == nil) == (rows == defaults) {
+				p.send(input{Trigger: t, rows: part, gained: rows != went})
+			}
+		})
+	}
+}
+
+func (p *pass) send(in input) {
+	if !p.fresh[in.Clause.Clause] {
+		a := p.agenda(in.Clause.Stratum)
+		a.inputs = append(a.inputs, in)
+	}
+}
+
+// suspectRivals looks, on the old grounds, for the facts that a row could have defeated
+// or released by becoming firm or ceasing to be. New grounds are followed after the pass.
+func (p *pass) suspectRivals(r *relation, firm func(table.Label) bool) {
+	if r.judged == 0 || !p.marked && !p.denials {
+		return
+	}
+	gains := nogood.NewJudge(p.dict(), p.old, &p.draft.Set, p.marked)
+	if !gains.Exposed(r.id) {
+		return
+	}
+	losses := nogood.NewJudge(p.dict(), p.old, &p.old, p.marked)
+	suspect := func(n *nogood.Nogood) bool {
+		for _, rival := range n.Members[1:] {
+			if other := p.relation(rival.Relation); other.stratum > p.stratum {
+				p.suspect(other, rival.Tuple)
+			} else if rival.Label >= table.Default && !gains.OnRoster(rival.Relation) {
+				p.suspects.Add(rival.Relation, rival.Tuple, 0)
+			}
+		}
+		return true
+	}
+	table.Diff(p.old.Get(r.id), p.draft.Get(r.id), func(tuple []intern.Term, was, now table.Label) {
+		if firm(now) && !firm(was) {
+			gains.Each(nogood.Fact{Relation: r.id, Tuple: tuple, Label: now}, suspect)
+		} else if firm(was) && !firm(now) {
+			losses.Each(nogood.Fact{Relation: r.id, Tuple: tuple, Label: was}, suspect)
+		}
+	})
+	p.work.Steps += gains.Steps + losses.Steps
+}

@@ -1,0 +1,195 @@
+package model
+
+import (
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// Firings are buffered, sorted and then merged into their table, which turns
+// random probes into a sweep. These are the sizes of a buffer, in words, at which
+// it is flushed between two rows and, if it must be, in the middle of a join.
+const (
+	flushAt     = 3 << 18
+	mustFlushAt = 4 * flushAt
+)
+
+// Only recursion through arithmetic can go on for ever. These limits catch it long before the size limit would.
+const (
+	MaxComputedDepth = 100_000
+	MaxComputedFacts = 5_000_000
+)
+
+// bound is the best label that the phase at hand leaves alone.
+func (p *pass) bound() table.Label {
+	if p.stratum == monotonicPhase {
+		return table.Default
+	}
+	return table.Defeated
+}
+
+func (p *pass) everyStratum() bool { return p.stratum == monotonicPhase || p.supposing }
+
+func boundOf(clause *program.Clause) table.Label {
+	if clause.MonotonicOnly {
+		return table.Default
+	}
+	return table.Defeated
+}
+
+// viable reports whether each goal but one has some row to match. Asking first saves building indexes for nothing.
+func viable(clause *program.Clause, except *join.Goal, tables table.Set, bound table.Label) bool {
+	bound = min(bound, boundOf(clause))
+goals:
+	for _, goal := range clause.Body.Goals {
+		if goal.Kind != join.Match || goal == except {
+			continue
+		}
+		for _, source := range goal.Sources {
+			if rows := tables.Get(source.Relation); rows.Count(table.Monotonic) > 0 || bound > table.Default && rows.Believed() > 0 {
+				continue goals
+			}
+		}
+		return false
+	}
+	return clause.Cap < bound
+}
+
+// mayBeDefault reports whether a firing could be a default even though one goal's row is monotonic.
+func mayBeDefault(clause *program.Clause, except *join.Goal, tables table.Set) bool {
+	for _, goal := range clause.Body.Goals {
+		if goal.Kind == join.Match && goal != except && tables.Get(goal.Sources[0].Relation).Count(table.Default) > 0 {
+			return true
+		}
+	}
+	return clause.Cap >= table.Default
+}
+
+func (p *pass) fire(t program.Trigger, rows *table.Rows) {
+	if viable(t.Clause, t.Goal, p.draft.Set, p.bound()) {
+		p.runEach(p.runner(t.Clause, deriving), t.Entry, rows, t.Cap)
+	}
+}
+
+func (p *pass) fireWhole(clause *program.Clause) {
+	if p.err == nil && viable(clause, nil, p.draft.Set, p.bound()) &&
+		(p.stratum == monotonicPhase || mayBeDefault(clause, nil, p.draft.Set)) {
+		p.runEach(p.runner(clause, deriving), clause.Whole(), once, table.Monotonic)
+	}
+}
+
+// once is the batch of one empty row.
+var once = func() *table.Rows {
+	var rows table.Rows
+	rows.Add(nil, table.Monotonic)
+	return &rows
+}()
+
+// saturate fires on what is new until nothing is.
+func (p *pass) saturate() {
+	for p.flush(); len(p.grown) > 0 && p.err == nil; p.flush() {
+		p.work.Rounds++
+		p.fireDeltas(false)
+	}
+}
+
+func (p *pass) fireDeltas(skipFresh bool) {
+	grown := p.grown
+	p.grown = nil
+	deltas := make([]table.Rows, len(grown))
+	for i, r := range grown {
+		deltas[i], r.delta = r.delta, table.Rows{Width: r.shape.Width}
+	}
+	for i, r := range grown {
+		r.node.Dispatch(&deltas[i], func(t program.Trigger, rows *table.Rows) {
+			if t.Scoped == nil && (p.everyStratum() || t.Clause.Stratum == p.stratum) && (!skipFresh || !p.fresh[t.Clause.Clause]) {
+				p.fire(t, rows)
+			}
+		})
+		deltas[i] = table.Rows{}
+	}
+}
+
+func (p *pass) offer(r *relation, tuple []intern.Term, label table.Label) {
+	if r.buffer.Words() == 0 {
+		p.buffering = append(p.buffering, r)
+	}
+	r.buffer.Add(tuple, label)
+}
+
+func (p *pass) flush() {
+	for _, r := range p.buffering {
+		p.flushOne(r)
+	}
+	p.buffering = p.buffering[:0]
+}
+
+// flushOne merges a relation's buffer into its table. A row counts as new if it was not believed, or rises in class.
+func (p *pass) flushOne(r *relation) {
+	if r.buffer.Words() == 0 || p.err != nil {
+		return
+	}
+	r.buffer.Distinct(&p.spare)
+	rows := p.draft.Write(r.id, r.shape.Width)
+	defeatable := p.stratum != monotonicPhase && p.defeatable(r)
+	triggers := r.node.Inner || r.node.Outer && p.everyStratum()
+	hadDelta, before := r.delta.Words() > 0, rows.Len()
+	for tuple, label := range r.buffer.All() {
+		was := rows.Find(tuple)
+		if was != table.Absent && (was < table.Default || label >= table.Default) || r.barred(tuple) {
+			continue
+		}
+		if defeatable && label >= table.Default && p.defeated(r, tuple, label) {
+			if label = table.Defeated; p.old.Get(r.id).Get(tuple) != table.Defeated {
+				p.work.Defeats++
+			}
+		} else if p.work.Derived++; triggers {
+			r.delta.Add(tuple, label)
+		}
+		rows.Replace(tuple, was, label)
+		if p.apart && was == table.Absent {
+			p.indexMember(r, tuple, 0)
+		}
+	}
+	p.work.Steps += r.buffer.Len()
+	r.buffer.Clear()
+	if !hadDelta && r.delta.Words() > 0 {
+		p.grown = append(p.grown, r)
+	}
+	p.touch(r)
+	if p.Rows += rows.Len() - before; p.Rows > p.limit && rows.Len() > before {
+		p.refuse("more than %d facts would follow, the last of them about %s; narrow the rules that conclude it, or raise the limit",
+			p.limit, r.name(p.dict()))
+	}
+}
+
+// put sets one label outside of a flush.
+func (p *pass) put(r *relation, tuple []intern.Term, label table.Label) {
+	if was := p.draft.Put(r.id, tuple, label); was != table.Absent && label == table.Absent {
+		p.Rows--
+		if p.apart {
+			p.indexMember(r, tuple, table.Absent)
+		}
+	}
+	p.touch(r)
+}
+
+func (p *pass) touch(r *relation) {
+	r.touched = true
+	p.enlist(r)
+}
+
+func (p *pass) indexMember(r *relation, tuple []intern.Term, label table.Label) {
+	if isType(r.shape) {
+		p.draft.Put(p.dict().Members, []intern.Term{tuple[0], r.shape.Predicate}, label)
+	}
+}
+
+func (r *relation) name(dict *intern.Dictionary) string {
+	if r.shape.Kind == intern.Generated || r.shape.Predicate == 0 {
+		return "the matches of a rule"
+	}
+	return sentence.Symbol(dict.Text(r.shape.Predicate)).String()
+}

@@ -1,0 +1,309 @@
+package model
+
+import (
+	"container/heap"
+
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/nogood"
+	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
+
+// monotonicPhase stands for a stratum while the monotonic facts, which need none, are settled.
+const monotonicPhase = -1
+
+// pass brings the tables up to one program. Each phase first withdraws what has
+// lost its support, finding dependents in the old tables, and then derives.
+type pass struct {
+	*settle
+	old   table.Set
+	fresh map[*join.Clause]bool // clauses that the old tables do not follow
+
+	relations map[intern.Relation]*relation
+	agendas   map[int]*agenda
+	waiting   minHeap[int] // the strata that have an agenda
+	monotonic agenda
+	stratum   int
+	// supposing makes one stratum of all, in which nothing is defeated.
+	supposing bool
+
+	guards    *table.Set // what guards and defeats read: the draft, except within a loop
+	judge     *nogood.Judge
+	forced    table.Draft // within a loop, the defeats that were put in force
+	runners   map[runnerKey]*runner
+	buffering []*relation // those with firings to flush
+	grown     []*relation // those with a delta to fire on
+}
+
+// agenda is what one stratum, or the monotonic phase, has to look at.
+type agenda struct {
+	relations []*relation
+	fresh     []*program.Clause
+	inputs    []input
+	doubts    map[doubtKey]*table.Rows
+	doubted   minHeap[doubtKey]
+	redo      bool
+}
+
+// input is rows that came to, or left, a relation settled earlier, for one trigger.
+type input struct {
+	program.Trigger
+	rows   *table.Rows
+	gained bool
+}
+
+// relation is a pass's working state for one relation.
+type relation struct {
+	id      intern.Relation
+	shape   intern.Shape
+	node    *program.Node
+	stratum int
+
+	stated, hidden *table.Table
+	judged         intern.Relation // the fact relation whose defeats apply, if any
+	inert          bool
+
+	offers, retry, buffer, delta table.Rows
+	listed, touched              bool
+}
+
+func newPass(s *settle) *pass {
+	return &pass{
+		settle: s, old: s.draft.Freeze(), stratum: monotonicPhase, guards: &s.draft.Set,
+		relations: map[intern.Relation]*relation{}, agendas: map[int]*agenda{}, runners: map[runnerKey]*runner{},
+	}
+}
+
+var noNode program.Node
+
+func (p *pass) relation(id intern.Relation) *relation {
+	if r := p.relations[id]; r != nil {
+		return r
+	}
+	dict := p.dict()
+	r := &relation{id: id, shape: dict.Shape(id), node: p.Program.Node(id), stratum: len(p.Program.Strata)}
+	if r.node == nil {
+		r.node = &noNode
+	} else {
+		r.stratum = r.node.Stratum
+	}
+	r.offers.Width, r.retry.Width, r.buffer.Width, r.delta.Width = r.shape.Width, r.shape.Width, r.shape.Width, r.shape.Width
+	switch {
+	case r.shape.Kind == intern.Fact:
+		r.judged, r.stated = id, p.old.Get(dict.Lookup(r.shape.As(intern.Stated)))
+	case r.shape.Kind == intern.Concluded:
+		r.judged = dict.Lookup(r.shape.As(intern.Fact))
+	case r.node.Mirroring != 0:
+		r.stated = p.old.Get(dict.Twin(r.node.Mirroring, intern.Stated))
+	}
+	if r.judged != 0 {
+		r.hidden = p.old.Get(dict.Lookup(r.shape.As(intern.Hidden)))
+		r.inert = r.shape.Denied && nogood.OnRoster(dict, p.old, r.shape.Predicate)
+	}
+	p.relations[id] = r
+	return r
+}
+
+// barred reports whether no support can make the tuple a fact.
+func (r *relation) barred(tuple []intern.Term) bool {
+	return r.inert || r.hidden != nil && r.hidden.Get(tuple) != table.Absent
+}
+
+// base is the label that premises give a tuple.
+func (r *relation) base(tuple []intern.Term) table.Label {
+	if r.barred(tuple) {
+		return table.Absent
+	}
+	return r.stated.Get(tuple)
+}
+
+func (p *pass) agenda(stratum int) *agenda {
+	a := p.agendas[stratum]
+	if a == nil {
+		a = &agenda{}
+		p.agendas[stratum] = a
+		heap.Push(&p.waiting, stratum)
+	}
+	return a
+}
+
+// enlist makes sure that both phases look at the relation.
+func (p *pass) enlist(r *relation) {
+	if r.listed {
+		return
+	}
+	r.listed = true
+	a := p.agenda(r.stratum)
+	a.relations = append(a.relations, r)
+	if p.stratum == monotonicPhase {
+		p.monotonic.relations = append(p.monotonic.relations, r)
+	}
+}
+
+func (p *pass) run() {
+	p.seed()
+	p.settleAgenda(&p.monotonic)
+	for _, r := range p.monotonic.relations {
+		p.announceMonotonic(r)
+	}
+	for len(p.waiting) > 0 && p.err == nil {
+		p.stratum = heap.Pop(&p.waiting).(int) //nolint:forcetypeassert // the heap holds nothing else
+		a := p.agendas[p.stratum]
+		p.setJudge(nil)
+		if a.redo || p.loops() {
+			p.alternate(a)
+		} else {
+			p.settleAgenda(a)
+		}
+		for _, r := range a.relations {
+			p.announceDefaults(r)
+		}
+	}
+	p.setJudge(nil)
+	p.retireRunners()
+}
+
+func (p *pass) loops() bool {
+	return p.stratum < len(p.Program.Strata) && p.Program.Strata[p.stratum].Loop
+}
+
+// seed fills the agendas from what changed since the last pass.
+func (p *pass) seed() {
+	added, removed := p.Program.Changes(p.settled)
+	p.fresh = make(map[*join.Clause]bool, len(added))
+	for _, clause := range added {
+		p.fresh[clause.Clause] = true
+		a := p.agenda(clause.Stratum)
+		a.fresh, p.monotonic.fresh = append(a.fresh, clause), append(p.monotonic.fresh, clause)
+	}
+	for _, clause := range removed {
+		p.runner(clause, doubting).Run(clause.Whole(), nil, table.Monotonic)
+	}
+	if p.Program != p.settled {
+		p.Program.Mirrors(p.settled, func(mirror, of intern.Relation) {
+			for tuple := range p.relation(of).stated.Prefixed() {
+				p.rebase(p.relation(mirror), tuple)
+			}
+		})
+	}
+	for id, rows := range inOrder(p.restated) {
+		for _, target := range append([]intern.Relation{id}, p.relation(id).node.Mirrors...) {
+			r := p.relation(target)
+			for tuple := range rows.All() {
+				p.rebase(r, tuple)
+			}
+		}
+	}
+	for id, rows := range inOrder(p.unhidden) {
+		for tuple := range rows.All() {
+			p.retry(p.relation(id), tuple)
+		}
+	}
+	for id, rows := range inOrder(p.suspects) {
+		for tuple := range rows.All() {
+			p.suspect(p.relation(id), tuple)
+		}
+	}
+	p.restated, p.unhidden, p.suspects = nil, nil, nil
+	p.seedLoops()
+}
+
+// rebase follows a change in a tuple's premises.
+func (p *pass) rebase(r *relation, tuple []intern.Term) {
+	p.work.Steps++
+	base, label := r.base(tuple), p.old.Get(r.id).Get(tuple)
+	if base > label {
+		p.doubt(r, tuple, table.Monotonic)
+	} else if table.Standing(base) < table.Standing(label) {
+		p.enlist(r)
+		r.offers.Add(tuple, base)
+	}
+}
+
+// settleAgenda withdraws, then derives, within the phase's bound.
+func (p *pass) settleAgenda(a *agenda) {
+	scopes := make([]*table.Rows, len(a.inputs))
+	for i, in := range a.inputs {
+		if in.Scoped != nil {
+			scopes[i] = p.scope(in)
+			if in.gained || !in.Blocks {
+				p.runEach(p.runner(in.Clause, doubting), in.Scoped, scopes[i], table.Monotonic)
+			}
+		}
+	}
+	p.withdraw(a)
+	for _, r := range a.relations {
+		p.rederive(r)
+	}
+	p.flush()
+	// Fresh clauses run whole, so what has been derived so far need not trigger them.
+	p.fireDeltas(true)
+	for i, in := range a.inputs {
+		if in.Scoped == nil {
+			p.fire(in.Trigger, in.rows)
+		} else if !in.gained || !in.Blocks {
+			p.runEach(p.runner(in.Clause, deriving), in.Scoped, scopes[i], table.Monotonic)
+		}
+	}
+	for _, clause := range a.fresh {
+		p.fireWhole(clause)
+	}
+	p.saturate()
+}
+
+// scope finds the bindings for which changed rows could flip a guard.
+func (p *pass) scope(in input) *table.Rows {
+	tables := &p.old
+	if in.gained {
+		tables = &p.draft.Set
+	}
+	scopes := &table.Rows{Width: len(in.Scope)}
+	r := join.NewRunner(in.Clause.Clause, tables, p.Terms)
+	r.Emit = func(table.Label) bool {
+		scopes.Gather(r.Values, in.Scope, table.Monotonic)
+		return true
+	}
+	for tuple := range in.rows.All() {
+		r.Run(in.Entry, tuple, table.Monotonic)
+	}
+	p.work.Steps += r.Steps
+	scopes.Distinct(&p.spare)
+	return scopes
+}
+
+func (p *pass) setJudge(judge *nogood.Judge) {
+	if p.judge != nil {
+		p.work.Steps += p.judge.Steps
+	}
+	p.judge = judge
+}
+
+// defeatable reports whether a default row of the relation could lose.
+func (p *pass) defeatable(r *relation) bool {
+	if r.judged == 0 || !p.marked && !p.denials || p.supposing {
+		return false
+	}
+	if p.judge == nil {
+		p.judge = nogood.NewJudge(p.dict(), *p.guards, p.guards, p.marked)
+	}
+	return p.judge.Exposed(r.judged) && !p.judge.OnRoster(r.judged) || p.forced.Get(r.id) != nil
+}
+
+// defeated takes a default row of a defeatable relation.
+func (p *pass) defeated(r *relation, tuple []intern.Term, label table.Label) bool {
+	return p.judge.Defeats(nogood.Fact{Relation: r.judged, Tuple: tuple, Label: label}) ||
+		p.forced.Set != (table.Set{}) && p.forced.Get(r.id).Get(tuple) != table.Absent
+}
+
+type minHeap[T ~int | ~uint64] []T
+
+func (h minHeap[T]) Len() int           { return len(h) }
+func (h minHeap[T]) Less(i, j int) bool { return h[i] < h[j] }
+func (h minHeap[T]) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *minHeap[T]) Push(item any)     { *h = append(*h, item.(T)) } //nolint:forcetypeassert // as container/heap has it
+func (h *minHeap[T]) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

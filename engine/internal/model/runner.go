@@ -1,0 +1,125 @@
+package model
+
+import (
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
+
+// purpose is what a runner does with a firing.
+type purpose uint8
+
+const (
+	deriving  purpose = iota // buffer its conclusion
+	doubting                 // it was found in the old tables: doubt its conclusion
+	checking                 // stop: one support is enough
+	bettering                // remember its label, and look on for a better one
+)
+
+type runnerKey struct {
+	clause  *join.Clause
+	purpose purpose
+}
+
+type runner struct {
+	*join.Runner
+	clause  *program.Clause
+	head    *relation
+	purpose purpose
+	best    table.Label
+	firings int
+}
+
+func (p *pass) runner(clause *program.Clause, purpose purpose) *runner {
+	key := runnerKey{clause.Clause, purpose}
+	r := p.runners[key]
+	if r == nil {
+		r = p.newRunner(clause, purpose)
+		p.runners[key] = r
+	}
+	if purpose == deriving {
+		r.Bound = min(p.bound(), boundOf(clause))
+	}
+	return r
+}
+
+func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
+	r := &runner{Runner: join.NewRunner(clause.Clause, &p.draft.Set, p.Terms), clause: clause, head: p.relation(clause.Head), purpose: purpose}
+	r.Guards = p.guards
+	switch purpose {
+	case deriving:
+		r.Emit = func(label table.Label) bool { return p.conclude(r, label) }
+	case doubting:
+		var tuple []intern.Term
+		r.Facts, r.Guards, r.Bound = &p.old, &p.old, boundOf(clause)
+		r.Emit = func(label table.Label) bool {
+			tuple = tuple[:0]
+			for _, slot := range clause.HeadArgs {
+				tuple = append(tuple, r.Values[slot])
+			}
+			p.doubt(r.head, tuple, label)
+			return true
+		}
+	case checking:
+		r.Emit = func(table.Label) bool { return false }
+	case bettering:
+		r.Emit = func(label table.Label) bool {
+			r.best = min(r.best, label)
+			r.Bound = r.best - 1
+			return true
+		}
+	}
+	return r
+}
+
+func (p *pass) conclude(r *runner, label table.Label) bool {
+	head := r.head
+	r.firings++
+	if r.clause.Unweighted {
+		label -= table.Standing(label)
+	}
+	if head.buffer.Words() == 0 {
+		p.buffering = append(p.buffering, head)
+	}
+	head.buffer.Gather(r.Values, r.clause.HeadArgs, label)
+	if r.clause.Computes && (table.Depth(label) > MaxComputedDepth || p.draft.Get(head.id).Len() > MaxComputedFacts) {
+		p.refuseEndless(r.clause)
+	}
+	if head.buffer.Words() > mustFlushAt {
+		p.draft.FreezeOne(head.id) // the join may be in the middle of this very table
+		p.flushOne(head)
+	}
+	return p.err == nil
+}
+
+func (p *pass) refuseEndless(clause *program.Clause) {
+	const remedy = "recurses through evaluate past %d steps or %d facts, and seems not to end; bound it with a comparison such as (lessThan ?n 1000)"
+	if clause.Origin == nil {
+		p.refuse("a backward rule "+remedy, MaxComputedDepth, MaxComputedFacts)
+		return
+	}
+	p.refuse("the rule %s "+remedy, clause.Origin.Rule.Written, MaxComputedDepth, MaxComputedFacts)
+}
+
+// runEach runs an entry on each row, at no better a label than least.
+func (p *pass) runEach(r *runner, entry *join.Entry, rows *table.Rows, least table.Label) {
+	for tuple, label := range rows.All() {
+		if p.err != nil || !r.Run(entry, tuple, max(label, least)) {
+			return
+		}
+		if r.purpose == deriving && r.head.buffer.Words() > flushAt {
+			p.flushOne(r.head)
+		}
+	}
+}
+
+// retireRunners books their work, and forgets what they remember of the tables.
+func (p *pass) retireRunners() {
+	for _, r := range p.runners {
+		p.work.Steps += r.Steps
+		r.clause.Steps.Add(int64(r.Steps))
+		r.clause.Firings.Add(int64(r.firings))
+	}
+	clear(p.runners)
+}

@@ -1,0 +1,144 @@
+package model
+
+import (
+	"container/heap"
+
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
+
+// doubtKey is a label, then a relation.
+type doubtKey uint64
+
+// doubt notes that a firing with that label, or a premise, may no longer hold a tuple up.
+func (p *pass) doubt(r *relation, tuple []intern.Term, firing table.Label) {
+	if r.stratum < p.stratum || r.stratum == p.stratum && p.agendas[p.stratum].redo {
+		return
+	}
+	switch label := p.draft.Get(r.id).Get(tuple); {
+	case label == table.Defeated:
+		p.retry(r, tuple)
+	case label == table.Absent || label < firing: // it has a better support than this one was
+	default:
+		p.enlist(r)
+		a := &p.monotonic
+		if label >= table.Default {
+			a = p.agendas[r.stratum]
+		}
+		key := doubtKey(label)<<32 | doubtKey(r.id)
+		if a.doubts[key] == nil {
+			if a.doubts == nil {
+				a.doubts = map[doubtKey]*table.Rows{}
+			}
+			a.doubts[key] = &table.Rows{Width: len(tuple)}
+			heap.Push(&a.doubted, key)
+		}
+		a.doubts[key].Add(tuple, label)
+	}
+}
+
+// suspect notes that a tuple may have been defeated, or released.
+func (p *pass) suspect(r *relation, tuple []intern.Term) { p.doubt(r, tuple, table.Default) }
+
+// retry notes that a tuple that is not believed may have a support.
+func (p *pass) retry(r *relation, tuple []intern.Term) {
+	p.enlist(r)
+	r.retry.Add(tuple, 0)
+}
+
+// withdraw removes the doubted facts that have no support of better labels, and doubts
+// what rested on them. It goes from the best label up, so a support that it finds is final.
+func (p *pass) withdraw(a *agenda) {
+	for len(a.doubted) > 0 && p.err == nil {
+		key := heap.Pop(&a.doubted).(doubtKey) //nolint:forcetypeassert // the heap holds nothing else
+		rows, r := a.doubts[key], p.relation(intern.Relation(key&(1<<32-1)))
+		delete(a.doubts, key)
+		rows.Distinct(&p.spare)
+		gone := table.Rows{Width: rows.Width}
+		for tuple, label := range rows.All() {
+			if p.draft.Get(r.id).Get(tuple) != label || p.stands(r, tuple, label) {
+				continue
+			}
+			p.put(r, tuple, table.Absent)
+			gone.Add(tuple, label)
+			r.retry.Add(tuple, 0)
+			p.work.Region++
+		}
+		p.spread(r, &gone)
+	}
+}
+
+func (p *pass) stands(r *relation, tuple []intern.Term, label table.Label) bool {
+	p.work.Steps++
+	if r.barred(tuple) || label >= table.Default && p.defeatable(r) && p.defeated(r, tuple, label) {
+		return false
+	}
+	if r.stated.Get(tuple) <= label {
+		return true
+	}
+	for _, clause := range r.node.Clauses {
+		if clause.Cap >= label {
+			continue
+		}
+		run := p.runner(clause, checking)
+		run.Bound = min(label, boundOf(clause))
+		if !run.Run(clause.Backward(), tuple, table.Monotonic) {
+			return true
+		}
+	}
+	return false
+}
+
+// spread doubts what these rows, at their old labels, helped to conclude.
+func (p *pass) spread(r *relation, gone *table.Rows) {
+	r.node.Dispatch(gone, func(t program.Trigger, rows *table.Rows) {
+		if t.Scoped == nil && !p.fresh[t.Clause.Clause] && viable(t.Clause, t.Goal, p.old, table.Defeated) {
+			p.runEach(p.runner(t.Clause, doubting), t.Entry, rows, table.Monotonic)
+		}
+	})
+}
+
+// rederive buffers what premises offer, and the best support of each tuple to retry.
+// What the monotonic phase cannot restore is left for the relation's stratum.
+func (p *pass) rederive(r *relation) {
+	bound := p.bound()
+	for tuple, label := range r.offers.All() {
+		if label < bound && (label >= table.Default || p.stratum == monotonicPhase) {
+			p.offer(r, tuple, label)
+		}
+	}
+	r.retry.Distinct(&p.spare)
+	for tuple := range r.retry.All() {
+		label := p.draft.Get(r.id).Get(tuple)
+		if label < bound {
+			continue
+		}
+		if label == table.Defeated && bound == table.Defeated {
+			p.put(r, tuple, table.Absent)
+		}
+		if best := p.bestSupport(r, tuple, bound); best < bound {
+			p.offer(r, tuple, best)
+		}
+	}
+	if p.stratum != monotonicPhase {
+		r.offers, r.retry = table.Rows{}, table.Rows{}
+	}
+}
+
+func (p *pass) bestSupport(r *relation, tuple []intern.Term, bound table.Label) table.Label {
+	p.work.Steps++
+	best := r.base(tuple)
+	if r.barred(tuple) {
+		return best
+	}
+	for _, clause := range r.node.Clauses {
+		if limit := min(best, bound, boundOf(clause)); clause.Cap < limit {
+			run := p.runner(clause, bettering)
+			run.Bound, run.best = limit, table.Absent
+			run.Run(clause.Backward(), tuple, table.Monotonic)
+			best = min(best, run.best)
+		}
+	}
+	return best
+}

@@ -1,0 +1,98 @@
+package nogood
+
+import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
+
+// maxCombinations bounds the nogoods that one search finds of one cover. Each
+// choice of a denial for each part is a nogood, so there can be exponentially many.
+const maxCombinations = 4096
+
+// cover finds a fact at or below a whole with, for each part, a denial at or above it.
+func (j *Judge) cover(shape intern.Shape) []finder {
+	var finders []finder
+	for _, mark := range j.covers(shape) {
+		// Role 0 is the fact under the whole, and role i the denial of part i.
+		roles := make([][]intern.Relation, len(mark.Tuple))
+		for i, t := range mark.Tuple {
+			roles[i] = j.relations(j.byName(j.Feeding(t, i > 0)), shape.Width, i > 0)
+		}
+		if slices.ContainsFunc(roles, func(role []intern.Relation) bool { return len(role) == 0 }) {
+			continue
+		}
+		finders = append(finders, func(f Fact) bool { return j.findCovers(mark, roles, f) })
+	}
+	return finders
+}
+
+func (j *Judge) covers(shape intern.Shape) []Fact {
+	var found []Fact
+	for _, name := range [...]string{"covering", "partition"} {
+		relations := j.dict.FactsOf(j.dict.FindSymbol(name))
+		if len(relations) == 0 {
+			continue
+		}
+		for _, t := range j.Feeding(shape.Predicate, !shape.Denied) {
+			if shape.Denied {
+				found = append(found, j.wholes(t, name)...)
+				continue
+			}
+			for _, relation := range relations {
+				if declared := j.dict.Shape(relation); !declared.Denied && declared.Width > 1 {
+					found = append(found, j.declared(name, declared.Width, t)...)
+				}
+			}
+		}
+	}
+	return found
+}
+
+func (j *Judge) findCovers(mark Fact, roles [][]intern.Relation, f Fact) bool {
+	every := table.Column(len(f.Tuple)) - 1
+	players := make([][]Fact, len(roles))
+	for i := len(roles) - 1; i >= 0; i-- {
+		for member := range j.members(f, roles[i], every, f.Tuple) {
+			member.Tuple = f.Tuple
+			players[i] = append(players[i], member)
+		}
+		if len(players[i]) == 0 {
+			return true
+		}
+		// Firm members come first and defeated ones last, so that the bound cuts off what matters least.
+		slices.SortStableFunc(players[i], func(a, b Fact) int { return int(table.Standing(a.Label)>>1) - int(table.Standing(b.Label)>>1) })
+	}
+	for i := range players {
+		if !slices.ContainsFunc(players[i], f.Is) {
+			continue
+		}
+		cast := slices.Clone(players)
+		cast[i] = []Fact{f}
+		budget := maxCombinations
+		if !j.combine(mark, cast, []Fact{f}, &budget) {
+			return false
+		}
+	}
+	return true
+}
+
+// combine extends members, which are the fact asked about and one for each role so far.
+func (j *Judge) combine(mark Fact, cast [][]Fact, members []Fact, budget *int) bool {
+	role := len(members) - 1
+	if role == len(cast) {
+		*budget--
+		grounds := j.under(mark, members[1])
+		for i, denial := range members[2:] {
+			grounds.Routes = append(grounds.Routes, Route{mark.Tuple[i+1], j.predicate(denial)})
+		}
+		return j.report("cover", grounds, members...)
+	}
+	for _, player := range cast[role] {
+		if *budget > 0 && !j.combine(mark, cast, append(members, player), budget) {
+			return false
+		}
+	}
+	return true
+}

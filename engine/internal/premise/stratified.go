@@ -1,0 +1,57 @@
+package premise
+
+import (
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/graph"
+)
+
+// GuardCycle returns a cycle through a guard that the stated rules and genl edges of all contexts close, or nil.
+func (s *Store) GuardCycle() []graph.Edge {
+	if s.guarded == 0 {
+		return nil
+	}
+	leaving := map[graph.Node][]graph.Edge{}
+	var guardedHeads []graph.Node
+	for row := range s.overall.Get(allRules).Prefixed() {
+		for _, e := range RuleEdges(s.Dict.Spelled(row[0])) {
+			leaving[e.From] = append(leaving[e.From], e)
+			if e.Guarded {
+				guardedHeads = append(guardedHeads, e.To)
+			}
+		}
+	}
+	// Such a cycle lies within what the guarded rules feed, so the rest of a large taxonomy is never read.
+	var edges []graph.Edge
+	graph.Reach(guardedHeads, func(from graph.Node) (next []graph.Node) {
+		for _, e := range append(s.genlEdges(from), leaving[from]...) {
+			edges, next = append(edges, e), append(next, e.To)
+		}
+		return next
+	})
+	return graph.GuardCycle(edges)
+}
+
+// RuleEdges lists the dependencies of a rule's conclusions on its goals.
+func RuleEdges(rule *form.Rule) []graph.Edge {
+	node := func(l *form.Literal) graph.Node { return graph.Node{Predicate: l.Predicate.Text(), Denied: l.Denied} }
+	var edges []graph.Edge
+	graph.Literals(&rule.Body, false, func(goal *form.Literal, guarded bool) {
+		for i := range rule.Heads {
+			edges = append(edges, graph.Edge{From: node(goal), To: node(&rule.Heads[i]), Guarded: guarded})
+		}
+	})
+	return edges
+}
+
+// genlEdges lead up from a predicate, and down from a denial.
+func (s *Store) genlEdges(from graph.Node) []graph.Edge {
+	column := 0
+	if from.Denied {
+		column = 1
+	}
+	var edges []graph.Edge
+	for row := range s.overall.Get(allEdges).With(column, s.Dict.FindSymbol(from.Predicate)) {
+		edges = append(edges, graph.Edge{From: from, To: graph.Node{Predicate: s.Dict.Text(row[1-column]), Denied: from.Denied}})
+	}
+	return edges
+}

@@ -1,0 +1,76 @@
+package premise
+
+import (
+	"iter"
+
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/graph"
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// Role is a way in which premises use a predicate.
+type Role = uint32
+
+// The roles.
+const (
+	Stated    Role = iota
+	Read           // as the goal of a rule
+	Concluded      // as the head of one
+	Declared       // as what a declaration can make hold, at any length
+)
+
+// Use counts the premises that use a predicate in one way.
+// Predicate is 0 for a generator's variable, and Relation is 0 for that and for Declared.
+type Use struct {
+	Predicate intern.Term
+	Relation  intern.Relation
+	Role      Role
+	Count     int
+}
+
+// Uses yields the uses of one predicate or, with none given, of all.
+func (s *Store) Uses(predicate ...intern.Term) iter.Seq[Use] {
+	return func(yield func(Use) bool) {
+		for row, count := range s.overall.Get(allUses).Prefixed(predicate...) {
+			if !yield(Use{row[0], intern.Relation(row[1]), row[2], int(count) + 1}) {
+				return
+			}
+		}
+	}
+}
+
+// suppliedFrom has, for each declaration that can make a predicate hold, the first column that names such a one.
+var suppliedFrom = map[string]int{
+	"genl": 0, "inverse": 0, "covering": 0, "separating": 0, "partition": 0, "arg": 2, "genlArg": 2, "interArg": 4,
+}
+
+func (d *Draft) countUses(p Premise, shape intern.Shape, change int) {
+	dict := d.store.Dict
+	if shape.Extra > 0 {
+		return
+	}
+	if shape.Kind == intern.Fact {
+		d.tally(allUses, change, shape.Predicate, uint32(p.Relation), Stated)
+		if first, supplies := suppliedFrom[dict.Text(shape.Predicate)]; supplies && !shape.Denied {
+			for _, term := range p.Tuple[first:] {
+				d.tally(allUses, change, term, 0, Declared)
+			}
+		}
+		return
+	}
+	use := func(l *form.Literal, role Role) {
+		if l.Predicate.Kind() == sentence.KindVariable {
+			d.tally(allUses, change, 0, 0, role)
+			return
+		}
+		used := intern.Shape{Predicate: dict.Term(l.Predicate), Denied: l.Denied, Width: len(l.Args)}
+		d.tally(allUses, change, used.Predicate, uint32(dict.Relation(used)), role)
+	}
+	for rule := dict.Spelled(p.Tuple[1]); rule != nil; rule = rule.Inner {
+		graph.Literals(&rule.Body, false, func(l *form.Literal, _ bool) { use(l, Read) })
+		for i := range rule.Heads {
+			use(&rule.Heads[i], Concluded)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package program
+
+import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/nogood"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
+
+// maxInheritedWidth keeps a claim and its destination within the columns that can be indexed.
+const maxInheritedWidth = 32
+
+// carrier is one transitiveInArg or transitiveInArgInverse, at one length of its predicate.
+type carrier struct {
+	declaration form.Literal
+	shape       intern.Shape
+	column      int
+}
+
+func (c *compiler) carriers() []carrier {
+	var found []carrier
+	for _, d := range append(c.declared("transitiveInArg", 3), c.declared("transitiveInArgInverse", 3)...) {
+		position, ok := nogood.Count(c.Terms, c.Terms.Term(d.Args[1]))
+		for _, width := range c.widths(d.Args[0]) {
+			if ok && position >= 1 && position <= width && width <= maxInheritedWidth {
+				found = append(found, carrier{d, intern.Shape{Predicate: c.Predicate(c.Terms.Term(d.Args[0])), Width: width}, position - 1})
+			}
+		}
+	}
+	return found
+}
+
+// prepareInheritance makes the tables of inherited readings, so that goals are routed to them.
+func (c *compiler) prepareInheritance() {
+	for _, k := range c.carriers() {
+		c.Dict.Relation(k.shape)
+		c.ensure(k.shape.As(intern.Inherited))
+	}
+}
+
+func (c *compiler) pairs(shape intern.Shape, kind intern.Kind) intern.Relation {
+	shape = shape.As(kind)
+	shape.Width *= 2
+	return c.Dict.Relation(shape)
+}
+
+func (c *compiler) inheritance() {
+	for _, k := range c.carriers() {
+		carried, opposed := c.pairs(k.shape, intern.Carried), c.pairs(k.shape, intern.Opposed)
+		for _, feed := range c.feeds(k.shape, intern.Fact) {
+			c.startFrom(carried, feed, k.shape.Width)
+		}
+		c.opposed(k.shape, opposed)
+		c.carry(k, carried)
+		c.carry(k, opposed)
+		c.undercut(k.shape, carried, opposed)
+	}
+}
+
+// startFrom concludes that each row of a feed is carried to itself.
+func (c *compiler) startFrom(pairs intern.Relation, feed Feed, width int) {
+	clause := &join.Clause{}
+	x := fresh(clause, "x", width)
+	clause.HeadArgs = slices.Concat(x, x)
+	clause.Body.Goals = append([]*join.Goal{join.Matching(feed.Relation, x...)}, c.along(clause, feed.Route)...)
+	c.add(clause, pairs, nil)
+}
+
+// opposed starts from the tuples that a denial, or a converse under asymmetric, opposes.
+func (c *compiler) opposed(shape intern.Shape, opposed intern.Relation) {
+	denied := shape
+	denied.Denied = true
+	for _, feed := range c.feeds(denied, intern.Fact) {
+		c.startFrom(opposed, feed, shape.Width)
+	}
+	asymmetric := c.Dict.Relation(intern.Shape{Predicate: c.Dict.Symbol("asymmetric"), Width: 1})
+	for mark := range c.shaping(asymmetric).Prefixed() {
+		c.read[mark[0]] = true
+		if shape.Width != 2 || !c.taxonomy.Under(shape.Predicate, mark[0]) {
+			continue
+		}
+		for _, feed := range c.feeds(intern.Shape{Predicate: mark[0], Width: 2}, intern.Fact) {
+			clause := &join.Clause{}
+			x := fresh(clause, "x", 2)
+			clause.HeadArgs = []join.Slot{x[1], x[0], x[1], x[0]}
+			clause.Body.Goals = append([]*join.Goal{
+				join.Matching(feed.Relation, x...), join.Matching(asymmetric, clause.Constant(mark[0])), {Kind: join.Different, Args: x},
+			}, c.along(clause, feed.Route, nogood.Route{Sub: shape.Predicate, Super: mark[0]})...)
+			c.add(clause, opposed, nil)
+		}
+	}
+}
+
+// carry moves the destination of a pair one link along the declared position.
+func (c *compiler) carry(k carrier, pairs intern.Relation) {
+	clause := &join.Clause{}
+	goal := func(l form.Literal, args ...join.Slot) *join.Goal {
+		for _, arg := range l.Args[len(args):] {
+			args = append(args, clause.Constant(c.Term(arg)))
+		}
+		return &join.Goal{Sources: c.route(c.Shape(&l), false), Args: args, Form: &form.Goal{Literal: l}}
+	}
+	from := fresh(clause, "x", 2*k.shape.Width)
+	clause.HeadArgs = slices.Clone(from)
+	link := []join.Slot{from[k.shape.Width+k.column], clause.Variable("next")}
+	clause.HeadArgs[k.shape.Width+k.column] = link[1]
+	if k.declaration.Predicate.Text() == "transitiveInArgInverse" {
+		slices.Reverse(link)
+	}
+	r := k.declaration.Args[2]
+	clause.Body.Goals = []*join.Goal{join.Matching(pairs, from...), goal(k.declaration), goal(literal(r, varA, varB), link...)}
+	if r.Text() != "genl" {
+		clause.Body.Goals = append(clause.Body.Goals, goal(builtin("transitive", r)))
+	}
+	c.add(clause, pairs, nil)
+}
+
+// undercut concludes the readings: every monotonic one, and a default one unless an
+// opposed tuple reaches the same place without being strictly more general than the claim.
+func (c *compiler) undercut(shape intern.Shape, carried, opposed intern.Relation) {
+	for _, known := range [...]bool{true, false} {
+		clause := &join.Clause{MonotonicOnly: known}
+		claim, place, other := fresh(clause, "c", shape.Width), fresh(clause, "t", shape.Width), fresh(clause, "o", shape.Width)
+		pair := func(pairs intern.Relation, from, to []join.Slot) *join.Goal {
+			return join.Matching(pairs, slices.Concat(from, to)...)
+		}
+		clause.HeadArgs, clause.Body.Goals = place, []*join.Goal{pair(carried, claim, place)}
+		if !known {
+			clause.Cap = table.Default
+			clause.Body.Goals = append(clause.Body.Goals, &join.Goal{Kind: join.Unknown, Within: []*join.Body{
+				{Goals: []*join.Goal{pair(opposed, other, place), join.Unless(pair(opposed, other, claim))}},
+				{Goals: []*join.Goal{pair(opposed, other, place), pair(carried, claim, other)}},
+			}})
+		}
+		c.add(clause, c.Dict.Relation(shape.As(intern.Inherited)), nil)
+	}
+}

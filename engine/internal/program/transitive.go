@@ -1,0 +1,55 @@
+package program
+
+import (
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+)
+
+// Transitivity reports whether in is the rule of a transitive declaration.
+func (in *Instance) Transitivity() bool {
+	return in != nil && in.Spelling == 0 && in.Rule.Body.Goals[0].Literal.Predicate.Text() == "transitive"
+}
+
+// edges makes the rule of a transitive predicate run as edge × closure. That
+// finds the same facts only while none in the middle of a path can be missing,
+// so a predicate whose facts could be defeated or hidden keeps closure × closure.
+func (c *compiler) edges() {
+	edgesOf := map[intern.Relation]intern.Relation{}
+	for _, clause := range c.Clauses {
+		if !clause.Origin.Transitivity() || clause.Body.Goals[1].Sources[0].Relation != clause.Head {
+			continue
+		}
+		shape := c.Dict.Shape(clause.Head)
+		denied := shape
+		denied.Denied = true
+		if c.Tables.Get(c.Dict.Lookup(denied)) == nil && c.Tables.Get(c.Dict.Twin(clause.Head, intern.Hidden)) == nil &&
+			!c.exposed(shape.Predicate) {
+			edgesOf[clause.Head] = c.Dict.Relation(shape.As(intern.Edge))
+		}
+	}
+	if len(edgesOf) == 0 {
+		return
+	}
+	clauses := c.Clauses
+	c.Clauses = nil
+	for _, clause := range clauses {
+		edges := edgesOf[clause.Head]
+		switch {
+		case edges == 0:
+			c.Clauses = append(c.Clauses, clause)
+		case clause.Origin.Transitivity():
+			linear := clause.Copy()
+			linear.Body.Goals[1].Sources[0].Relation = edges
+			c.add(linear, clause.Head, clause.Origin)
+			c.mirror(clause.Head, edges)
+		default:
+			c.Clauses = append(c.Clauses, clause)
+			c.add(clause.Copy(), edges, clause.Origin)
+		}
+	}
+}
+
+// mirror makes the premises of a fact relation support another relation too.
+func (c *compiler) mirror(of, mirror intern.Relation) {
+	c.node(of).Mirrors = appendNew(c.node(of).Mirrors, mirror)
+	c.node(mirror).Mirroring = of
+}

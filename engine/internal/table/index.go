@@ -1,0 +1,192 @@
+package table
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tenet-kb/tenet/engine/internal/tree"
+)
+
+// Columns is a set of the first 64 columns, as bits.
+type Columns uint64
+
+// Column is the set of column i alone, or the empty set past the first 64.
+func Column(i int) Columns { return 1 << i }
+
+// Has reports whether column i is in the set.
+func (c Columns) Has(i int) bool { return c&Column(i) != 0 }
+
+// Len counts the columns.
+func (c Columns) Len() int { return bits.OnesCount64(uint64(c)) }
+
+// Order lists the columns as the index on c stores them: those of c, then the rest.
+func (c Columns) Order(width int) []int {
+	order := make([]int, 0, width)
+	for _, first := range [...]bool{true, false} {
+		for i := range width {
+			if c.Has(i) == first {
+				order = append(order, i)
+			}
+		}
+	}
+	return order
+}
+
+func (c Columns) leading() bool { return c&(c+1) == 0 }
+
+// index is a copy of the rows, labels included, with the columns in another order.
+type index struct {
+	columns Columns
+	order   []int
+	rows    tree.Tree
+}
+
+// maxIndexes bounds what queries of ever new shapes can make the writer keep up.
+const maxIndexes = 32
+
+// wanted is shared by all versions of a table, so that the writer takes up an
+// index that a reader of an older version needed.
+type wanted struct {
+	mu      sync.Mutex
+	columns atomic.Pointer[[]Columns]
+}
+
+func (w *wanted) add(columns Columns) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var all []Columns
+	if known := w.columns.Load(); known != nil {
+		all = *known
+	}
+	if !slices.Contains(all, columns) {
+		all = append(slices.Clone(all[max(len(all)+1-maxIndexes, 0):]), columns)
+		w.columns.Store(&all)
+	}
+}
+
+func (t *Table) built() []*index {
+	if indexes := t.indexes.Load(); indexes != nil {
+		return *indexes
+	}
+	return nil
+}
+
+func (t *Table) adoptIndexes(from *Table) {
+	wanted := t.wanted.columns.Load()
+	if wanted == nil {
+		return
+	}
+	indexes := make([]*index, len(*wanted))
+	for i, columns := range *wanted {
+		shared := *from.index(columns)
+		indexes[i] = &shared
+	}
+	t.indexes.Store(&indexes)
+}
+
+// Index returns the rows with their columns in columns.Order.
+func (t *Table) Index(columns Columns) *tree.Tree {
+	if t == nil || columns.leading() {
+		return t.primary()
+	}
+	return &t.index(columns).rows
+}
+
+// Indexed reports whether Index would return at once.
+func (t *Table) Indexed(columns Columns) bool {
+	return t == nil || columns.leading() || t.lookup(columns) != nil
+}
+
+func (t *Table) lookup(columns Columns) *index {
+	for _, x := range t.built() {
+		if x.columns == columns {
+			return x
+		}
+	}
+	return nil
+}
+
+func (t *Table) index(columns Columns) *index {
+	if x := t.lookup(columns); x != nil {
+		return x
+	}
+	t.build.Lock()
+	defer t.build.Unlock()
+	if x := t.lookup(columns); x != nil {
+		return x
+	}
+	x := t.buildIndex(columns)
+	built := t.built()
+	all := append(slices.Clone(built[max(len(built)+1-2*maxIndexes, 0):]), x)
+	t.indexes.Store(&all)
+	t.wanted.add(columns)
+	return x
+}
+
+func (t *Table) buildIndex(columns Columns) *index {
+	width := t.Width()
+	x := &index{columns: columns, order: columns.Order(width), rows: tree.New(width)}
+	rows := Rows{Width: width, words: make([]uint32, 0, t.Len()*(width+1))}
+	for tuple, label := range t.Prefixed() {
+		for _, column := range x.order {
+			rows.words = append(rows.words, tuple[column])
+		}
+		rows.words = append(rows.words, label)
+	}
+	rows.sortBy(columns.Len(), new([]uint32)) // the other columns are in order already
+	var cursor tree.Cursor
+	for key, label := range rows.All() {
+		cursor.Find(&x.rows, key)
+		cursor.Put(&x.rows, t.owner, key, label)
+	}
+	return x
+}
+
+func (x *index) set(owner tree.Owner, tuple []uint32, label Label) {
+	var room [8]uint32
+	key := room[:0]
+	for _, column := range x.order {
+		key = append(key, tuple[column])
+	}
+	if label == Absent {
+		x.rows.Delete(owner, key)
+	} else {
+		x.rows.Put(owner, key, label)
+	}
+}
+
+// Matching yields the tuples that agree with pattern in the given columns.
+// Each is valid only until the next.
+func (t *Table) Matching(columns Columns, pattern []uint32) iter.Seq2[[]uint32, Label] {
+	return func(yield func([]uint32, Label) bool) {
+		if t.Len() == 0 {
+			return
+		}
+		if columns.leading() {
+			scan(&t.rows, pattern[:columns.Len()], yield)
+			return
+		}
+		x := t.index(columns)
+		words := make([]uint32, columns.Len()+len(x.order))
+		key, tuple := words[:columns.Len()], words[columns.Len():]
+		for i := range key {
+			key[i] = pattern[x.order[i]]
+		}
+		scan(&x.rows, key, func(row []uint32, label Label) bool {
+			for i, column := range x.order {
+				tuple[column] = row[i]
+			}
+			return yield(tuple, label)
+		})
+	}
+}
+
+// With yields the tuples that hold term in one column. Each is valid only until the next.
+func (t *Table) With(column int, term uint32) iter.Seq2[[]uint32, Label] {
+	pattern := make([]uint32, column+1)
+	pattern[column] = term
+	return t.Matching(Column(column), pattern)
+}

@@ -1,0 +1,80 @@
+package table
+
+import (
+	"github.com/tenet-kb/tenet/engine/internal/idmap"
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+)
+
+// Set is an immutable map from relations to their tables.
+type Set = idmap.Map[intern.Relation, Table]
+
+// Draft is a Set being written. It forks each table before its first change.
+type Draft struct {
+	Set
+	forked map[intern.Relation]*Table
+}
+
+// Write returns the relation's table to write, making it if need be.
+func (d *Draft) Write(relation intern.Relation, width int) *Table {
+	if t := d.forked[relation]; t != nil {
+		return t
+	}
+	t := d.Get(relation)
+	if t == nil {
+		t = New(width)
+	} else {
+		t = t.Fork()
+	}
+	if d.forked == nil {
+		d.forked = map[intern.Relation]*Table{}
+	}
+	d.forked[relation], d.Set = t, d.With(relation, t)
+	return t
+}
+
+// Put sets one label, and returns the one that the tuple had. It forks nothing if they are the same.
+func (d *Draft) Put(relation intern.Relation, tuple []uint32, label Label) Label {
+	if d.forked[relation] == nil && d.Get(relation).Get(tuple) == label {
+		return label
+	}
+	return d.Write(relation, len(tuple)).Set(tuple, label)
+}
+
+// Freeze returns the tables as they stand. Later writes will not change them.
+func (d *Draft) Freeze() Set {
+	clear(d.forked)
+	return d.Set
+}
+
+// FreezeOne does that for one table.
+func (d *Draft) FreezeOne(relation intern.Relation) *Table {
+	delete(d.forked, relation)
+	return d.Get(relation)
+}
+
+// Restore puts a frozen table, or nil, in place of the relation's own.
+func (d *Draft) Restore(relation intern.Relation, t *Table) {
+	delete(d.forked, relation)
+	d.Set = d.With(relation, t)
+}
+
+// Batches holds rows by relation.
+type Batches map[intern.Relation]*Rows
+
+// For returns the relation's batch, making it if need be.
+func (b *Batches) For(relation intern.Relation, width int) *Rows {
+	rows := (*b)[relation]
+	if rows == nil {
+		if *b == nil {
+			*b = Batches{}
+		}
+		rows = &Rows{Width: width}
+		(*b)[relation] = rows
+	}
+	return rows
+}
+
+// Add appends a copy of tuple to the relation's batch.
+func (b *Batches) Add(relation intern.Relation, tuple []uint32, label Label) {
+	b.For(relation, len(tuple)).Add(tuple, label)
+}

@@ -1,0 +1,149 @@
+// Package table holds a relation's labelled tuples, with indexes built on first use.
+package table
+
+import (
+	"iter"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tenet-kb/tenet/engine/internal/tree"
+)
+
+// Table is written only by whoever made or forked it, and only until it is shared.
+// After that it is safe for any number of readers. A nil Table reads as empty.
+type Table struct {
+	owner   tree.Owner
+	rows    tree.Tree
+	counts  [4]int // by standing
+	cursor  *tree.Cursor
+	indexes atomic.Pointer[[]*index]
+	wanted  *wanted
+	build   sync.Mutex
+}
+
+// New returns an empty table of tuples of that width.
+func New(width int) *Table {
+	return &Table{owner: tree.NewOwner(), rows: tree.New(width), wanted: &wanted{}}
+}
+
+// Fork returns a table to write, which shares its pages with t.
+func (t *Table) Fork() *Table {
+	fork := &Table{owner: tree.NewOwner(), rows: t.rows, counts: t.counts, wanted: t.wanted}
+	fork.adoptIndexes(t)
+	return fork
+}
+
+// Width is the length of a tuple.
+func (t *Table) Width() int { return t.rows.Width() }
+
+// Len counts rows, defeated ones included.
+func (t *Table) Len() int {
+	if t == nil {
+		return 0
+	}
+	return t.rows.Len()
+}
+
+// Count counts the rows of one standing.
+func (t *Table) Count(standing Label) int {
+	if t == nil {
+		return 0
+	}
+	return t.counts[standing>>standingShift]
+}
+
+// Believed counts the rows that are not defeated.
+func (t *Table) Believed() int { return t.Count(Monotonic) + t.Count(Default) }
+
+// Get returns a tuple's label, or Absent.
+func (t *Table) Get(tuple []uint32) Label {
+	if t != nil {
+		if label, ok := t.rows.Get(tuple); ok {
+			return label
+		}
+	}
+	return Absent
+}
+
+// Find is Get for the writer. It is quickest on tuples in order, and must come just before Replace.
+func (t *Table) Find(tuple []uint32) Label {
+	if t.cursor == nil {
+		t.cursor = new(tree.Cursor)
+	}
+	if label, ok := t.cursor.Find(&t.rows, tuple); ok {
+		return label
+	}
+	return Absent
+}
+
+// Replace changes the label that Find just returned. Absent removes the tuple.
+func (t *Table) Replace(tuple []uint32, was, now Label) {
+	if was == now {
+		return
+	}
+	t.counts[was>>standingShift]--
+	t.counts[now>>standingShift]++
+	if now == Absent {
+		t.rows.Delete(t.owner, tuple)
+	} else {
+		t.cursor.Put(&t.rows, t.owner, tuple, now)
+	}
+	if indexes := t.indexes.Load(); indexes != nil {
+		for _, x := range *indexes {
+			x.set(t.owner, tuple, now)
+		}
+	}
+}
+
+// Set gives a tuple a label, and returns the one that it had. Absent removes it.
+func (t *Table) Set(tuple []uint32, label Label) Label {
+	was := t.Find(tuple)
+	t.Replace(tuple, was, label)
+	return was
+}
+
+// Prefixed yields, in order, the tuples that start with prefix. They are valid until t changes.
+func (t *Table) Prefixed(prefix ...uint32) iter.Seq2[[]uint32, Label] {
+	return func(yield func([]uint32, Label) bool) {
+		if t != nil {
+			scan(&t.rows, prefix, yield)
+		}
+	}
+}
+
+func scan(rows *tree.Tree, prefix []uint32, yield func([]uint32, Label) bool) {
+	var cursor tree.Cursor
+	width := rows.Width()
+	for run := cursor.Seek(rows, prefix); len(run) > 0; run = cursor.More(prefix) {
+		for ; len(run) > 0; run = run[width+1:] {
+			if !yield(run[:width:width], run[width]) {
+				return
+			}
+		}
+	}
+}
+
+// Diff visits, in order, each tuple whose label differs between two versions of a table.
+func Diff(before, after *Table, visit func(tuple []uint32, was, now Label)) {
+	if before != after {
+		tree.Diff(before.primary(), after.primary(), visit)
+	}
+}
+
+var noRows tree.Tree
+
+func (t *Table) primary() *tree.Tree {
+	if t == nil {
+		return &noRows
+	}
+	return &t.rows
+}
+
+// Bytes is the memory of the rows and their indexes.
+func (t *Table) Bytes() int64 {
+	total := t.rows.Bytes()
+	for _, x := range t.built() {
+		total += x.rows.Bytes()
+	}
+	return total
+}

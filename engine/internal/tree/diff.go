@@ -1,0 +1,121 @@
+package tree
+
+// None is the value that Diff gives for a key that one side lacks.
+const None = ^uint32(0)
+
+// Diff visits, in order, each key whose value differs between two trees.
+// It skips the pages that they share, so between versions it costs what changed.
+func Diff(before, after *Tree, visit func(key []uint32, was, now uint32)) {
+	if before.root == after.root {
+		return
+	}
+	width := max(before.width, after.width)
+	stride := width + 1
+	var a, b walk
+	a.start(before)
+	b.start(after)
+	for {
+		refill(&a, &b)
+		switch {
+		case len(a.rows) == 0 && len(b.rows) == 0:
+			return
+		case len(a.rows) == 0:
+			for ; len(b.rows) > 0; b.rows = b.rows[stride:] {
+				visit(b.rows[:width], None, b.rows[width])
+			}
+		case len(b.rows) == 0:
+			for ; len(a.rows) > 0; a.rows = a.rows[stride:] {
+				visit(a.rows[:width], a.rows[width], None)
+			}
+		default:
+			a.rows, b.rows = diffRows(a.rows, b.rows, width, visit)
+		}
+	}
+}
+
+// diffRows merges two runs until one is used up, and returns what is left of them.
+func diffRows(a, b []uint32, width int, visit func(key []uint32, was, now uint32)) (restA, restB []uint32) {
+	for len(a) > 0 && len(b) > 0 {
+		switch comparePrefix(a, b[:width]) {
+		case -1:
+			visit(a[:width], a[width], None)
+			a = a[width+1:]
+		case 1:
+			visit(b[:width], None, b[width])
+			b = b[width+1:]
+		default:
+			if a[width] != b[width] {
+				visit(a[:width], a[width], b[width])
+			}
+			a, b = a[width+1:], b[width+1:]
+		}
+	}
+	return a, b
+}
+
+// walk is what is left of one tree: some rows, then the pages at each open level.
+type walk struct {
+	rows   []uint32
+	root   [1]*page
+	levels [maxHeight + 1][]*page
+	depth  int // levels that are open
+	height int
+}
+
+func (w *walk) start(t *Tree) {
+	if t.root != nil {
+		w.root[0] = t.root
+		w.levels[0], w.depth, w.height = w.root[:], 1, t.height
+	}
+}
+
+// next returns the next page and its height, or nil.
+func (w *walk) next() (*page, int) {
+	for w.depth > 0 && len(w.levels[w.depth-1]) == 0 {
+		w.depth--
+	}
+	if w.depth == 0 {
+		return nil, -1
+	}
+	return w.levels[w.depth-1][0], w.height - w.depth + 1
+}
+
+func (w *walk) skip() { w.levels[w.depth-1] = w.levels[w.depth-1][1:] }
+
+func (w *walk) open(p *page) {
+	w.skip()
+	if p.children == nil {
+		w.rows = p.words
+		return
+	}
+	w.levels[w.depth] = p.children
+	w.depth++
+}
+
+// refill gives each walk rows to compare, unless it has ended.
+func refill(a, b *walk) {
+	for len(a.rows) == 0 && len(b.rows) == 0 {
+		pageA, heightA := a.next()
+		pageB, heightB := b.next()
+		switch {
+		case pageA == nil && pageB == nil:
+			return
+		case pageA == pageB:
+			a.skip()
+			b.skip()
+		case heightA > heightB:
+			a.open(pageA)
+		default:
+			b.open(pageB)
+		}
+	}
+	for _, w := range [...]*walk{a, b} {
+		for len(w.rows) == 0 {
+			p, _ := w.next()
+			if p == nil {
+				break
+			}
+			w.open(p)
+		}
+	}
+}

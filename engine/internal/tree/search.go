@@ -1,0 +1,100 @@
+package tree
+
+import "math/bits"
+
+// The searches below are the engine's inner loop. They compare only the first
+// len(key) words of a row, and avoid branches that a processor cannot predict.
+
+func countRows(words []uint32, stride int) int {
+	switch stride {
+	case 2:
+		return len(words) / 2
+	case 3:
+		return len(words) / 3
+	}
+	return int(uint32(len(words)) / uint32(stride)) //nolint:gosec // pages are small
+}
+
+// rowsBelow counts the rows, among the first n, that come before key.
+func rowsBelow(words []uint32, n, stride int, key []uint32) int {
+	switch len(key) {
+	case 0:
+		return 0
+	case 1:
+		return searchOne(words, n, stride, uint64(key[0]))
+	case 2:
+		return searchTwo(words, n, stride, pair(key), 0)
+	}
+	return searchMany(words, n, stride, key, 0)
+}
+
+// rowsAtMost counts the rows, among the first n, that come before key or start with it.
+func rowsAtMost(words []uint32, n, stride int, key []uint32) int {
+	switch len(key) {
+	case 0:
+		return n
+	case 1:
+		return searchOne(words, n, stride, uint64(key[0])+1)
+	case 2:
+		return searchTwo(words, n, stride, pair(key), 1)
+	}
+	return searchMany(words, n, stride, key, 1)
+}
+
+func pair(words []uint32) uint64 { return uint64(words[0])<<32 | uint64(words[1]) }
+
+func searchOne(words []uint32, n, stride int, key uint64) int {
+	low := 0
+	for n > 0 {
+		half := n >> 1
+		_, below := bits.Sub64(uint64(words[(low+half)*stride]), key, 0)
+		low += (n - half) & -int(below) //nolint:gosec // 0 or 1
+		n = half
+	}
+	return low
+}
+
+func searchTwo(words []uint32, n, stride int, key, orEqual uint64) int {
+	low := 0
+	for n > 0 {
+		half := n >> 1
+		at := (low + half) * stride
+		_, below := bits.Sub64(uint64(words[at+1])|uint64(words[at])<<32, key, orEqual)
+		low += (n - half) & -int(below) //nolint:gosec // 0 or 1
+		n = half
+	}
+	return low
+}
+
+func searchMany(words []uint32, n, stride int, key []uint32, orEqual int) int {
+	low := 0
+	for n > 0 {
+		half := n >> 1
+		if comparePrefix(words[(low+half)*stride:], key) < orEqual {
+			low += n - half
+		}
+		n = half
+	}
+	return low
+}
+
+func comparePrefix(row, key []uint32) int {
+	for i, word := range key {
+		if row[i] != word {
+			if row[i] < word {
+				return -1
+			}
+			return 1
+		}
+	}
+	return 0
+}
+
+func hasPrefix(row, key []uint32) bool {
+	for i, word := range key {
+		if row[i] != word {
+			return false
+		}
+	}
+	return true
+}

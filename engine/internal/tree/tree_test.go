@@ -1,0 +1,108 @@
+package tree
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+type key = [3]uint32
+
+type version struct {
+	tree Tree
+	want map[key]uint32
+}
+
+// history grows a tree, shrinks it to nothing and grows it again, keeping every version.
+func history(rng *rand.Rand, width int) []version {
+	tree, want := New(width), map[key]uint32{}
+	span := []uint32{1, 9000, 110, 24}[width]
+	var versions []version
+	for round := range 36 {
+		owner := NewOwner()
+		var cursor Cursor
+		for range 1 << rng.IntN(13) {
+			var k key
+			for i := range width {
+				k[i] = rng.Uint32N(span)
+			}
+			_, present := cursor.Find(&tree, k[:width])
+			if present && rng.IntN(4) == 0 {
+				tree.Delete(owner, k[:width])
+				delete(want, k)
+			} else {
+				want[k] = rng.Uint32N(3)
+				cursor.Put(&tree, owner, k[:width], want[k])
+			}
+		}
+		if round >= 20 && round < 26 {
+			for _, k := range sortedKeys(want) {
+				if round == 25 || rng.IntN(2) == 0 {
+					tree.Delete(owner, k[:width])
+					delete(want, k)
+				}
+			}
+		}
+		versions = append(versions, version{tree, maps.Clone(want)})
+	}
+	return versions
+}
+
+func sortedKeys(m map[key]uint32) []key {
+	return slices.SortedFunc(maps.Keys(m), func(a, b key) int { return slices.Compare(a[:], b[:]) })
+}
+
+func TestEveryVersionAgreesWithAMap(t *testing.T) {
+	for width := range 4 {
+		rng := rand.New(rand.NewPCG(1, uint64(width)))
+		for _, v := range history(rng, width) {
+			if v.tree.Len() != len(v.want) {
+				t.Fatalf("width %d: %d rows, want %d", width, v.tree.Len(), len(v.want))
+			}
+			keys := sortedKeys(v.want)
+			var cursor Cursor
+			for range 20 {
+				probe := key{rng.Uint32N(30), rng.Uint32N(30), rng.Uint32N(30)}
+				prefix := probe[:rng.IntN(width+1)]
+				var want, got []uint32
+				for _, k := range keys {
+					if hasPrefix(k[:], prefix) {
+						want = append(append(want, k[:width]...), v.want[k])
+					}
+				}
+				for run := cursor.Seek(&v.tree, prefix); len(run) > 0; run = cursor.More(prefix) {
+					got = append(got, run...)
+				}
+				if !slices.Equal(got, want) {
+					t.Fatalf("width %d, prefix %v: got %v, want %v", width, prefix, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestDiffTurnsOneVersionIntoAnother(t *testing.T) {
+	for width := range 4 {
+		rng := rand.New(rand.NewPCG(2, uint64(width)))
+		versions := history(rng, width)
+		for i, from := range versions {
+			for _, to := range []version{versions[(i+1)%len(versions)], versions[rng.IntN(len(versions))]} {
+				got := maps.Clone(from.want)
+				Diff(&from.tree, &to.tree, func(words []uint32, was, now uint32) {
+					var k key
+					copy(k[:], words)
+					if had, ok := got[k]; was == now || ok != (was != None) || ok && had != was {
+						t.Fatalf("width %d: %v went from %d to %d, but held %d, %t", width, k, was, now, had, ok)
+					}
+					if got[k] = now; now == None {
+						delete(got, k)
+					}
+				})
+				if !maps.Equal(got, to.want) {
+					t.Fatalf("width %d: the difference from version %d is incomplete", width, i)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,227 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// MaxQuerySteps bounds the probes and rows of one query: some seconds' work.
+const MaxQuerySteps = 500_000_000
+
+// Answers are the distinct matches of a query, in content order. They are held
+// compactly and spelled on demand, so keep them to serve a long answer in pages.
+type Answers struct {
+	query     sentence.Expr
+	variables []string
+	terms     *intern.Terms
+	// A row has the rank of each variable's value in sorted, which lists the values in content order.
+	rows      table.Rows
+	sorted    []intern.Term
+	contested *table.Table
+	steps     int
+}
+
+// Query matches any rule body, running the backward rules that it needs.
+func (r *Reader) Query(body sentence.Expr) (*Answers, error) {
+	q, err := r.ask(body)
+	if err != nil {
+		return nil, err
+	}
+	a, err := q.match()
+	if err != nil {
+		return nil, err
+	}
+	a.sort()
+	return a, nil
+}
+
+// Count counts the answers to a query without putting them in order.
+func (r *Reader) Count(body sentence.Expr) (int, error) {
+	q, err := r.ask(body)
+	if err != nil {
+		return 0, err
+	}
+	if rows, whole := q.wholeTable(); whole {
+		return rows.Believed(), nil
+	}
+	a, err := q.match()
+	if err != nil {
+		return 0, err
+	}
+	return a.Len(), nil
+}
+
+// question is a query compiled for one reader, with the tables that answer it.
+type question struct {
+	*Reader
+	form.Query
+	body     sentence.Expr
+	terms    *intern.Terms
+	clauses  []*join.Clause
+	tables   table.Set
+	backward *program.Program
+	steps    int
+}
+
+func (r *Reader) ask(body sentence.Expr) (*question, error) {
+	query, err := form.Ask(body)
+	if err != nil {
+		return nil, err
+	}
+	if goal := solveGoal(&query.Body); goal != nil {
+		return nil, goal.Written.Errorf(sentence.Malformed, "%s needs a solver, which this reader does not have", goal.Written.Head())
+	}
+	q := &question{Reader: r, Query: query, body: body, terms: r.model.Dict.Scratch()}
+	head := make([]sentence.Expr, len(query.Variables))
+	for i, name := range query.Variables {
+		head[i] = sentence.Var(name)
+	}
+	vocabulary, in := r.model.Vocabulary(q.terms), program.Instance{Rule: &form.Rule{}}
+	for _, goals := range program.Alternatives(&q.Body) {
+		q.clauses = append(q.clauses, in.Clause(vocabulary, vocabulary.Sources, goals, head).Seal())
+	}
+	asked, err := r.model.Ask(q.terms, q.clauses)
+	q.tables, q.backward, q.steps = asked.Tables, asked.Backward, asked.Steps
+	return q, err
+}
+
+func solveGoal(goal *form.Goal) *form.Goal {
+	if goal.Kind == form.Cautiously || goal.Kind == form.Bravely {
+		return goal
+	}
+	for i := range goal.Goals {
+		if found := solveGoal(&goal.Goals[i]); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// wholeTable returns the table whose believed rows are exactly the answers, if there is one.
+func (q *question) wholeTable() (*table.Table, bool) {
+	if q.Body.Kind != form.Match {
+		return nil, false
+	}
+	goal := q.clauses[0].Body.Goals[0]
+	return q.tables.Get(goal.Sources[0].Relation), len(goal.Sources) == 1 && len(goal.Args) == len(q.Variables)
+}
+
+func (q *question) match() (*Answers, error) {
+	a := &Answers{query: q.body, variables: q.Variables, terms: q.terms, rows: table.Rows{Width: len(q.Variables)}, steps: q.steps}
+	var spare []uint32
+	compactAt := 1 << 22
+	for _, clause := range q.clauses {
+		run := join.NewRunner(clause, &q.tables, q.terms)
+		run.Budget = MaxQuerySteps - a.steps
+		contested := q.contestedTest(clause, run)
+		run.Emit = func(label table.Label) bool {
+			if contested != nil && contested() {
+				if a.contested == nil {
+					a.contested = table.New(len(q.Variables))
+				}
+				a.contested.Set(run.Tuple(clause.HeadArgs), 0)
+			}
+			if a.rows.Gather(run.Values, clause.HeadArgs, label); a.rows.Words() < compactAt {
+				return true
+			}
+			a.rows.Distinct(&spare)
+			compactAt = max(compactAt, 2*a.rows.Words())
+			return a.Len() <= q.model.Limit()
+		}
+		run.Run(clause.Whole(), nil, table.Monotonic)
+		if a.steps += run.Steps; a.steps > MaxQuerySteps {
+			return nil, q.body.Errorf(sentence.Limit,
+				"the query takes more than %d steps; give it a constant, or join its goals by a shared variable", MaxQuerySteps)
+		}
+	}
+	if a.rows.Distinct(&spare); a.Len() > q.model.Limit() {
+		return nil, q.body.Errorf(sentence.Limit, "the query has more than %d answers; narrow it", q.model.Limit())
+	}
+	return a, nil
+}
+
+// contestedTest returns the test of whether the match at hand holds a member of a report, or nil if none could.
+func (q *question) contestedTest(clause *join.Clause, run *join.Runner) func() bool {
+	var members map[intern.Relation]*table.Table
+	for _, goal := range clause.Body.Goals {
+		for _, source := range goal.Sources {
+			if source.Relation == 0 {
+				continue
+			}
+			if rows := q.model.Table(source.Relation, intern.Contested); rows.Len() > 0 {
+				if members == nil {
+					members = map[intern.Relation]*table.Table{}
+				}
+				members[source.Relation] = rows
+			}
+		}
+	}
+	if members == nil {
+		return nil
+	}
+	return func() bool {
+		return slices.ContainsFunc(clause.Body.Goals, func(goal *join.Goal) bool {
+			return goal.Kind == join.Match && members[run.Matched(goal).Relation].Get(run.Tuple(goal.Args)) != table.Absent
+		})
+	}
+}
+
+// sort puts the rows in content order, comparing each distinct term only with other terms.
+func (a *Answers) sort() {
+	ranks := map[intern.Term]uint32{}
+	type ranked struct {
+		term intern.Term
+		expr sentence.Expr
+	}
+	var values []ranked
+	for tuple := range a.rows.All() {
+		for _, term := range tuple {
+			if _, seen := ranks[term]; !seen {
+				ranks[term], values = 0, append(values, ranked{term, a.terms.Expr(term)})
+			}
+		}
+	}
+	slices.SortFunc(values, func(x, y ranked) int { return sentence.Compare(x.expr, y.expr) })
+	a.sorted = make([]intern.Term, len(values))
+	for rank, value := range values {
+		ranks[value.term], a.sorted[rank] = uint32(rank), value.term //nolint:gosec // there are fewer than 2^32 terms
+	}
+	for tuple := range a.rows.All() {
+		for i, term := range tuple {
+			tuple[i] = ranks[term]
+		}
+	}
+	a.rows.Distinct(new([]uint32))
+}
+
+// Len counts the answers.
+func (a *Answers) Len() int { return a.rows.Len() }
+
+// Variables names those that every answer binds, in order of first appearance.
+func (a *Answers) Variables() []string { return slices.Clone(a.variables) }
+
+// Work is what finding the answers did.
+func (a *Answers) Work() Work { return Work{Steps: a.steps} }
+
+// At returns answer i.
+func (a *Answers) At(i int) Answer {
+	ranks, label := a.rows.At(i)
+	tuple, bindings := make([]intern.Term, len(ranks)), make(map[string]sentence.Expr, len(ranks))
+	for j, rank := range ranks {
+		tuple[j] = a.sorted[rank]
+		bindings[a.variables[j]] = a.terms.Expr(tuple[j])
+	}
+	return Answer{
+		Sentence: form.Fill(a.query, bindings), Strength: classOf(label),
+		Bindings: bindings, Contested: a.contested.Get(tuple) != table.Absent,
+	}
+}
+
+// Sentence returns the sentence of answer i.
+func (a *Answers) Sentence(i int) sentence.Expr { return a.At(i).Sentence }

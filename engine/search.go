@@ -1,0 +1,320 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/model"
+	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// No justification is stored, so a proof is searched for. The search goes back from
+// the sentence, breadth first, and takes the shallowest proof, first in content order,
+// which is the same whatever the history. Past a budget it follows the labels instead,
+// which always leads to a proof at once, though one that can differ between replicas.
+const (
+	searchBudget = 100_000 // supports, in all
+	guidedBudget = 256     // supports of one row, when following labels
+	unproved     = math.MaxInt
+)
+
+// claim is a row that a proof may need or, with Kind Reading, whatever matches a goal.
+type claim struct {
+	shape    intern.Shape
+	tuple    []intern.Term
+	label    table.Label
+	backward bool // of a reading: conclusions of backward rules match it too
+
+	supports []*support
+	explored bool
+	height   int
+	usedBy   []*support
+}
+
+// support is one way to a claim: its premises, a firing, or, for a reading, one row and its route.
+type support struct {
+	of      *claim
+	clause  *program.Clause
+	values  []intern.Term
+	from    []*claim
+	waiting int
+}
+
+type prover struct {
+	program.Vocabulary
+	model    *model.Model
+	backward *program.Program
+	guided   bool
+	claims   map[string]*claim
+	spent    int
+}
+
+func (q *question) prover(guided bool) *prover {
+	v := q.model.Vocabulary(q.terms)
+	v.Tables = &q.tables
+	return &prover{Vocabulary: v, model: q.model, backward: q.backward, guided: guided, claims: map[string]*claim{}}
+}
+
+func (p *prover) claim(shape intern.Shape, tuple []intern.Term, backward bool) *claim {
+	if shape.Kind == intern.Edge && !p.guided {
+		shape = shape.As(intern.Fact)
+	}
+	key := []byte{byte(shape.Kind), flag(shape.Denied), flag(backward)}
+	for _, word := range append([]uint32{shape.Predicate, shape.Extra}, tuple...) {
+		key = binary.LittleEndian.AppendUint32(key, word)
+	}
+	c := p.claims[string(key)]
+	if c != nil {
+		return c
+	}
+	c = &claim{shape: shape, tuple: slices.Clone(tuple), backward: backward, height: unproved}
+	p.claims[string(key)] = c
+	if shape.Kind == intern.Reading {
+		p.exploreReading(c)
+	} else {
+		c.label = p.Tables.Get(p.Dict.Lookup(shape)).Get(tuple)
+	}
+	return c
+}
+
+func flag(b bool) byte {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (p *prover) add(s *support) {
+	p.spent++
+	s.of.supports = append(s.of.supports, s)
+	for _, from := range s.from {
+		from.usedBy = append(from.usedBy, s)
+	}
+}
+
+func (p *prover) exploreReading(c *claim) {
+	kinds := []intern.Kind{intern.Fact, intern.Inherited, intern.Concluded}
+	if !c.backward {
+		kinds = kinds[:2]
+	}
+	c.label, c.explored = table.Absent, true
+	var found []*support
+	for _, feed := range p.Feeds(p.Taxonomy(), c.shape.As(intern.Fact), kinds...) {
+		if p.Tables.Get(feed.Relation).Get(c.tuple) >= table.Defeated {
+			continue
+		}
+		s := &support{of: c, from: []*claim{p.claim(p.Dict.Shape(feed.Relation), c.tuple, false)}}
+		if feed.Route.Sub != feed.Route.Super {
+			s.from = append(s.from, p.claim(p.Dict.Shape(p.Dict.GenlPath), []intern.Term{feed.Route.Sub, feed.Route.Super}, false))
+		}
+		c.label, found = min(c.label, s.label()), append(found, s)
+	}
+	for _, s := range found {
+		if s.label() == c.label || !p.guided && table.Standing(s.label()) == table.Standing(c.label) {
+			p.add(s)
+		}
+	}
+}
+
+func (s *support) label() (worst table.Label) {
+	for _, from := range s.from {
+		worst = max(worst, from.label)
+	}
+	return worst
+}
+
+// explore finds the supports of a row, at its own class.
+func (p *prover) explore(c *claim) {
+	c.explored = true
+	bound, budget := table.Standing(c.label)+table.Default, searchBudget
+	if p.guided {
+		bound, budget = c.label, p.spent+guidedBudget
+	}
+	if c.shape.Kind == intern.Fact || c.shape.Kind == intern.Edge {
+		if stated := p.Tables.Get(p.Dict.Lookup(c.shape.As(intern.Stated))).Get(c.tuple); stated < bound || stated == c.label {
+			p.add(&support{of: c})
+		}
+	}
+	rules := p.model.Program
+	if c.shape.Kind == intern.Concluded {
+		rules = p.backward
+	}
+	node := rules.Node(p.Dict.Lookup(c.shape))
+	if node == nil {
+		return
+	}
+	for _, clause := range node.Clauses {
+		run := join.NewRunner(clause.Clause, p.Tables, p.Terms)
+		if run.Guards, run.Bound = &p.model.Tables, bound; clause.MonotonicOnly {
+			run.Bound = min(bound, table.Default)
+		}
+		run.Emit = func(table.Label) bool {
+			p.add(&support{of: c, clause: clause, values: slices.Clone(run.Values), from: p.matched(clause, run)})
+			return p.spent <= budget
+		}
+		run.Run(clause.Backward(), c.tuple, table.Monotonic)
+	}
+}
+
+func (p *prover) matched(clause *program.Clause, run *join.Runner) []*claim {
+	var claims []*claim
+	for _, goal := range clause.Body.Goals {
+		if goal.Kind != join.Match {
+			continue
+		}
+		shape, backward := p.Dict.Shape(run.Matched(goal).Relation), false
+		if clause.Origin != nil && clause.Origin.Mode == form.Backward && goal.Form != nil {
+			shape, backward = clause.Origin.Shape(p.Vocabulary, &goal.Form.Literal).As(intern.Reading), true
+		}
+		if shape.Kind != intern.Demanded {
+			claims = append(claims, p.claim(shape, run.Tuple(goal.Args), backward))
+		}
+	}
+	return claims
+}
+
+// lastSteps lists the supports that could end a proof of a reading, and the claims that are that very sentence.
+func (p *prover) lastSteps(root *claim) (steps []*support, same []*claim) {
+	same = []*claim{root}
+	for _, s := range root.supports {
+		if own := s.from[0]; len(s.from) > 1 {
+			steps = append(steps, s)
+		} else {
+			p.explore(own)
+			steps, same = append(steps, own.supports...), append(same, own)
+		}
+	}
+	return steps, same
+}
+
+// search returns the last steps of up to wanted proofs of a reading, shallowest first. It fails past the budget.
+func (p *prover) search(root *claim, wanted int) ([]*support, bool) {
+	steps, same := p.lastSteps(root)
+	frontier, measured := steps, 0
+	for depth := 1; ; depth++ {
+		frontier = p.deepen(frontier)
+		if !p.guided && p.spent > searchBudget {
+			return nil, false
+		}
+		// Heights are measured only each time the search has doubled, which keeps a long chain linear.
+		if len(frontier) > 0 && p.spent < 2*measured {
+			continue
+		}
+		measured = p.spent
+		p.measure(same)
+		proved := slices.DeleteFunc(slices.Clone(steps), func(s *support) bool {
+			return s.height() == unproved || len(frontier) > 0 && s.height() > depth
+		})
+		if len(proved) >= min(wanted, len(steps)) || len(frontier) == 0 {
+			slices.SortFunc(proved, p.compare)
+			return proved[:min(wanted, len(proved))], true
+		}
+	}
+}
+
+// deepen explores what some supports rest on, and returns the supports that it finds.
+func (p *prover) deepen(frontier []*support) (next []*support) {
+	var visit func(s *support)
+	visit = func(s *support) {
+		for _, from := range s.from {
+			if from.shape.Kind == intern.Reading {
+				for _, feed := range from.supports {
+					visit(feed)
+				}
+			} else if !from.explored && (p.guided || p.spent <= searchBudget) {
+				if p.explore(from); p.guided && len(from.supports) > 1 {
+					from.supports = []*support{slices.MinFunc(from.supports, p.compareContent)}
+				}
+				next = append(next, from.supports...)
+			}
+		}
+	}
+	for _, s := range frontier {
+		visit(s)
+	}
+	return next
+}
+
+// height counts the firings on the longest branch. A reading adds none, since whether one is needed depends on history.
+func (s *support) height() int {
+	height := 0
+	for _, from := range s.from {
+		height = max(height, from.height)
+	}
+	if height == unproved || s.clause == nil {
+		return height
+	}
+	return height + 1
+}
+
+// measure gives each claim the height of its shallowest proof among those explored that use no banned claim.
+func (p *prover) measure(banned []*claim) {
+	var level []*support
+	for _, c := range p.claims {
+		c.height = unproved
+		for _, s := range c.supports {
+			if s.waiting = len(s.from); s.waiting == 0 {
+				level = append(level, s)
+			}
+		}
+	}
+	slices.SortFunc(level, func(a, b *support) int { return a.height() - b.height() })
+	for height := 0; len(level) > 0; height++ {
+		var later []*support
+		for ; len(level) > 0; level = level[1:] {
+			s := level[0]
+			if s.height() > height {
+				later = append(later, s)
+				continue
+			}
+			if s.of.height != unproved || slices.Contains(banned, s.of) {
+				continue
+			}
+			s.of.height = height
+			for _, user := range s.of.usedBy {
+				if user.waiting--; user.waiting == 0 {
+					level = append(level, user)
+				}
+			}
+		}
+		level = later
+	}
+}
+
+// best is the support that a proof of a measured claim ends with.
+func (p *prover) best(c *claim) *support { return slices.MinFunc(c.supports, p.compare) }
+
+func (p *prover) compare(a, b *support) int {
+	if order := cmp.Compare(a.height(), b.height()); order != 0 {
+		return order
+	}
+	return p.compareContent(a, b)
+}
+
+func (p *prover) compareContent(a, b *support) int {
+	rule := func(s *support) sentence.Expr {
+		if s.clause == nil || s.clause.Origin == nil {
+			return sentence.Expr{}
+		}
+		return s.clause.Origin.Rule.Written
+	}
+	if order := cmp.Or(cmp.Compare(flag(a.clause != nil), flag(b.clause != nil)), cmp.Compare(len(a.from), len(b.from))); order != 0 {
+		return order
+	}
+	return cmp.Or(sentence.Compare(rule(a), rule(b)), slices.CompareFunc(a.from, b.from, p.compareClaims), cmp.Compare(a.of.shape.Kind, b.of.shape.Kind))
+}
+
+func (p *prover) compareClaims(a, b *claim) int {
+	if a.shape.Kind != intern.Generated && b.shape.Kind != intern.Generated && a.shape.Predicate != b.shape.Predicate {
+		return p.Terms.Compare(a.shape.Predicate, b.shape.Predicate)
+	}
+	return cmp.Or(slices.CompareFunc(a.tuple, b.tuple, p.Terms.Compare),
+		cmp.Compare(flag(a.shape.Denied), flag(b.shape.Denied)), cmp.Compare(a.shape.Kind, b.shape.Kind))
+}
