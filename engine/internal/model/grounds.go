@@ -39,7 +39,7 @@ func (g *regrounding) noteChanges(relation intern.Relation, was, now *table.Tabl
 	switch {
 	case relation == g.dict().GenlPath:
 		changed = func(row []intern.Term) { g.affect(row[0], row[1]) }
-	case shape.Kind == intern.Carried:
+	case shape.Kind == intern.Carried && shape.Extra == 0:
 		changed = g.followReading(shape)
 	case shape.Kind == intern.Fact && !shape.Denied && g.marked && (nogood.IsMark(g.dict().Text(shape.Predicate)) || g.ofMetatype(shape)):
 		changed = func(row []intern.Term) {

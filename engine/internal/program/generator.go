@@ -68,6 +68,8 @@ func eachVariable(e sentence.Expr, visit func(string)) {
 
 // predicateChoices lists the distinct values that the matches give to the inner rule's predicates.
 func (c *compiler) predicateChoices(g *Generation, fixed map[string]intern.Term) []map[string]intern.Term {
+	fixed = maps.Clone(fixed)
+	maps.DeleteFunc(fixed, func(name string, _ intern.Term) bool { return !slices.Contains(g.Variables, name) })
 	var columns []int
 	note := func(l *form.Literal, _ bool) {
 		if _, known := fixed[l.Predicate.Text()]; l.Predicate.Kind() == sentence.KindVariable && !known {

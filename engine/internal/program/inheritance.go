@@ -41,22 +41,41 @@ func (c *compiler) prepareInheritance() {
 	}
 }
 
-func (c *compiler) pairs(shape intern.Shape, kind intern.Kind) intern.Relation {
-	shape = shape.As(kind)
-	shape.Width *= 2
+// pairs is the relation of (origin, destination) with that many positions yet to be moved along.
+func (c *compiler) pairs(shape intern.Shape, kind intern.Kind, unmoved int) intern.Relation {
+	shape.Kind, shape.Width, shape.Extra = kind, 2*shape.Width, uint32(unmoved) //nolint:gosec // at most a width
 	return c.Dict.Relation(shape)
 }
 
+// inheritance moves each declared position in turn, by one link or none. Links are
+// transitive already, and a reading is no claim, so nothing goes up and then down again.
 func (c *compiler) inheritance() {
-	for _, k := range c.carriers() {
-		carried, opposed := c.pairs(k.shape, intern.Carried), c.pairs(k.shape, intern.Opposed)
-		for _, feed := range c.feeds(k.shape, intern.Fact) {
-			c.startFrom(carried, feed, k.shape.Width)
+	carriers := c.carriers()
+	var shapes []intern.Shape
+	for _, k := range carriers {
+		shapes = appendNew(shapes, k.shape)
+	}
+	for _, shape := range shapes {
+		own := slices.DeleteFunc(slices.Clone(carriers), func(k carrier) bool { return k.shape != shape })
+		var columns []int
+		for _, k := range own {
+			columns = appendNew(columns, k.column)
 		}
-		c.opposed(k.shape, opposed)
-		c.carry(k, carried)
-		c.carry(k, opposed)
-		c.undercut(k.shape, carried, opposed)
+		slices.Sort(columns)
+		for _, feed := range c.feeds(shape, intern.Fact) {
+			c.startFrom(c.pairs(shape, intern.Carried, len(columns)), feed, shape.Width)
+		}
+		c.opposed(shape, c.pairs(shape, intern.Opposed, len(columns)))
+		for _, kind := range [...]intern.Kind{intern.Carried, intern.Opposed} {
+			for stage := range columns {
+				c.copyRows(c.pairs(shape, kind, stage), Feed{Relation: c.pairs(shape, kind, stage+1)}, 2*shape.Width)
+			}
+			for _, k := range own {
+				stage := len(columns) - 1 - slices.Index(columns, k.column)
+				c.carry(k, c.pairs(shape, kind, stage+1), c.pairs(shape, kind, stage))
+			}
+		}
+		c.undercut(shape, c.pairs(shape, intern.Carried, 0), c.pairs(shape, intern.Opposed, 0))
 	}
 }
 
@@ -95,7 +114,7 @@ func (c *compiler) opposed(shape intern.Shape, opposed intern.Relation) {
 }
 
 // carry moves the destination of a pair one link along the declared position.
-func (c *compiler) carry(k carrier, pairs intern.Relation) {
+func (c *compiler) carry(k carrier, pairs, moved intern.Relation) {
 	clause := &join.Clause{}
 	goal := func(l form.Literal, args ...join.Slot) *join.Goal {
 		for _, arg := range l.Args[len(args):] {
@@ -115,7 +134,7 @@ func (c *compiler) carry(k carrier, pairs intern.Relation) {
 	if r.Text() != "genl" {
 		clause.Body.Goals = append(clause.Body.Goals, goal(builtin("transitive", r)))
 	}
-	c.add(clause, pairs, nil)
+	c.add(clause, moved, nil)
 }
 
 // undercut concludes the readings: every monotonic one, and a default one unless an
