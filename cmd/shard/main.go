@@ -1,0 +1,121 @@
+// Command shard runs one replica of a tenet shard.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/natsconn"
+	"github.com/tenet-kb/tenet/internal/shard"
+	"github.com/tenet-kb/tenet/ops"
+)
+
+type options struct {
+	shard   shard.Config
+	nats    natsconn.Options
+	process ops.Options
+
+	peers, raftCA, raftCert, raftKey string
+	recover                          bool
+}
+
+func main() {
+	if err := command().Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "shard:", err)
+		os.Exit(1)
+	}
+}
+
+func command() *cobra.Command {
+	var o options
+	cmd := &cobra.Command{
+		Use:   "shard --name S --data DIR [--id N --raft HOST:PORT --peers N=HOST:PORT,…]",
+		Short: "Run one replica of a tenet shard",
+		Long: "Run one replica of a tenet shard.\n\n" +
+			"Replicas with empty directories and the same --peers found a shard together.\n" +
+			"One with an empty directory joins a shard that is already running.",
+		Args:          cobra.NoArgs,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
+	}
+	flags, c := cmd.Flags(), &o.shard
+	flags.SortFlags = false
+	flags.StringVar(&c.Name, "name", "", "the shard's name")
+	flags.StringVar(&c.ID, "id", "1", "this replica's id within the shard")
+	flags.StringVar(&c.Dir, "data", "", "directory of this replica's store")
+	flags.StringVar(&c.RaftAddress, "raft", "", "HOST:PORT to listen on for peers (without it, the replica runs alone)")
+	flags.StringVar(&o.peers, "peers", "", "ID=HOST:PORT of each replica, this one too, as the others reach it")
+	flags.StringVar(&o.raftCA, "raft-ca", "", "PEM file of the authority that signs the replicas' certificates")
+	flags.StringVar(&o.raftCert, "raft-cert", "", "PEM file of this replica's certificate")
+	flags.StringVar(&o.raftKey, "raft-key", "", "PEM file of this replica's key")
+	flags.IntVar(&c.StreamReplicas, "stream-replicas", 1, "JetStream replicas of the streams that the shard creates")
+	flags.BoolVar(&c.NoStreams, "no-streams", false, "run without JetStream: no ingest and no feeds")
+	flags.IntVar(&c.MaxFacts, "max-facts", engine.DefaultMaxFacts, "most facts that one context may believe")
+	flags.DurationVar(&c.ElectionTimeout, "election-timeout", shard.DefaultElectionTimeout, "silence after which a leader is taken for dead")
+	flags.DurationVar(&c.History, "history", shard.DefaultHistory, "how long old revisions stay readable, for cursors and feeds")
+	flags.DurationVar(&c.IDRetention, "id-retention", shard.DefaultIDRetention, "how long the id of a write is remembered")
+	flags.BoolVar(&o.recover, "recover", false, "make this stopped replica the only member of a shard that has lost its quorum, and exit")
+	o.nats.AddFlags(flags, "nats")
+	o.process.AddFlags(flags)
+	return cmd
+}
+
+func (o *options) run(ctx context.Context) (err error) {
+	c := o.shard
+	if c.Name == "" || c.Dir == "" {
+		return errors.New("--name and --data are required: see shard --help")
+	}
+	if c.Peers, err = shard.ParsePeers(o.peers); err != nil {
+		return err
+	}
+	if o.recover {
+		if err := shard.Recover(c); err != nil {
+			return err
+		}
+		fmt.Printf("Replica %s is now the only member of %s. Start it without --recover, and the others with empty directories.\n", c.ID, c.Name)
+		return nil
+	}
+	if o.raftCA+o.raftCert+o.raftKey != "" {
+		if c.TLS, err = shard.LoadTLS(o.raftCA, o.raftCert, o.raftKey); err != nil {
+			return err
+		}
+	}
+	return o.serve(ctx, c)
+}
+
+func (o *options) serve(ctx context.Context, c shard.Config) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	process, err := ops.Start(ctx, "tenet-shard", o.process)
+	if err != nil {
+		return err
+	}
+	defer process.Close()
+	o.nats.Name, o.nats.Wait = "tenet shard "+c.Name+" "+c.ID, true
+	c.Logger = process.Logger
+	if c.Conn, c.Subjects, err = o.nats.Connect(c.Logger); err != nil {
+		return err
+	}
+	defer c.Conn.Close()
+	replica, err := shard.Start(ctx, c)
+	if err != nil {
+		return err
+	}
+	process.SetReady(replica.Ready)
+	select {
+	case <-ctx.Done():
+		stop() // A second signal ends the process at once.
+		return replica.Close()
+	case <-replica.Done():
+		_ = replica.Close() // The reason that it stopped matters more.
+		return replica.Err()
+	}
+}

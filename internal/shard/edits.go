@@ -1,0 +1,97 @@
+package shard
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"runtime/debug"
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/raftfsm"
+)
+
+// stored turns the engine's edits into the store's.
+func stored(edits iter.Seq[engine.Edit]) []raftfsm.Edit {
+	var out []raftfsm.Edit
+	var text []byte
+	for e := range edits {
+		edit := raftfsm.Edit{Context: e.Context, Source: e.Source, Key: e.Key, Monotonic: e.Strength == engine.Monotonic, Removed: e.Removed}
+		if text = e.Sentence.Append(text[:0]); string(text) != e.Key {
+			edit.Spelling = string(text)
+		}
+		out = append(out, edit)
+	}
+	return out
+}
+
+// replay applies the store's edits to a value, without settling it.
+func replay(value *engine.Value, edits iter.Seq[raftfsm.Edit]) (*engine.Value, error) {
+	var unread error
+	next, err := value.Replay(func(yield func(engine.Edit) bool) {
+		for e := range edits {
+			edit := engine.Edit{Premise: engine.Premise{Context: e.Context, Source: e.Source}, Key: e.Key, Removed: e.Removed}
+			if e.Monotonic {
+				edit.Strength = engine.Monotonic
+			}
+			if edit.Sentence, unread = sentence.Parse(cmp.Or(e.Spelling, e.Key)); unread != nil || !yield(edit) {
+				return
+			}
+		}
+	})
+	if err = cmp.Or(unread, err); err != nil {
+		return nil, fmt.Errorf("a stored premise cannot be read: %w", err)
+	}
+	return next, nil
+}
+
+// replayBetween takes a value that stands at one revision of the store to another.
+func replayBetween(value *engine.Value, store *raftfsm.View, from, to uint64) (*engine.Value, error) {
+	var unread error
+	next, err := replay(value, func(yield func(raftfsm.Edit) bool) { unread = store.Between(from, to, yield) })
+	return next, cmp.Or(unread, err)
+}
+
+// removals are the edits that take premises away.
+func removals(premises iter.Seq[engine.Premise]) iter.Seq[engine.Edit] {
+	return func(yield func(engine.Edit) bool) {
+		for p := range premises {
+			if !yield(engine.Edit{Premise: p, Removed: true}) {
+				return
+			}
+		}
+	}
+}
+
+// allEdits runs through the edits of several entries.
+func allEdits(entries []*raftfsm.Entry) iter.Seq[raftfsm.Edit] {
+	return func(yield func(raftfsm.Edit) bool) {
+		for _, entry := range entries {
+			for e := range slices.Values(entry.Edits) {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// contained turns a panic in reasoning into an error. Values are immutable, so
+// nothing is left half changed, and the shard lives to take a retraction.
+func contained(reason func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in reasoning: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return reason()
+}
+
+// warm settles a context ahead of its readers.
+func warm(value *engine.Value, context string) error {
+	return contained(func() error {
+		_, err := value.Reader(context)
+		return err
+	})
+}

@@ -1,0 +1,279 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/feed"
+	"github.com/tenet-kb/tenet/raftfsm"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// A context has a feed if it has an empty record among the Watches. The default
+// context has one unless its record says otherwise.
+var unwatched = []byte("off")
+
+// watched lists the contexts that have a feed, sorted.
+func (s *Shard) watched() ([]string, error) {
+	contexts := []string{}
+	if s.config.NoStreams {
+		return contexts, nil
+	}
+	store, err := s.store.View()
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	records, err := store.Records(raftfsm.Watches)
+	if !slices.ContainsFunc(records, func(r raftfsm.Record) bool { return r.Key == engine.Universe }) {
+		contexts = append(contexts, engine.Universe)
+	}
+	for _, r := range records {
+		if len(r.Value) == 0 {
+			contexts = append(contexts, r.Key)
+		}
+	}
+	slices.Sort(contexts)
+	return contexts, err
+}
+
+func (w *writer) setWatch(context string, on bool) {
+	record := raftfsm.Record{Table: raftfsm.Watches, Key: context}
+	switch {
+	case on:
+		w.watches[context] = true
+	case context == engine.Universe:
+		record.Value = unwatched
+	default:
+		record.Deleted = true
+	}
+	if !on {
+		delete(w.watches, context)
+	}
+	w.record(record)
+	w.rewatch = true
+}
+
+func (l *leader) watch(ctx context.Context, _ string, req *transport.WatchRequest) (transport.WatchReply, error) {
+	name := contextOrUniverse(req.Context)
+	reply := transport.WatchReply{Stream: l.config.Subjects.ShardFeedStream(l.config.Name), Subject: l.config.Subjects.ShardFeed(l.config.Name, name)}
+	switch {
+	case l.config.NoStreams:
+		return reply, malformed("shard %s runs without JetStream, so it has no feeds", l.config.Name)
+	case len(name) > maxNameBytes:
+		return reply, overLimit("the context is %d bytes long and the limit is %d", len(name), maxNameBytes)
+	}
+	// The first settle of a context can be long, so it is done here and not by the writer.
+	if _, _, err := (reader{l.Shard, l}).beliefs(ctx, transport.ReadOptions{Context: name}); err != nil {
+		return reply, err
+	}
+	err := l.change(ctx, func(w *writer) error {
+		if _, watching := w.watches[name]; !watching && len(w.watches) >= maxWatches {
+			return overLimit("shard %s has %d feeds, which is its limit: unwatch some", l.config.Name, maxWatches)
+		}
+		w.setWatch(name, true)
+		return nil
+	})
+	if err != nil {
+		return reply, err
+	}
+	ctx, cancel := l.within(ctx)
+	defer cancel()
+	for began := time.Now(); !l.feeds.flowing(name); {
+		if !pause(ctx, 5*time.Millisecond) || time.Since(began) > 20*time.Second {
+			return reply, unavailable("the feed has not started: check that JetStream is running, and try again")
+		}
+	}
+	reply.Revision = l.history.newest.Load().revision
+	return reply, nil
+}
+
+func (l *leader) unwatch(ctx context.Context, _ string, req *transport.WatchRequest) (struct{}, error) {
+	return struct{}{}, l.change(ctx, func(w *writer) error {
+		w.setWatch(contextOrUniverse(req.Context), false)
+		return nil
+	})
+}
+
+// feeds runs a publisher for each watched context, off the commit path.
+type feeds struct {
+	leader *leader
+
+	mu      sync.Mutex
+	running map[string]*follower
+	stopped bool
+}
+
+func newFeeds(l *leader) *feeds { return &feeds{leader: l, running: map[string]*follower{}} }
+
+// update starts and stops publishers to match the store. With founding set, what
+// a stream already holds is from an earlier shard of this name.
+func (f *feeds) update(founding bool) {
+	l := f.leader
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	watched, err := l.watched()
+	if err != nil || f.stopped {
+		return
+	}
+	for name, follower := range f.running {
+		if !slices.Contains(watched, name) {
+			follower.stop()
+			delete(f.running, name)
+		}
+	}
+	for _, name := range watched {
+		if f.running[name] == nil {
+			ctx, stop := context.WithCancel(l.ctx)
+			started := &follower{leader: l, context: name, stop: stop, broken: founding}
+			f.running[name] = started
+			l.workers.Go(func() { started.run(ctx) })
+		}
+	}
+}
+
+func (f *feeds) stop() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stopped = true
+}
+
+func (f *feeds) flowing(context string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.running[context] != nil && f.running[context].flowing.Load()
+}
+
+// slowest is the oldest revision that a feed may yet go on from.
+func (f *feeds) slowest() uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	slowest := uint64(math.MaxUint64)
+	for _, follower := range f.running {
+		slowest = min(slowest, follower.published.Load())
+	}
+	return slowest
+}
+
+// follower gives one context's publisher a change for each commit, so that a client
+// can follow on from any revision that it has read.
+type follower struct {
+	*leader
+	context string
+	stop    context.CancelFunc
+	// flowing says that no reset is pending. published is the revision of the last whole event.
+	flowing   atomic.Bool
+	published atomic.Uint64
+
+	// last is the version of the change given last, and backlog the commits read from the store after it.
+	last    *version
+	backlog []raftfsm.Commit
+	// broken says that the stream cannot be continued, whatever it holds.
+	broken bool
+}
+
+func (f *follower) run(ctx context.Context) {
+	subjects, name := f.config.Subjects, f.config.Name
+	config := feed.Config{
+		Stream: subjects.ShardFeedStream(name), Subject: subjects.ShardFeed(name, f.context),
+		Ensure: f.ensureFeedStream, Confirm: f.confirm, Next: f.next, Logger: f.log,
+	}
+	for wait := time.Second; ; wait = min(2*wait, time.Minute) {
+		err := contained(func() error { return feed.Run(ctx, f.js, config) })
+		f.flowing.Store(false)
+		if ctx.Err() != nil || errors.Is(err, errNotLeading) {
+			return
+		}
+		f.log.Error("a feed has stalled, and will start again with a reset", "context", f.context, "error", err)
+		f.broken = true
+		pause(ctx, wait)
+	}
+}
+
+func (f *follower) next(ctx context.Context, want feed.Want) (feed.Change, error) {
+	from := want.From.Revision
+	// A feed that has been due since the shard was empty starts there, and not with a summary.
+	fromNothing := want.Empty && want.From.IsZero() && f.store.State().Floor == 0 &&
+		(f.context == engine.Universe || f.history.newest.Load().revision == 0)
+	if !fromNothing && (want.Empty || f.broken) {
+		return f.reset()
+	}
+	before, after, err := f.step(ctx, from)
+	if errors.Is(err, raftfsm.ErrNotRetained) {
+		return f.reset()
+	}
+	if err != nil {
+		return feed.Change{}, err
+	}
+	probe(f.config.probes.beforeFeed)
+	var since *engine.Reader
+	if !fromNothing {
+		if since, err = before.value.Reader(f.context); err != nil {
+			return feed.Change{}, err
+		}
+	}
+	return f.change(since, after)
+}
+
+// step waits for the commit after a revision.
+func (f *follower) step(ctx context.Context, from uint64) (before, after *version, err error) {
+	if before = f.last; before == nil || before.revision != from {
+		f.backlog = nil
+		if before, err = f.history.at(from); err != nil {
+			return nil, nil, err
+		}
+	}
+	f.published.Store(from)
+	f.flowing.Store(true)
+	if _, err := f.history.reach(ctx, from+1); err != nil {
+		return nil, nil, err
+	}
+	if at, next := f.history.inMemory(from); next != nil {
+		f.backlog = nil
+		return at, next, nil
+	}
+	if len(f.backlog) == 0 {
+		store, err := f.store.View()
+		if err != nil {
+			return nil, nil, err
+		}
+		defer store.Close()
+		if f.backlog, err = store.Since(from); err != nil {
+			return nil, nil, err
+		}
+	}
+	commit := f.backlog[0]
+	f.backlog[0], f.backlog = raftfsm.Commit{}, f.backlog[1:]
+	if _, err := before.value.Reader(f.context); err != nil { // The next value settles from this model.
+		return nil, nil, err
+	}
+	value, err := replay(before.value, slices.Values(commit.Edits))
+	return before, &version{value: value, revision: commit.Revision}, err
+}
+
+func (f *follower) reset() (feed.Change, error) {
+	f.flowing.Store(false)
+	f.backlog = nil
+	return f.change(nil, f.history.newest.Load())
+}
+
+// change is a reset if since is nil.
+func (f *follower) change(since *engine.Reader, to *version) (feed.Change, error) {
+	beliefs, err := to.value.Reader(f.context)
+	if err != nil {
+		return feed.Change{}, err
+	}
+	delta, err := beliefs.Changes(since, maxFeedDelta)
+	f.last, f.broken = to, false
+	return feed.Change{To: transport.Position{Revision: to.revision}, Reset: since == nil, Delta: delta, Trace: to.trace}, err
+}
+
+func (l *leader) ensureFeedStream(ctx context.Context) error {
+	return feed.EnsureShardStream(ctx, l.js, l.config.Subjects, l.config.Name, feed.Retention{Replicas: l.config.StreamReplicas})
+}

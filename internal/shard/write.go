@@ -1,0 +1,255 @@
+package shard
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/raftfsm"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// write is a request to change premises, read and checked as far as it can be without the shard.
+type write struct {
+	engine.Write
+	// request holds the options.
+	request *transport.WriteRequest
+	// id is the request's, set apart from those of writers with other rights.
+	id string
+	// confined says that it came by a facts subject, and may touch only plain facts in its context.
+	confined bool
+	// weight is roughly the memory that its sentences take.
+	weight int64
+
+	// lost, if set, refuses the write unless its id has an answer already.
+	lost error
+	// backup, if set, is what to restore.
+	backup *raftfsm.Entry
+	// ingested, if set, is the message that it came in.
+	ingested *ingested
+}
+
+// readWrite checks a request. Confinement names the one context that it may touch, if any.
+func readWrite(req *transport.WriteRequest, confinement string) (*write, error) {
+	if err := checkOptions(req); err != nil {
+		return nil, err
+	}
+	sentences, err := req.Write()
+	if err != nil {
+		return nil, err
+	}
+	wr := &write{Write: sentences, request: req, confined: confinement != ""}
+	if wr.confined {
+		if req.Context != "" && req.Context != confinement {
+			return nil, malformed("this subject writes to %s alone, not to %s: leave the context out", confinement, req.Context)
+		}
+		wr.Context = confinement
+	}
+	if req.ID != "" {
+		wr.id = strconv.Itoa(len(confinement)) + ":" + confinement + req.ID
+	}
+	for _, list := range [][]sentence.Expr{wr.Assert, wr.Retract} {
+		for _, s := range list {
+			switch {
+			case s.IsZero():
+				return nil, malformed("a sentence is empty: leave it out")
+			case wr.confined && !engine.Plain(s):
+				return nil, s.Errorf(sentence.Malformed,
+					"%.200s is not a plain fact or denial, which is all that a facts subject takes: send it to the write subject", s)
+			}
+			wr.weight += weigh(s)
+		}
+	}
+	return wr, nil
+}
+
+func checkOptions(req *transport.WriteRequest) error {
+	names := [...][2]string{{"id", req.ID}, {"source", req.Source}, {"context", req.Context}, {"upload", req.Upload}}
+	for _, name := range names {
+		if len(name[1]) > maxNameBytes {
+			return overLimit("the %s is %d bytes long and the limit is %d: shorten it", name[0], len(name[1]), maxNameBytes)
+		}
+	}
+	switch {
+	case req.More: // The options of a part are not read.
+	case req.Replace && req.Source == "":
+		return malformed("replace needs a source, whose premises it replaces")
+	case req.MaxRemoved != nil && !req.Replace:
+		return malformed("max_removed guards a replace: set replace, or leave it out")
+	case req.MaxRemoved != nil && *req.MaxRemoved < 0:
+		return malformed("max_removed cannot be negative")
+	case time.Duration(req.TTL) > maxTTL:
+		return overLimit("the ttl is over ten years: leave it out to keep the premises for good")
+	}
+	return nil
+}
+
+func weigh(e sentence.Expr) int64 {
+	const exprSize = 56
+	weight := int64(exprSize + len(e.Text()))
+	for _, item := range e.Items() {
+		weight += weigh(item)
+	}
+	return weight
+}
+
+// plain reports whether the write can be settled together with others.
+func (wr *write) plain() bool {
+	req := wr.request
+	return wr.lost == nil && wr.backup == nil && !req.Replace && !req.Report && req.IfRevision == nil && req.RefuseIf.IsZero()
+}
+
+// try applies the write by itself, with its conditions, to the value at a revision.
+func (wr *write) try(value *engine.Value, revision uint64) (*engine.Value, transport.WriteReply, error) {
+	var none transport.WriteReply
+	req := wr.request
+	if wr.lost != nil {
+		return nil, none, wr.lost
+	}
+	if req.IfRevision != nil && *req.IfRevision != revision {
+		return nil, none, transport.Errorf(transport.CodeRevisionMismatch,
+			"the shard is at revision %d, not %d: read it again, and retry", revision, *req.IfRevision)
+	}
+	next, outcome, err := wr.record(value)
+	if err != nil {
+		return nil, none, err
+	}
+	if req.MaxRemoved != nil && outcome.Removed > *req.MaxRemoved {
+		return nil, none, transport.Errorf(transport.CodeCondition,
+			"the replace would remove %d premises of %s, and max_removed is %d: check that the upload is whole, or raise it",
+			outcome.Removed, wr.Source, *req.MaxRemoved)
+	}
+	if err := wr.checkRefuseIf(next); err != nil {
+		return nil, none, err
+	}
+	reply := transport.WriteReply{Absent: outcome.Absent, Replaced: outcome.Removed}
+	if req.Report {
+		reply.BeliefChanges, err = changes(value, next, wr.Context)
+	}
+	return next, reply, err
+}
+
+// record applies the sentences. A confined replace puts back, before anything is
+// settled, what its source states beyond the plain facts of its context.
+func (wr *write) record(value *engine.Value) (*engine.Value, engine.Outcome, error) {
+	var spared []engine.Edit
+	if wr.confined && wr.Replace {
+		for p := range value.Premises(engine.Filter{Source: wr.Source}) {
+			if p.Context != wr.Context || !engine.Plain(p.Sentence) {
+				spared = append(spared, engine.Edit{Premise: p})
+			}
+		}
+	}
+	apply := value.Apply
+	if len(spared) > 0 {
+		apply = value.Record
+	}
+	next, outcomes, err := apply(wr.Write)
+	if err != nil {
+		return nil, engine.Outcome{}, err
+	}
+	outcome := outcomes[0]
+	if len(spared) > 0 {
+		outcome.Removed -= len(spared)
+		if next, err = next.Replay(slices.Values(spared)); err == nil && len(wr.Assert) > 0 {
+			_, err = next.Reader(wr.Context)
+		}
+	}
+	return next, outcome, err
+}
+
+func (wr *write) checkRefuseIf(next *engine.Value) error {
+	condition := wr.request.RefuseIf
+	if condition.IsZero() {
+		return nil
+	}
+	reader, err := next.Reader(wr.Context)
+	if err != nil {
+		return err
+	}
+	answers, err := reader.Query(condition)
+	if err != nil || answers.Len() == 0 {
+		return err
+	}
+	return transport.Errorf(transport.CodeCondition, "refuse_if would have %d answers after this write, such as %.1000s", answers.Len(), answers.Sentence(0))
+}
+
+func changes(before, after *engine.Value, context string) (*transport.BeliefChanges, error) {
+	old, err := before.Reader(context)
+	if err != nil {
+		return nil, err
+	}
+	now, err := after.Reader(context)
+	if err != nil {
+		return nil, err
+	}
+	delta, err := now.Changes(old, maxReport)
+	return &transport.BeliefChanges{
+		Added: delta.Added, Removed: delta.Removed, AddedCount: len(delta.Added), RemovedCount: len(delta.Removed),
+		Clashes: transport.ClashChanges{Opened: delta.Opened, Closed: delta.Closed},
+	}, err
+}
+
+// encodeReply adds the warnings, and cuts the lists until they fit one message:
+// the sender of a write that is applied must always hear so.
+func (wr *write) encodeReply(after *engine.Value, reply transport.WriteReply, room int) (json.RawMessage, error) {
+	var warnings []engine.Warning
+	_ = contained(func() error { // Warnings are only advice.
+		warnings = after.Warnings(wr.Context, wr.samples()...)
+		return nil
+	})
+	whole, most := reply.BeliefChanges, len(warnings)
+	if whole != nil {
+		most = max(most, len(whole.Added), len(whole.Removed), len(whole.Clashes.Opened), len(whole.Clashes.Closed))
+	}
+	// Counted from one, so that fit can come down to none.
+	encoded, _, err := fit(min(most, maxPage)+1, room, func(n int) transport.WriteReply {
+		n--
+		reply.Warnings = first(warnings, n)
+		if whole != nil {
+			cut := *whole
+			cut.Added, cut.Removed, cut.Truncated = first(whole.Added, n), first(whole.Removed, n), n < most
+			cut.Clashes = transport.ClashChanges{Opened: first(whole.Clashes.Opened, n), Closed: first(whole.Clashes.Closed, n)}
+			reply.BeliefChanges = &cut
+		}
+		return reply
+	})
+	return encoded, err
+}
+
+// samples are the sentences to seek warnings in. One row of a table speaks for the rest.
+func (wr *write) samples() []sentence.Expr {
+	var samples []sentence.Expr
+	type shape struct {
+		head   string
+		length int
+	}
+	seen := map[shape]bool{}
+	for _, s := range wr.Assert {
+		row := shape{s.Head(), len(s.Items())}
+		if !seen[row] {
+			samples = append(samples, s)
+			if len(wr.Assert) > 100 && !slices.ContainsFunc(s.Items(), func(e sentence.Expr) bool { return len(e.Items()) > 0 }) {
+				seen[row] = true
+			}
+		}
+	}
+	if condition := wr.request.RefuseIf; !condition.IsZero() {
+		samples = append(samples, condition)
+	}
+	return samples
+}
+
+// first returns up to n items, and never nil, which JSON would spell null.
+func first[T any](items []T, n int) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items[:min(n, len(items))]
+}
+
+func contextOrUniverse(context string) string { return cmp.Or(context, engine.Universe) }

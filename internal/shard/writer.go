@@ -1,0 +1,313 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/raftfsm"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// writer is the one goroutine that changes a shard. It holds the shard as it will be
+// once all that is in flight has committed, and settles the next group on that.
+type writer struct {
+	*leader
+	value *engine.Value
+	// entry is the one being made.
+	entry raftfsm.Entry
+	// trace is the context of the group's span, and work is what its settles did.
+	trace context.Context
+	work  engine.Work
+
+	replies  replies
+	expiries *schedule[string]
+	holds    *holds
+	ingested ingestPosition
+	// watches are the contexts with a feed. One is false while it cannot be settled.
+	watches map[string]bool
+	// rewatch says that the entry changes the watches.
+	rewatch bool
+	// troubled is when a watched context last failed to settle.
+	troubled time.Time
+
+	// slots bounds the groups in flight, which go to the committer in order.
+	slots    chan struct{}
+	inFlight chan *group
+}
+
+// group is the jobs that share one entry.
+type group struct {
+	jobs     []*job
+	version  *version
+	proposal raft.ApplyFuture
+	proposed time.Time
+	span     trace.Span
+	rewatch  bool
+}
+
+func newWriter(l *leader, newest *version) (*writer, error) {
+	store, err := l.store.View()
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	state := store.State()
+	if state.Revision != newest.revision {
+		return nil, errDeposed
+	}
+	w := &writer{
+		leader: l, value: newest.value, watches: map[string]bool{},
+		entry:   raftfsm.Entry{Term: l.term, Step: state.Step, Base: state.Revision, Revision: state.Revision, Floor: state.Floor},
+		replies: replies{store: l.store, pending: map[string]raftfsm.Record{}},
+		slots:   make(chan struct{}, maxInFlight), inFlight: make(chan *group, maxInFlight),
+	}
+	var errs [4]error
+	var watched []string
+	w.expiries, errs[0] = loadExpiries(store)
+	w.holds, errs[1] = loadHolds(store)
+	w.ingested, errs[2] = l.ingestPosition()
+	watched, errs[3] = l.watched()
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	for _, context := range watched {
+		w.watches[context] = true
+	}
+	w.noteDue()
+	return w, nil
+}
+
+func (w *writer) run() {
+	defer close(w.inFlight)
+	defer w.queue.close()
+	for {
+		select {
+		case <-w.ctx.Done():
+			return
+		case w.slots <- struct{}{}:
+		}
+		jobs := w.queue.take(w.ctx)
+		if jobs == nil {
+			return
+		}
+		w.inFlight <- w.propose(jobs)
+	}
+}
+
+// propose settles the jobs and hands their entry to raft. Even a group of refusals
+// makes an entry: only its commit shows that they were judged on the true state.
+func (w *writer) propose(jobs []*job) *group {
+	began, before := time.Now(), w.value
+	g := &group{jobs: jobs}
+	w.trace, g.span = startSettle(jobs)
+	w.entry.Time, w.work = began.UnixNano(), engine.Work{}
+	w.replies.forgetCommitted()
+
+	w.settle(jobs)
+	if w.entry.Revision != w.entry.Base {
+		w.phase("watched", w.settleWatched)
+		w.phase("edits", func() {
+			w.entry.Edits = stored(w.value.Edits(before))
+			w.value = w.value.Compact()
+		})
+		w.forgetExpiries(w.entry.Edits)
+		g.version = &version{value: w.value, revision: w.entry.Revision, trace: g.span.SpanContext()}
+	}
+	w.noteDue()
+	g.rewatch, w.rewatch = w.rewatch, false
+	w.telemetry.settled(w.trace, g.span, len(jobs), &w.entry, w.work, time.Since(began))
+	g.span.End()
+
+	probe(w.config.probes.beforePropose)
+	_, g.span = startPhase(w.trace, "raft.commit")
+	g.proposed = time.Now()
+	for _, command := range w.entry.Commands() {
+		g.proposal = w.raft.Apply(command, 0)
+	}
+	w.entry = raftfsm.Entry{Term: w.term, Step: w.entry.Step + 1, Base: w.entry.Revision, Revision: w.entry.Revision, Floor: w.entry.Floor}
+	return g
+}
+
+var errStaleStamp = errors.New("an entry was settled on a state that is gone")
+
+// commit publishes each group as it commits, and only then answers it.
+func (w *writer) commit() {
+	for g := range w.inFlight {
+		err := await(w.ctx, g.proposal)
+		if err == nil && !g.proposal.Response().(raftfsm.Result).Applied {
+			err = errStaleStamp
+		}
+		if err != nil {
+			w.end(fmt.Errorf("commit: %w", err))
+		}
+		w.telemetry.committed(g.span, time.Since(g.proposed), err)
+		// After one failure nothing more is published, so that versions stay consecutive.
+		failed := w.ctx.Err() != nil
+		if !failed && g.version != nil {
+			w.history.publish(g.version, true)
+			w.standby.passed(g.version.revision)
+		}
+		if g.rewatch {
+			w.feeds.update(false)
+		}
+		<-w.slots
+		for _, j := range g.jobs {
+			if failed {
+				j.reply, j.err = nil, errUnknown
+			}
+			j.done(j)
+		}
+	}
+}
+
+// settle keeps the jobs' order, and takes runs of plain writes together.
+func (w *writer) settle(jobs []*job) {
+	var run []*job
+	flush := func() {
+		w.settleTogether(run)
+		run = run[:0]
+	}
+	for _, j := range jobs {
+		if j.write == nil {
+			flush()
+			j.err = contained(func() error { return j.change(w) })
+			continue
+		}
+		plain := j.write.plain()
+		if !plain || j.write.id != "" && slices.ContainsFunc(run, func(earlier *job) bool { return earlier.write.id == j.write.id }) {
+			flush()
+		}
+		switch {
+		case w.redelivered(j.write):
+		case w.repeated(j):
+			w.deadLetter(j)
+		case plain:
+			run = append(run, j)
+		default:
+			w.settleAlone(j)
+		}
+	}
+	flush()
+}
+
+// settleTogether finds by bisection the writes that are refused, so that they drop out alone.
+func (w *writer) settleTogether(run []*job) {
+	if len(run) == 0 {
+		return
+	}
+	writes := make([]engine.Write, len(run))
+	for i, j := range run {
+		writes[i] = j.write.Write
+	}
+	var next *engine.Value
+	var outcomes []engine.Outcome
+	err := w.reason(func() (err error) {
+		next, outcomes, err = w.value.Apply(writes...)
+		return err
+	})
+	switch {
+	case err == nil:
+		w.advance(next)
+		for i, j := range run {
+			w.accept(j, transport.WriteReply{Absent: outcomes[i].Absent})
+		}
+	case len(run) == 1:
+		w.refuse(run[0], err)
+	case transport.HasCode(err, transport.CodeLimit):
+		// Running into a limit is slow, and bisection would do it again at every level.
+		for i := range run {
+			w.settleTogether(run[i : i+1])
+		}
+	default:
+		w.settleTogether(run[:len(run)/2])
+		w.settleTogether(run[len(run)/2:])
+	}
+}
+
+func (w *writer) settleAlone(j *job) {
+	var next *engine.Value
+	var reply transport.WriteReply
+	err := w.reason(func() (err error) {
+		if j.write.backup != nil {
+			next, err = w.restore(j.write)
+		} else {
+			next, reply, err = j.write.try(w.value, w.entry.Revision)
+		}
+		return err
+	})
+	if err != nil {
+		w.refuse(j, err)
+		return
+	}
+	w.advance(next)
+	w.accept(j, reply)
+}
+
+func (w *writer) reason(f func() error) (err error) {
+	w.phase("apply", func() { err = contained(f) })
+	return err
+}
+
+func (w *writer) phase(name string, f func()) {
+	_, span := startPhase(w.trace, "shard.settle."+name)
+	defer span.End()
+	f()
+}
+
+func (w *writer) advance(next *engine.Value) {
+	work := next.Work()
+	w.work.Edits += work.Edits
+	w.work.Region += work.Region
+	w.work.Derived += work.Derived
+	w.work.Defeats += work.Defeats
+	w.work.Rounds += work.Rounds
+	w.work.Steps += work.Steps
+	w.value = next
+}
+
+// accept gives a write, which w.value already holds, its revision and its reply.
+func (w *writer) accept(j *job, reply transport.WriteReply) {
+	w.entry.Revision++
+	reply.Revision = w.entry.Revision
+	if err := w.noteTTL(j.write); err != nil {
+		w.end(err) // The engine took the write and now cannot read it, so the group must not commit.
+		w.entry.Term = 0
+	}
+	j.reply, j.err = j.write.encodeReply(w.value, reply, w.room())
+	w.remember(j)
+}
+
+func (w *writer) refuse(j *job, err error) {
+	j.err = err
+	if j.write.lost == nil {
+		w.remember(j)
+	}
+	w.deadLetter(j)
+}
+
+func (w *writer) record(r raftfsm.Record) { w.entry.Records = append(w.entry.Records, r) }
+
+// settleWatched keeps the watched contexts' models current. One that is past a limit
+// blocks no write, and is left alone for a while, since finding that out is slow.
+func (w *writer) settleWatched() {
+	retry := time.Since(w.troubled) > time.Minute
+	for context, sound := range w.watches {
+		if !sound && !retry {
+			continue
+		}
+		err := warm(w.value, context)
+		if w.watches[context] = err == nil; err != nil {
+			w.troubled = time.Now()
+			w.log.Warn("a watched context cannot be settled", "context", context, "error", err)
+		}
+	}
+}
+
+func (w *writer) noteDue() { w.due.Store(min(w.expiries.next(), w.holds.byID.next())) }
