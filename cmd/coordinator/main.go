@@ -1,0 +1,91 @@
+// Command coordinator composes shards into handles and views.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tenet-kb/tenet/internal/coordinator"
+	"github.com/tenet-kb/tenet/internal/natsconn"
+	"github.com/tenet-kb/tenet/ops"
+)
+
+const (
+	startTimeout = 15 * time.Second
+	startPause   = time.Second
+	// maxStreamReplicas is JetStream's limit.
+	maxStreamReplicas = 5
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil && !errors.Is(err, pflag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "coordinator:", err)
+		os.Exit(2)
+	}
+}
+
+func run(args []string) error {
+	connection := natsconn.Options{Name: "tenet-coordinator", Wait: true}
+	var telemetry ops.Options
+	var config coordinator.Config
+	flags := pflag.NewFlagSet("coordinator", pflag.ContinueOnError)
+	connection.AddFlags(flags, "nats")
+	telemetry.AddFlags(flags)
+	flags.IntVar(&config.Replicas, "stream-replicas", 1, "copies that JetStream keeps of handles, view definitions and view feeds")
+	switch err := flags.Parse(args); {
+	case err != nil:
+		return err
+	case flags.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q: see --help", flags.Arg(0))
+	case config.Replicas < 1 || config.Replicas > maxStreamReplicas:
+		return fmt.Errorf("--stream-replicas is %d: give 1 to %d", config.Replicas, maxStreamReplicas)
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	process, err := ops.Start(ctx, "tenet-coordinator", telemetry)
+	if err != nil {
+		return err
+	}
+	defer process.Close()
+	config.Logger = process.Logger
+	if config.Conn, config.Subjects, err = connection.Connect(process.Logger); err != nil {
+		return err
+	}
+	defer config.Conn.Close()
+
+	if c := startWhenPossible(ctx, config); c != nil {
+		defer c.Close()
+		process.SetReady(c.Ready)
+		process.Logger.Info("serving")
+		<-ctx.Done()
+	}
+	return nil
+}
+
+// startWhenPossible waits for JetStream, which may come up after this does. It returns nil if ctx ends first.
+func startWhenPossible(ctx context.Context, config coordinator.Config) *coordinator.Coordinator {
+	for {
+		if config.Conn.IsConnected() {
+			attempt, cancel := context.WithTimeout(ctx, startTimeout)
+			c, err := coordinator.Start(attempt, config)
+			cancel()
+			if err == nil {
+				return c
+			}
+			config.Logger.Warn("waiting for JetStream", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(startPause):
+		}
+	}
+}

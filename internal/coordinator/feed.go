@@ -1,0 +1,111 @@
+package coordinator
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/feed"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// maxJournal bounds the states that wait for the feed. One that falls further behind gets a reset.
+const maxJournal = 4096
+
+// journal is the states that readers have seen and the feed has yet to pass, oldest first.
+type journal struct {
+	lock    sync.Mutex
+	entries []journalEntry
+	grown   chan struct{} // closed by the next add
+}
+
+type journalEntry struct {
+	position transport.Position
+	reader   *engine.Reader
+	trace    trace.SpanContext
+}
+
+func (j *journal) add(e journalEntry) {
+	j.lock.Lock()
+	defer j.lock.Unlock()
+	if n := len(j.entries); n > 0 && j.entries[n-1].position.Equal(e.position) {
+		// The same beliefs, perhaps built again. Later states will be nearer to this one.
+		j.entries[n-1].reader = e.reader
+		return
+	}
+	if j.entries = append(j.entries, e); len(j.entries) > maxJournal {
+		j.entries = slices.Delete(j.entries, 0, maxJournal/2)
+	}
+	if j.grown != nil {
+		close(j.grown)
+		j.grown = nil
+	}
+}
+
+// after returns the next step for the feed, or a channel that closes when there may be one.
+// A from with no reader asks for a reset.
+func (j *journal) after(want feed.Want) (from, to journalEntry, wait <-chan struct{}) {
+	j.lock.Lock()
+	defer j.lock.Unlock()
+	at := slices.IndexFunc(j.entries, func(e journalEntry) bool { return !want.Empty && e.position.Equal(want.From) })
+	if at >= 0 {
+		clear(j.entries[:at])
+		j.entries = j.entries[at:]
+	}
+	switch n := len(j.entries); {
+	case n > 1 && at >= 0 && (want.To == nil || want.To.Equal(j.entries[1].position)):
+		return j.entries[0], j.entries[1], nil
+	case n > 0 && want.Empty:
+		return from, j.entries[0], nil
+	case n > 0 && (at < 0 || want.To != nil):
+		return from, j.entries[n-1], nil
+	}
+	if j.grown == nil {
+		j.grown = make(chan struct{})
+	}
+	return from, to, j.grown
+}
+
+func (j *journal) next(ctx context.Context, want feed.Want) (feed.Change, error) {
+	for {
+		from, to, wait := j.after(want)
+		if wait == nil {
+			delta, err := to.reader.Changes(from.reader, 0)
+			return feed.Change{To: to.position, Reset: from.reader == nil, Delta: delta, Trace: to.trace}, err
+		}
+		select {
+		case <-wait:
+		case <-ctx.Done():
+			return feed.Change{}, ctx.Err()
+		}
+	}
+}
+
+// runFeed publishes the view's changes for as long as it runs here.
+func (v *view) runFeed() {
+	c := v.c
+	config := feed.Config{
+		Stream: c.Subjects.ViewFeedStream(v.name), Subject: c.Subjects.ViewFeed(v.name),
+		Ensure: v.ensureFeed, Next: v.journal.next, Logger: c.Logger,
+		Confirm: func(ctx context.Context) error {
+			if err := v.renew(ctx); err != nil {
+				return err
+			}
+			_, err := v.fresh(ctx)
+			return err
+		},
+	}
+	for {
+		err := feed.Run(v.ctx, c.js, config)
+		select {
+		case <-v.ctx.Done():
+			return
+		case <-time.After(c.beat() / 4):
+			c.Logger.Debug("starting a view's feed again", "view", v.name, "error", err)
+		}
+	}
+}

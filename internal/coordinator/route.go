@@ -1,0 +1,153 @@
+package coordinator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// Any coordinator may receive a view's request. It passes it on to the one that runs the view,
+// or takes the view over if nobody does.
+
+const (
+	maxHandovers  = 8
+	handoverPause = 25 * time.Millisecond
+)
+
+// errMoved means that the view is not, or is no longer, run where the request went.
+var errMoved = errors.New("it is moving between coordinators")
+
+// viewVerb answers a request that was passed on.
+type viewVerb func(ctx context.Context, v *view, body json.RawMessage) (json.RawMessage, error)
+
+// passedOn is a request for a view's own coordinator. With no verb, it asks only whether that one is there.
+type passedOn struct {
+	Verb string          `json:"verb,omitempty"`
+	Body json.RawMessage `json:"body,omitempty"`
+}
+
+type passedBack struct {
+	Moved bool            `json:"moved,omitempty"`
+	Body  json.RawMessage `json:"body,omitempty"`
+}
+
+func (c *Coordinator) ownerSubject(name string) string { return c.Subjects.Internal("view", name) }
+
+// routeView registers a verb of views, and returns the function that starts to listen for it.
+func routeView[Req, Reply any](c *Coordinator, verb string, handler func(context.Context, *view, *Req) (Reply, error)) func() error {
+	c.viewVerbs[verb] = func(ctx context.Context, v *view, body json.RawMessage) (json.RawMessage, error) {
+		req := new(Req)
+		if err := json.Unmarshal(body, req); err != nil {
+			return nil, err
+		}
+		reply, err := handler(ctx, v, req)
+		if err != nil {
+			return nil, err
+		}
+		return transport.Marshal(reply)
+	}
+	route := rpc.Route{Subject: c.Subjects.View("*", verb), Name: "view." + verb}
+	serve := func(ctx context.Context, subject string, req *Req) (reply Reply, err error) {
+		tokens := strings.Split(subject, ".")
+		name := tokens[len(tokens)-2]
+		if err := transport.CheckName("view", name); err != nil {
+			return reply, err
+		}
+		if create, ok := any(req).(*transport.ViewCreateRequest); ok {
+			if err := c.defineView(ctx, name, create); err != nil {
+				return reply, err
+			}
+		}
+		for attempt := range maxHandovers {
+			if v := c.runningView(name); v != nil {
+				if err = v.confirm(ctx); err == nil {
+					reply, err = handler(ctx, v, req)
+				}
+			} else if reply, err = passOn[Reply](ctx, c, name, verb, req); errors.Is(err, errMoved) {
+				if err := c.adopt(ctx, name, nil); err != nil {
+					return reply, err
+				}
+			}
+			if !errors.Is(err, errMoved) {
+				return reply, err
+			}
+			time.Sleep(time.Duration(attempt) * handoverPause)
+		}
+		return reply, transport.Errorf(transport.CodeUnavailable, "view %s: %v: try again", name, errMoved)
+	}
+	return func() error { return serveSubject(c, route, serve) }
+}
+
+// passOn waits for the view's coordinator for as long as that one keeps its lease.
+func passOn[Reply, Req any](ctx context.Context, c *Coordinator, name, verb string, req *Req) (reply Reply, err error) {
+	body, err := transport.Marshal(req)
+	if err != nil {
+		return reply, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		c.awaitHandover(ctx, name)
+		cancel(errMoved)
+	}()
+	back, err := rpc.Call[passedBack](ctx, c.Conn, c.ownerSubject(name), passedOn{verb, body})
+	cancel(nil)
+	<-watched
+	switch {
+	case back.Moved, errors.Is(err, nats.ErrNoResponders), err != nil && errors.Is(context.Cause(ctx), errMoved):
+		return reply, errMoved
+	case err != nil:
+		return reply, err
+	}
+	return transport.DecodeReply[Reply](back.Body)
+}
+
+// awaitHandover returns when the view's lease lapses or changes hands, or ctx ends.
+func (c *Coordinator) awaitHandover(ctx context.Context, name string) {
+	holder := ""
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(c.beat() / 4):
+		}
+		now, version, err := get[leaseRecord](ctx, c.store.leases, name)
+		if err != nil {
+			continue
+		}
+		if version == 0 || now.Coordinator == c.id || holder != "" && holder != now.Coordinator {
+			return
+		}
+		holder = now.Coordinator
+	}
+}
+
+// answerPeer serves what other coordinators pass on.
+func (v *view) answerPeer(ctx context.Context, _ string, req *passedOn) (back passedBack, err error) {
+	if req.Verb == "" {
+		return back, nil
+	}
+	verb, ok := v.c.viewVerbs[req.Verb]
+	if !ok {
+		return back, transport.Errorf(transport.CodeUnavailable, "the coordinator of view %s is too old to know %s", v.name, req.Verb)
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if v.c.runningView(v.name) != v {
+		err = errMoved
+	} else if err = v.confirm(ctx); err == nil {
+		back.Body, err = verb(ctx, v, req.Body)
+	}
+	if errors.Is(err, errMoved) {
+		return passedBack{Moved: true}, nil
+	}
+	return back, err
+}

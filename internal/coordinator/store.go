@@ -1,0 +1,202 @@
+package coordinator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tenet-kb/tenet/transport"
+)
+
+const (
+	maxHandles = 250_000
+	maxViews   = 1000
+	// recordFormat is the version of the records in the buckets.
+	recordFormat = 1
+	storeTimeout = 5 * time.Second
+)
+
+// store is what coordinators share.
+type store struct{ handles, views, leases *bucket }
+
+func openStore(ctx context.Context, js jetstream.JetStream, c Config) (*store, error) {
+	var s store
+	for _, b := range []struct {
+		into   **bucket
+		kind   string
+		most   int64
+		config jetstream.KeyValueConfig
+	}{
+		{&s.handles, "handle", maxHandles, jetstream.KeyValueConfig{LimitMarkerTTL: time.Second}},
+		{&s.views, "view", maxViews, jetstream.KeyValueConfig{}},
+		{&s.leases, "lease", -1, jetstream.KeyValueConfig{TTL: c.Lease, Storage: jetstream.MemoryStorage}},
+	} {
+		b.config.Bucket, b.config.Replicas = c.Subjects.Resource(b.kind+"s"), c.Replicas
+		opened, err := openBucket(ctx, js, b.config, b.most)
+		if err != nil {
+			return nil, fmt.Errorf("open the JetStream bucket %s: %w", b.config.Bucket, err)
+		}
+		opened.kind, *b.into = b.kind, opened
+	}
+	return &s, nil
+}
+
+// bucket is a key-value bucket of versioned JSON records.
+type bucket struct {
+	kind   string
+	most   int64
+	js     jetstream.JetStream
+	config jetstream.KeyValueConfig
+	kv     jetstream.KeyValue
+	stream jetstream.Stream
+}
+
+func openBucket(ctx context.Context, js jetstream.JetStream, config jetstream.KeyValueConfig, most int64) (*bucket, error) {
+	b := &bucket{most: most, js: js, config: config}
+	var err error
+	if b.stream, err = b.ensure(ctx); err != nil {
+		return nil, err
+	}
+	b.kv, err = js.KeyValue(ctx, config.Bucket)
+	return b, err
+}
+
+func (b *bucket) streamName() string { return "KV_" + b.config.Bucket }
+
+// ensure creates the bucket if it is missing. It turns direct reads off, since a lagging
+// replica may answer those and deny a handle that was just made.
+func (b *bucket) ensure(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := b.js.Stream(ctx, b.streamName())
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		if _, err := b.js.CreateKeyValue(ctx, b.config); err != nil && !errors.Is(err, jetstream.ErrBucketExists) {
+			return nil, err
+		}
+		stream, err = b.js.Stream(ctx, b.streamName())
+	}
+	if err != nil || !stream.CachedInfo().Config.AllowDirect {
+		return stream, err
+	}
+	config := stream.CachedInfo().Config
+	config.AllowDirect, config.MaxMsgs = false, b.most
+	return b.js.UpdateStream(ctx, config)
+}
+
+func (b *bucket) subject(key string) string { return "$KV." + b.config.Bucket + "." + key }
+
+// versioned is the form of every record.
+type versioned[T any] struct {
+	Format int `json:"format"`
+	Record T   `json:"record"`
+}
+
+func decodeRecord[T any](data []byte) (T, error) {
+	var record T
+	var stored versioned[json.RawMessage]
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return record, err
+	}
+	if stored.Format != recordFormat {
+		return record, fmt.Errorf("it is in format %d and this coordinator reads format %d: upgrade the coordinator", stored.Format, recordFormat)
+	}
+	err := json.Unmarshal(stored.Record, &record)
+	return record, err
+}
+
+// errTaken means that a key is not at the version that a write expected.
+var errTaken = errors.New("someone else changed it")
+
+// get returns a record and its version. An absent key has version 0.
+func get[T any](ctx context.Context, b *bucket, key string) (record T, version uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	entry, err := b.kv.Get(ctx, key)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return record, 0, nil
+	} else if err != nil {
+		return record, 0, b.failed(err)
+	}
+	if record, err = decodeRecord[T](entry.Value()); err != nil {
+		return record, 0, transport.Errorf(transport.CodeInternal, "cannot read %s %s: %v", b.kind, key, err)
+	}
+	return record, entry.Revision(), nil
+}
+
+// put replaces the key's given version, and returns the new one. With a ttl, the record then expires.
+func put[T any](ctx context.Context, b *bucket, key string, record T, version uint64, ttl time.Duration) (uint64, error) {
+	data, err := transport.Marshal(versioned[T]{recordFormat, record})
+	if err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	// KeyValue.Update would drop the ttl.
+	options := []jetstream.PublishOpt{jetstream.WithExpectLastSequencePerSubject(version)}
+	if ttl > 0 {
+		options = append(options, jetstream.WithMsgTTL(ttl))
+	}
+	ack, err := b.js.Publish(ctx, b.subject(key), data, options...)
+	refusal, refused := errors.AsType[*jetstream.APIError](err)
+	switch {
+	case err == nil:
+		return ack.Sequence, nil
+	case errors.Is(err, nats.ErrMaxPayload):
+		return 0, transport.Errorf(transport.CodeLimit, "the %s takes %d bytes to describe, more than a NATS message: state the pins on a shard instead", b.kind, len(data))
+	case refused && strings.HasPrefix(refusal.Description, "wrong last sequence"):
+		return 0, transport.Errorf(transport.CodeUnavailable, "%s %s: %w: try again", b.kind, key, errTaken)
+	case refused && strings.Contains(refusal.Description, "maximum messages"):
+		return 0, transport.Errorf(transport.CodeLimit, "there are already %d %ss: remove some", b.most, b.kind)
+	}
+	return 0, b.failed(err)
+}
+
+// remove deletes a key up to a version, leaving no marker behind.
+func (b *bucket) remove(ctx context.Context, key string, version uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	return b.failed(b.stream.Purge(ctx, jetstream.WithPurgeSubject(b.subject(key)), jetstream.WithPurgeSequence(version+1)))
+}
+
+// keys lists the keys, sorted. It restores a bucket that NATS lost, as it does one in memory on a restart.
+func (b *bucket) keys(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	stream, err := b.ensure(ctx)
+	if err != nil {
+		return nil, b.failed(err)
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(b.subject(">")))
+	if err != nil {
+		return nil, b.failed(err)
+	}
+	keys := slices.AppendSeq([]string{}, maps.Keys(info.State.Subjects))
+	for i, subject := range keys {
+		keys[i] = strings.TrimPrefix(subject, b.subject(""))
+	}
+	slices.Sort(keys)
+	return keys, nil
+}
+
+func (b *bucket) size(ctx context.Context) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	stream, err := b.ensure(ctx)
+	if err != nil {
+		return 0, b.failed(err)
+	}
+	return stream.CachedInfo().State.Msgs, nil
+}
+
+func (b *bucket) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return transport.Errorf(transport.CodeUnavailable, "JetStream bucket %s: %v", b.config.Bucket, err)
+}

@@ -1,0 +1,183 @@
+package leafhost
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+const (
+	// electionWait is how long a call waits for a shard to have a leader.
+	electionWait = 4 * time.Second
+	retryPause   = 20 * time.Millisecond
+	// firstRepeat is when a call with no reply is sent again. The wait doubles each time.
+	firstRepeat = 500 * time.Millisecond
+	pingTimeout = 1500 * time.Millisecond
+	// A shard that leaves this many pings in a row unanswered is down.
+	missedPings = 3
+	// longestCall ends a call to a leader that answers pings and nothing else.
+	longestCall = 10 * time.Minute
+)
+
+// ErrStateLost means that a shard no longer has a leaf's state. The composition must be built again,
+// whole: a leaf that is opened afresh can hold the same names at other labels.
+var ErrStateLost = errors.New("a leaf's state was lost")
+
+// ErrNoReplica means that no replica of a shard is running, or that there is no such shard.
+var ErrNoReplica = errors.New("no replica of it answers")
+
+// Client makes leaf calls to any shard.
+type Client struct {
+	conn     *nats.Conn
+	subjects transport.Subjects
+
+	lock     sync.Mutex
+	finished map[string][]token // by shard: tokens to drop with its next call
+}
+
+// NewClient returns a Client. It needs no closing.
+func NewClient(conn *nats.Conn, subjects transport.Subjects) *Client {
+	return &Client{conn: conn, subjects: subjects, finished: map[string][]token{}}
+}
+
+// Current returns a shard's revision.
+func (c *Client) Current(ctx context.Context, shard string) (uint64, error) {
+	return call[uint64](ctx, c, shard, opCurrent, none{})
+}
+
+// Hold places or renews a hold.
+func (c *Client) Hold(ctx context.Context, shard string, hold Hold) (Held, error) {
+	return call[Held](ctx, c, shard, opHold, hold)
+}
+
+// Release ends a hold on its Revisions and Digests.
+func (c *Client) Release(ctx context.Context, shard string, hold Hold) error {
+	_, err := call[none](ctx, c, shard, opRelease, hold)
+	return err
+}
+
+// Program returns the text of a held or current Horn program.
+func (c *Client) Program(ctx context.Context, shard, digest string) ([]byte, error) {
+	return call[[]byte](ctx, c, shard, opProgram, digest)
+}
+
+func (c *Client) finish(shard string, t token) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if len(c.finished[shard]) < maxTokens {
+		c.finished[shard] = append(c.finished[shard], t)
+	}
+}
+
+func (c *Client) takeFinished(shard string) []token {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	tokens := c.finished[shard]
+	delete(c.finished, shard)
+	return tokens
+}
+
+// call outlasts an election and lost messages. Its errors name the shard.
+func call[Reply, Req any](ctx context.Context, c *Client, shard, op string, req Req) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, longestCall)
+	defer cancel()
+	var failed Reply
+	body, err := transport.Marshal(envelope[Req]{Call: rand.Text(), Drop: c.takeFinished(shard), Body: req})
+	if err != nil {
+		return failed, err
+	}
+	var leaderless time.Time
+	for {
+		reply, err := attempt[Reply](ctx, c, shard, op, body)
+		if err == nil {
+			return reply, nil
+		}
+		refusal := *transport.AsError(err)
+		if refusal.Code != transport.CodeUnavailable {
+			if refusal.Code != transport.CodeNotFound {
+				refusal.Message = "shard " + shard + ": " + refusal.Message
+			}
+			return failed, &refusal
+		}
+		if leaderless.IsZero() {
+			leaderless = time.Now()
+		}
+		switch unheard := errors.Is(err, nats.ErrNoResponders); {
+		case unheard && !c.hasReplica(ctx, shard):
+			return failed, transport.Errorf(transport.CodeUnavailable, "shard %s is unavailable: %w", shard, ErrNoReplica)
+		case unheard && time.Since(leaderless) > electionWait:
+			return failed, transport.Errorf(transport.CodeUnavailable, "shard %s is unavailable: it has no leader", shard)
+		case errors.Is(err, errSilent), ctx.Err() != nil, time.Since(leaderless) > electionWait:
+			return failed, transport.Errorf(transport.CodeUnavailable, "shard %s is unavailable: %s", shard, refusal.Message)
+		}
+		time.Sleep(retryPause)
+	}
+}
+
+var errSilent = errors.New("its leader does not answer")
+
+// attempt sends a call, and sends it again now and then while it waits. A settle may take long, so
+// only missed pings end the wait.
+func attempt[Reply any](ctx context.Context, c *Client, shard, op string, body []byte) (Reply, error) {
+	var senders sync.WaitGroup
+	defer senders.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type outcome struct {
+		reply Reply
+		err   error
+	}
+	first := make(chan outcome, 1)
+	report := func(o outcome) {
+		select {
+		case first <- o:
+		default:
+		}
+	}
+	send := func() {
+		reply, err := rpc.Call[Reply](ctx, c.conn, leafSubject(c.subjects, shard, op), body)
+		report(outcome{reply, err})
+	}
+	senders.Go(send)
+	for wait := firstRepeat; ; wait *= 2 {
+		select {
+		case o := <-first:
+			return o.reply, o.err
+		case <-time.After(wait):
+			senders.Go(func() {
+				if err := c.ping(ctx, shard); err != nil {
+					report(outcome{err: err})
+				} else {
+					send()
+				}
+			})
+		}
+	}
+}
+
+func (c *Client) ping(ctx context.Context, shard string) error {
+	for range missedPings {
+		ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+		_, err := transport.Call[none](ctx, c.conn, leafSubject(c.subjects, shard, opPing), none{})
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
+	return transport.Errorf(transport.CodeUnavailable, "%w", errSilent)
+}
+
+// hasReplica tells a shard that is electing from one that is not there: every running replica listens for status.
+func (c *Client) hasReplica(ctx context.Context, shard string) bool {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	_, err := transport.Call[none](ctx, c.conn, c.subjects.Shard(shard, transport.VerbStatus), nil)
+	return !errors.Is(err, nats.ErrNoResponders)
+}

@@ -1,0 +1,59 @@
+package leafhost
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tenet-kb/tenet/transport"
+)
+
+func (hold Hold) revisionID(revision uint64) string { return fmt.Sprint(hold.Holder, ".", revision) }
+func (hold Hold) programsID() string                { return hold.Holder + ".programs" }
+
+func (h *Host) current(ctx context.Context, _ none) (uint64, error) {
+	_, revision, err := h.Shard.Current(ctx)
+	return revision, err
+}
+
+func (h *Host) hold(ctx context.Context, hold Hold) (Held, error) {
+	_, current, err := h.Shard.Current(ctx)
+	if err != nil {
+		return Held{}, err
+	}
+	held, ttl := Held{Revision: current, Digests: map[string]string{}, Host: h.id}, time.Duration(hold.TTL)
+	for _, name := range hold.Programs {
+		digest, err := h.Shard.BlobDigest(ctx, name)
+		if transport.HasCode(err, transport.CodeNotFound) {
+			return Held{}, transport.Errorf(transport.CodeNotFound, "shard %s has no program named %s: store one with tenet prepare", h.Name, name)
+		} else if err != nil {
+			return Held{}, err
+		}
+		held.Digests[name], hold.Digests = digest, append(hold.Digests, digest)
+	}
+	if hold.Current && !slices.Contains(hold.Revisions, current) {
+		hold.Revisions = append(hold.Revisions, current)
+	}
+	for _, revision := range hold.Revisions {
+		if err := h.Shard.Hold(ctx, hold.revisionID(revision), revision, nil, ttl); err != nil {
+			return Held{}, err
+		}
+	}
+	if len(hold.Digests) > 0 {
+		err = h.Shard.Hold(ctx, hold.programsID(), current, hold.Digests, ttl)
+	}
+	return held, err
+}
+
+func (h *Host) release(ctx context.Context, hold Hold) (none, error) {
+	for _, revision := range hold.Revisions {
+		if err := h.Shard.Release(ctx, hold.revisionID(revision)); err != nil {
+			return none{}, err
+		}
+	}
+	if len(hold.Digests) > 0 {
+		return none{}, h.Shard.Release(ctx, hold.programsID())
+	}
+	return none{}, nil
+}

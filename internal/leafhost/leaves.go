@@ -1,0 +1,192 @@
+package leafhost
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tenet-kb/tenet/composite"
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// state is what a token names.
+type state struct {
+	leaf *composite.Local
+	origin
+}
+
+// origin is what a leaf reads.
+type origin struct {
+	value    *engine.Value
+	revision uint64
+	context  string
+	boundary []string
+}
+
+func (h *Host) state(t token) (*state, error) {
+	s, ok := h.states.Get(t)
+	if !ok {
+		return nil, transport.Errorf(transport.CodeNotFound, "shard %s no longer has this state of the leaf", h.Name)
+	}
+	return s, nil
+}
+
+// keep gives a new state its token, and puts its sizes on the call's span.
+func (h *Host) keep(ctx context.Context, from origin, made composite.Step) step {
+	leaf, _ := made.Leaf.(*composite.Local)
+	t, work := token(rand.Text()), leaf.Work()
+	h.states.Put(t, &state{leaf, from})
+	trace.SpanFromContext(ctx).SetAttributes(
+		attribute.String("tenet.shard", h.Name),
+		attribute.Int("tenet.leaf.changes", len(made.Changes)),
+		attribute.Int("tenet.settle.edits", work.Edits),
+		attribute.Int("tenet.settle.region", work.Region),
+		attribute.Int("tenet.settle.derived", work.Derived),
+		attribute.Int("tenet.settle.defeats", work.Defeats),
+		attribute.Int("tenet.settle.rounds", work.Rounds))
+	return step{t, packNames(made.Changes), made.Dependencies, made.Satisfiable}
+}
+
+func (h *Host) open(ctx context.Context, req openRequest) (reply stepsReply, err error) {
+	boundary, err := composite.NewBoundary(req.Boundary...)
+	if err != nil {
+		return reply, err
+	}
+	var value *engine.Value
+	if req.Revision == nil {
+		value, reply.Revision, err = h.Shard.Current(ctx)
+	} else {
+		reply.Revision = *req.Revision
+		value, err = h.Shard.At(ctx, reply.Revision)
+	}
+	if err != nil {
+		return reply, err
+	}
+	for _, name := range req.Contexts {
+		opened, err := boundary.OpenLocal(h.Name, value, name)
+		if err != nil {
+			return reply, err
+		}
+		reply.Steps = append(reply.Steps, h.keep(ctx, origin{value, reply.Revision, name, req.Boundary}, opened))
+	}
+	return reply, nil
+}
+
+func (h *Host) extend(ctx context.Context, req extendRequest) (step, error) {
+	s, err := h.state(req.Token)
+	if err != nil {
+		return step{}, err
+	}
+	imports, err := req.Names.unpack()
+	if err != nil {
+		return step{}, err
+	}
+	extended, err := s.leaf.Extend(ctx, imports)
+	if err != nil {
+		return step{}, err
+	}
+	return h.keep(ctx, s.origin, extended), nil
+}
+
+func (h *Host) statesOf(tokens []token) ([]*state, error) {
+	if len(tokens) == 0 {
+		return nil, transport.Errorf(transport.CodeMalformed, "the call names no leaf")
+	}
+	states := make([]*state, len(tokens))
+	for i, t := range tokens {
+		var err error
+		if states[i], err = h.state(t); err != nil {
+			return nil, err
+		}
+	}
+	return states, nil
+}
+
+func (h *Host) advance(ctx context.Context, req moveRequest) (stepsReply, error) {
+	states, err := h.statesOf(req.Tokens)
+	if err != nil {
+		return stepsReply{}, err
+	}
+	value, revision, err := h.Shard.Current(ctx)
+	if err != nil || revision == states[0].revision {
+		return stepsReply{Revision: revision}, err
+	}
+	return h.move(ctx, states, value, revision)
+}
+
+func (h *Host) suppose(ctx context.Context, req moveRequest) (stepsReply, error) {
+	states, err := h.statesOf(req.Tokens)
+	if err != nil {
+		return stepsReply{}, err
+	}
+	write, err := req.Write.Write()
+	if err != nil {
+		return stepsReply{}, err
+	}
+	value, _, err := states[0].value.Apply(write)
+	if err != nil {
+		return stepsReply{}, err
+	}
+	reply, err := h.move(ctx, states, value, states[0].revision)
+	reply.Warnings = states[0].privately(value.Warnings(write.Context, write.Assert...))
+	return reply, err
+}
+
+func (h *Host) move(ctx context.Context, states []*state, value *engine.Value, revision uint64) (stepsReply, error) {
+	reply := stepsReply{Revision: revision}
+	for _, s := range states {
+		moved, err := s.leaf.Advance(value)
+		if err != nil {
+			return reply, err
+		}
+		reply.Steps = append(reply.Steps, h.keep(ctx, origin{value, revision, s.context, s.boundary}, moved))
+	}
+	return reply, nil
+}
+
+// privately drops the warnings that a boundary predicate is unknown: another leaf may supply it.
+func (o origin) privately(warnings []engine.Warning) []engine.Warning {
+	return slices.DeleteFunc(warnings, func(w engine.Warning) bool {
+		return w.Kind == "unknown-predicate" && slices.Contains(o.boundary, w.Name)
+	})
+}
+
+func (h *Host) query(_ context.Context, req readRequest) (transport.QueryReply, error) {
+	s, err := h.state(req.Token)
+	if err != nil {
+		return transport.QueryReply{}, err
+	}
+	reply, err := h.pages.Query(s.leaf.Reader(), req.Page)
+	if err == nil {
+		reply.Warnings = s.privately(s.value.Warnings(s.context, req.Page.Query))
+	}
+	return reply, err
+}
+
+func (h *Host) why(ctx context.Context, req readRequest) ([]engine.Explanation, error) {
+	s, err := h.state(req.Token)
+	if err != nil {
+		return nil, err
+	}
+	return s.leaf.Why(ctx, req.Sentences, req.Supports)
+}
+
+func (h *Host) clashes(_ context.Context, req readRequest) (ReportPage, error) {
+	s, err := h.state(req.Token)
+	if err != nil {
+		return ReportPage{}, err
+	}
+	return h.pages.Clashes(s.leaf.Reader(), req.Page)
+}
+
+func (h *Host) survey(_ context.Context, req readRequest) (Survey, error) {
+	s, err := h.state(req.Token)
+	if err != nil {
+		return Survey{}, err
+	}
+	return Survey{Uses: s.value.Predicates(), Warnings: s.value.Warnings(s.context)}, nil
+}
