@@ -1,0 +1,150 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"math/rand/v2"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tenet-kb/tenet/transport"
+)
+
+const (
+	firstPause   = 10 * time.Millisecond
+	longestPause = 250 * time.Millisecond
+	firstResend  = 2 * time.Second
+	probeTimeout = 2 * time.Second
+)
+
+// service is who answers a request: a shard or, with no shard's name, the coordinators.
+type service struct {
+	client *Client
+	shard  string
+	// err is why its subjects cannot be used, such as a name that is not one.
+	err error
+}
+
+// call sends a request that is safe to repeat, until it has an answer or a lasting refusal.
+func call[Reply any](ctx context.Context, to service, subject string, request any) (Reply, error) {
+	var none Reply
+	if to.err != nil {
+		return none, to.err
+	}
+	body, err := transport.Marshal(request)
+	if err != nil {
+		return none, transport.Errorf(transport.CodeMalformed, "encode the request: %w", err)
+	}
+	ctx, cancel := to.client.bounded(ctx)
+	defer cancel()
+
+	var giveUp time.Time
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		reply, sent, err := exchange[Reply](ctx, to.client.conn, subject, body)
+		if errors.Is(err, nats.ErrNoResponders) && sent == 1 {
+			if absent := to.absent(ctx); absent != nil {
+				return none, absent
+			}
+		} else if _, known := to.client.answered.Load(to.shard); !known {
+			to.client.answered.Store(to.shard, true)
+		}
+		if err == nil || !transport.AsError(err).Retryable || to.client.conn.IsClosed() {
+			return reply, err
+		}
+		if giveUp.IsZero() {
+			giveUp = time.Now().Add(to.client.options.RetryFor)
+		}
+		if time.Now().After(giveUp) {
+			return none, err
+		}
+		select {
+		case <-ctx.Done():
+			return none, err
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+	}
+}
+
+func (c *Client) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, c.options.Timeout)
+}
+
+// exchange returns the first reply to any of the copies that it sent. Silence may be a paused
+// leader or a long settle, so it sends again at growing intervals but goes on waiting for each.
+func exchange[Reply any](ctx context.Context, conn *nats.Conn, subject string, body []byte) (reply Reply, sent int, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type outcome struct {
+		reply Reply
+		err   error
+	}
+	first := make(chan outcome, 1)
+	for wait := firstResend; ; wait *= 2 {
+		sent++
+		go func() {
+			reply, err := transport.Call[Reply](ctx, conn, subject, body)
+			select {
+			case first <- outcome{reply, err}:
+			default:
+			}
+		}()
+		select {
+		case got := <-first:
+			return got.reply, sent, got.err
+		case <-time.After(wait):
+		}
+	}
+}
+
+// absent tells a service that is not there from one that is electing a leader or restarting.
+func (s service) absent(ctx context.Context) error {
+	if _, known := s.client.answered.Load(s.shard); known {
+		return nil
+	}
+	if s.shard == "" {
+		return transport.Errorf(transport.CodeUnavailable, "no coordinator answers: views and handles need one to be running")
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, err := transport.Call[struct{}](ctx, s.client.conn, s.client.subjects.Shard(s.shard, transport.VerbStatus), nil)
+	if errors.Is(err, nats.ErrNoResponders) {
+		return transport.Errorf(transport.CodeNotFound, "no shard called %s answers: check the name, and that it is running", s.shard)
+	}
+	return nil
+}
+
+// pages yields fetch's replies until one has no cursor, and stops after an error.
+func pages[Page any](fetch func(cursor string) (page Page, next string, err error)) iter.Seq2[Page, error] {
+	return func(yield func(Page, error) bool) {
+		for cursor := ""; ; {
+			page, next, err := fetch(cursor)
+			if !yield(page, err) || err != nil || next == "" {
+				return
+			}
+			cursor = next
+		}
+	}
+}
+
+// flatten yields the items of each page.
+func flatten[Page, Item any](all iter.Seq2[Page, error], items func(Page) []Item) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for page, err := range all {
+			if err != nil {
+				var none Item
+				yield(none, err)
+				return
+			}
+			for _, item := range items(page) {
+				if !yield(item, nil) {
+					return
+				}
+			}
+		}
+	}
+}
