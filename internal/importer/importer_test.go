@@ -64,7 +64,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"no header", "a.csv", "Zoë,12.5\nNew York,1200\n", "--no-header"},
 		{"header", "a.tsv", "who\tn\nZoë\t12.5\nNew York\t1200\n", "--header"},
 		{"columns", "a.csv", "N ,note,who\n12.5,,Zoë\n1200,x,New York\n", "--columns p:3,n"},
-		{"objects", "a.jsonl", `{"who":"Zoë","n":12.5}` + "\n\n" + `{"n":12e2,"who":"New York"}`, ""},
+		{"objects", "a.jsonl", `{"who":"Zoë","n":12.5}` + "\n\n" + `{"n":12e2,"who":"New York"}`, "--columns who,n"},
 		{"chosen keys", "a.jsonl", `{"n":12.5,"x":{},"who":"Zoë"}` + "\n" + `{"y":1,"n":1200,"who":"New York"}`, "--columns who,n"},
 		{"arrays", "a.txt", `["Zoë",12.5]` + "\n" + `["New York",1200]`, ""},
 		{"sentences", "a.kb", "\ufeff; note\r(p Zoë 12.5)\r\n(p |New York| 1200)", ""},
@@ -75,6 +75,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 				t.Errorf("got %s, warnings %q, error %v; want %s", got, warnings, err, want)
 			}
 		})
+	}
+}
+
+func TestKeysInNoStatedOrderGetAWarning(t *testing.T) {
+	got, warnings, err := load(t, "a.jsonl", `{"to":"b","from":"a"}`+"\n"+`{"from":"c","to":"d"}`, "")
+	if err != nil || got != "(p b a) (p d c)" || !strings.Contains(warnings, "--columns to,from") {
+		t.Errorf("got %s, warnings %q, error %v", got, warnings, err)
 	}
 }
 

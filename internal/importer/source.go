@@ -89,6 +89,9 @@ func splitName(name string) (predicate, path string, err error) {
 	return predicate, path, nil
 }
 
+// Rows counts the facts of a table.
+func (s *Source) Rows() int { return s.table.count - s.table.skipped }
+
 // Sentences yields the source's sentences in order, and stops after an error.
 func (s *Source) Sentences() iter.Seq2[sentence.Expr, error] {
 	if s.table != nil {

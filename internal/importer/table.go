@@ -21,6 +21,7 @@ type table struct {
 	columns   []*column
 	width     int // cells in a row, less the empty ones at the end
 	count     int // rows above the footer
+	skipped   int // those of them left out for an empty cell
 	warnings  []string
 }
 
@@ -33,6 +34,10 @@ func openTable(source *Source, predicates []string, options Options) (*table, er
 	}
 	if format == formatJSONL {
 		t.grid, err = readJSONLines(t.text, options.Skip, wanted)
+		if len(t.names) > 1 && wanted == nil {
+			t.warnings = append(t.warnings, fmt.Sprintf("%s: JSON gives keys no order, so they are taken as the first object has them: "+
+				"fix the order with --columns %s", t.text.Name, strings.Join(t.names, ",")))
+		}
 		if t.names != nil {
 			wanted = nil // They have been chosen already.
 		}
@@ -156,7 +161,7 @@ func (t *table) survey() error {
 			}
 		}
 	}
-	if skipped.count > 0 {
+	if t.skipped = skipped.count; t.skipped > 0 {
 		t.warnings = append(t.warnings, fmt.Sprintf("%s: left out %d of %d rows for an empty cell, first this one",
 			Place(t.text.Name, skipped.first.line, 0), skipped.count, t.count))
 	}
