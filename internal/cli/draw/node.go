@@ -43,7 +43,7 @@ func Explanation(e engine.Explanation) []*Node {
 		roots = append(roots, (&Node{Title: "also"}).add(Proof(other)))
 	}
 	for _, clash := range e.Clashes {
-		roots = append(roots, Clash(standing(clash.Clash), clash))
+		roots = append(roots, Clash(Standing(clash.Clash), clash))
 	}
 	return roots
 }
@@ -142,7 +142,8 @@ func reason(e engine.Explanation) *Node {
 	return root
 }
 
-func standing(clash engine.Clash) string {
+// Standing says whether a clash that nobody has lost is a conflict or a dilemma.
+func Standing(clash engine.Clash) string {
 	if clash.Conflict {
 		return "conflict"
 	}

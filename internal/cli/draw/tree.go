@@ -22,7 +22,7 @@ func Tree(roots []*Node) string {
 	for _, root := range roots {
 		t.node(root, "", "", 0)
 	}
-	for i := 0; i < len(t.continued); i++ {
+	for i := 0; i < len(t.continued); i++ { //nolint:intrange // The list grows meanwhile.
 		t.shown[t.continued[i]] = false
 		t.node(t.continued[i], fmt.Sprintf("#%d ", i+1), "", 0)
 	}

@@ -1,0 +1,10 @@
+// Command tenet is the command line of the tenet rule engine.
+package main
+
+import (
+	"os"
+
+	"github.com/tenet-kb/tenet/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/spf13/cobra"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/dev"
+)
+
+func (a *app) devCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Run NATS, shards and a coordinator in one process",
+		Long: `Run NATS, shards and a coordinator in one process, until interrupted.
+With --data, every acknowledged write is on disk, and the shards found there start too.
+It asks for no credentials, which is why it listens on loopback unless --host says otherwise.`,
+		Example: "  tenet dev --data ./data --shards archive,security,fleet",
+		Args:    takes(0, 0),
+	}
+	var config dev.Config
+	flags := cmd.Flags()
+	flags.StringVar(&config.Dir, "data", "", "`directory` to keep everything in (default: keep nothing)")
+	flags.StringVar(&config.Host, "host", "127.0.0.1", "`address` to listen on")
+	flags.IntVar(&config.Port, "port", nats.DefaultPort, "`port` to listen on; 0 takes a free one")
+	flags.StringSliceVar(&config.Shards, "shards", []string{defaultShard}, "`names` of the shards")
+	flags.IntVar(&config.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse a write that derives more than this `many` facts")
+	verbose := flags.BoolP("verbose", "v", false, "log what the services do")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		level := slog.LevelWarn
+		if *verbose {
+			level = slog.LevelInfo
+		}
+		config.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+		config.Prefix = a.connection.Prefix
+		ctx, stop := interruptible(cmd.Context())
+		defer stop()
+		cluster, err := dev.Start(ctx, config)
+		if err != nil {
+			return err
+		}
+		if err = a.announce(cluster, config.Dir); err == nil {
+			select {
+			case <-ctx.Done():
+			case err = <-cluster.Failed():
+			}
+		}
+		return errors.Join(err, cluster.Close())
+	}
+	return cmd
+}
+
+func (a *app) announce(cluster *dev.Cluster, dir string) error {
+	ready := struct {
+		URL    string   `json:"url"`
+		Shards []string `json:"shards"`
+	}{cluster.URL(), cluster.Shards()}
+	if err := a.result(ready, "tenet is ready at %s", ready.URL); err != nil {
+		return err
+	}
+	kept := "nothing is kept without --data"
+	if dir != "" {
+		kept = "data in " + dir
+	}
+	a.note("shards: %s; %s; Ctrl-C stops it", strings.Join(ready.Shards, ", "), kept)
+	return nil
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/tenet-kb/tenet/client"
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/cli/draw"
+	"github.com/tenet-kb/tenet/internal/importer"
+)
+
+// loaded is what one source holds.
+type loaded struct {
+	File      string        `json:"file"`
+	Sentences int           `json:"sentences"`
+	First     sentence.Expr `json:"first,omitzero"`
+}
+
+func (a *app) loadCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "load SOURCE...",
+		Short: "State files of sentences and tables, in one write",
+		Long:  "State files of sentences and tables. However large they are, readers see all of them or none.\n\n" + sourcesHelp,
+		Example: `  tenet load rules.kb depends=deps.csv
+  tenet load --dry-run --columns host,package installed=scan.csv
+  scanner | tenet load --source scanner --replace --max-removed 1000 --from jsonl finding=-`,
+		Args: takes(1, -1),
+	}
+	var tables importer.Options
+	f := a.addWriteFlags(cmd, a.addContextFlags(cmd), true)
+	dryRun := cmd.Flags().Bool("dry-run", false, "read and check the sources, with no server; with --report, preview the write")
+	tables.AddFlags(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		w, err := a.request(f)
+		if err != nil {
+			return err
+		}
+		sources, err := a.open(args, tables)
+		if err != nil {
+			return err
+		}
+		return a.load(cmd.Context(), f, w, sources, *dryRun)
+	}
+	return cmd
+}
+
+func (a *app) load(ctx context.Context, f *writeFlags, w client.Write, sources []*importer.Source, dryRun bool) error {
+	files, total := make([]loaded, len(sources)), 0
+	for i, source := range sources {
+		var err error
+		if files[i], err = inspect(source); err != nil {
+			return err
+		}
+		total += files[i].Sentences
+		if file := files[i]; !a.json && file.Sentences > 0 && source.Predicate != "" {
+			a.printf("%s: %s, first %s\n", draw.Printable(file.File), counted(file.Sentences, "fact"), file.First)
+		} else if !a.json {
+			a.printf("%s: %s\n", draw.Printable(file.File), counted(file.Sentences, "sentence"))
+		}
+	}
+	if err := a.warn(nil); err != nil {
+		return err
+	}
+	if total == 0 && w.Replace && w.MaxRemoved == nil {
+		return errors.New("the input is empty, so --replace would remove all that the source states: give --max-removed to allow that")
+	}
+	if dryRun && !w.Report {
+		return a.result(map[string][]loaded{"sources": files}, "nothing is stored: it would load %s", counted(total, "sentence"))
+	}
+	if err := a.out.Flush(); err != nil {
+		return err
+	}
+	bulk := client.Bulk{Sentences: sentencesOf(sources), Preview: dryRun}
+	if isTerminal(a.stderr) && !a.json {
+		const whole = 100
+		bar := progressbar.NewOptions(whole, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription("loading"),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionClearOnFinish())
+		// A bar that cannot be drawn is no reason to stop a load.
+		bulk.Progress = func(sent, total int) { _ = bar.Set(whole * sent / total) }
+	}
+	return a.send(ctx, f, w, bulk, "loaded "+counted(total, "sentence"))
+}
+
+// inspect counts a source's sentences. It refuses here, where file and line are known, what a shard would refuse on sight.
+func inspect(source *importer.Source) (loaded, error) {
+	file := loaded{File: source.Name}
+	for s, err := range source.Sentences() {
+		if err != nil {
+			return file, err
+		}
+		if file.Sentences++; file.Sentences == 1 {
+			file.First = s
+		}
+		if _, err := (engine.Write{Assert: []sentence.Expr{s}}).Asserted(); err != nil {
+			return file, source.Locate(err)
+		}
+		if source.Predicate != "" { // Its rows are all alike.
+			file.Sentences = source.Rows()
+			break
+		}
+	}
+	return file, nil
+}
+
+func sentencesOf(sources []*importer.Source) iter.Seq2[sentence.Expr, error] {
+	return func(yield func(sentence.Expr, error) bool) {
+		for _, source := range sources {
+			for s, err := range source.Sentences() {
+				if !yield(s, err) {
+					return
+				}
+			}
+		}
+	}
+}

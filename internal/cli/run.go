@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/importer"
+)
+
+// chunkSize is how many sentences are held as expressions before the engine takes them in.
+const chunkSize = 8192
+
+const sourcesHelp = `A SOURCE is a .kb file of sentences, or PREDICATE=FILE for a table (CSV, TSV or JSON Lines)
+with one fact a row. The file - is standard input.`
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run SOURCE... --query GOAL",
+		Short: "Load files, settle and answer one query, in this process",
+		Long:  "Load files, settle and answer one query, with no server.\n\n" + sourcesHelp,
+		Example: `  tenet run rules.kb depends=deps.csv --query '(needs Shop ?what)'
+  tenet run rules.kb depends=deps.tsv --query '(needs ?a ?b)' --count`,
+		Args: takes(1, -1),
+	}
+	var tables importer.Options
+	var limits engine.Options
+	flags := cmd.Flags()
+	goal := flags.StringP("query", "q", "", "the `goal` to answer: any rule body")
+	context := flags.StringP("context", "c", "", "`name` of the context that reads (default CxUniverse)")
+	flags.IntVar(&limits.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse to derive more than this `many` facts")
+	output := a.addAnswerFlags(cmd)
+	a.addStrictFlag(cmd)
+	tables.AddFlags(flags)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *goal == "" {
+			return usageError(cmd, errors.New("--query is missing"))
+		}
+		query, text, err := a.parseQuery(*goal)
+		if err != nil {
+			return err
+		}
+		value, samples, err := a.record(args, tables, limits)
+		if err != nil {
+			return err
+		}
+		warnings := value.Warnings(*context, append(samples, query)...)
+		if err := a.warn(warnings); err != nil {
+			return err
+		}
+		reader, err := value.Reader(*context)
+		if err != nil {
+			return err
+		}
+		return locate(text, a.answerLocally(reader, query, output, warnings))
+	}
+	return cmd
+}
+
+// open reads sources, and warns of what may not be read as it was meant.
+func (a *app) open(names []string, options importer.Options) ([]*importer.Source, error) {
+	sources, err := importer.Open(names, a.stdin, options)
+	for _, source := range sources {
+		for _, warning := range source.Warnings {
+			a.warnf("%s", warning)
+		}
+	}
+	return sources, err
+}
+
+// record states the sources in a new value, without settling. It also returns the samples of them.
+func (a *app) record(names []string, options importer.Options, limits engine.Options) (*engine.Value, []sentence.Expr, error) {
+	sources, err := a.open(names, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	value := engine.New(limits)
+	var samples sampler
+	for _, source := range sources {
+		chunk := make([]sentence.Expr, 0, chunkSize)
+		flush := func() (err error) {
+			value, _, err = value.Record(engine.Write{Assert: chunk})
+			chunk = chunk[:0]
+			return source.Locate(err)
+		}
+		for s, err := range source.Sentences() {
+			if err != nil {
+				return nil, nil, err
+			}
+			samples.add(s)
+			if chunk = append(chunk, s); len(chunk) == chunkSize {
+				if err := flush(); err != nil {
+					return nil, nil, err
+				}
+			}
+		}
+		if err := flush(); err != nil {
+			return nil, nil, err
+		}
+	}
+	return value, samples.kept, nil
+}
+
+// sampler keeps what a warning could be about: every rule and declaration, and one plain fact of each shape.
+type sampler struct {
+	kept []sentence.Expr
+	seen map[shape]bool
+}
+
+type shape struct {
+	wrappers, predicate string
+	length              int
+}
+
+// add reports whether it kept s.
+func (k *sampler) add(s sentence.Expr) bool {
+	var of shape
+	literal := s
+	for head := s.Head(); (head == "not" || head == "set/monotonic" || head == "ist") && len(literal.Items()) > 1; head = literal.Head() {
+		items := literal.Items()
+		of.wrappers += fmt.Sprint(items[:len(items)-1])
+		literal = items[len(items)-1]
+	}
+	of.predicate, of.length = literal.Head(), len(literal.Items())
+	if k.seen[of] {
+		return false
+	}
+	// A taxonomy may have a great many edges, and its types need no other mention.
+	if engine.Plain(literal) || of.predicate == "genl" {
+		if k.seen == nil {
+			k.seen = map[shape]bool{}
+		}
+		k.seen[of] = true
+	}
+	k.kept = append(k.kept, s)
+	return true
+}
+
+func (a *app) answerLocally(reader *engine.Reader, query sentence.Expr, output *answerOptions, warnings []engine.Warning) error {
+	if output.count {
+		total, err := reader.Count(query)
+		if err != nil {
+			return err
+		}
+		return a.printCount(summary{Total: total, Warnings: warnings})
+	}
+	answers, err := reader.Query(query)
+	if err != nil {
+		return err
+	}
+	printer := a.startAnswers(output, summary{Variables: answers.Variables(), Total: answers.Len(), Warnings: warnings})
+	for i := 0; i < answers.Len() && (output.limit == 0 || uint(i) < output.limit); i++ {
+		var answer engine.Answer
+		if printer.format == formatSentences {
+			answer.Sentence = answers.Sentence(i)
+		} else {
+			answer = answers.At(i)
+		}
+		if err := printer.add(answer); err != nil {
+			return err
+		}
+	}
+	return printer.finish()
+}

@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenet-kb/tenet/client"
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/importer"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// writeFlags are the options of a write.
+type writeFlags struct {
+	*place
+	cmd       *cobra.Command
+	write     client.Write
+	factsOnly bool
+
+	monotonic  bool
+	maxRemoved int
+	ifRevision uint64
+	refuseIf   string
+}
+
+// addWriteFlags adds the options of any write and, if it asserts, of what it states.
+func (a *app) addWriteFlags(cmd *cobra.Command, p *place, asserts bool) *writeFlags {
+	f, flags := &writeFlags{place: p, cmd: cmd}, cmd.Flags()
+	flags.StringVar(&f.write.Source, "source", "", "`name` of who states the sentences")
+	flags.StringVar(&f.write.ID, "id", "", "`name` for this write, so that a repeat changes nothing")
+	flags.Uint64Var(&f.ifRevision, "if-revision", 0, "refuse unless the shard is at this `revision`")
+	flags.StringVar(&f.refuseIf, "refuse-if", "", "refuse if this `query` has an answer afterwards")
+	flags.BoolVar(&f.write.Report, "report", false, "print the change in beliefs")
+	flags.BoolVar(&f.factsOnly, "facts-only", false, "use the subject that takes only plain facts, for a user who may not write rules")
+	if asserts {
+		flags.BoolVarP(&f.monotonic, "monotonic", "m", false, "state the sentences as known to be true")
+		flags.TextVar(&f.write.Strength, "strength", engine.Default, "`class` to state the sentences at: default or monotonic")
+		flags.BoolVar(&f.write.Replace, "replace", false, "make the sentences all that --source states")
+		flags.IntVar(&f.maxRemoved, "max-removed", 0, "refuse a --replace that removes more than this `many` premises")
+		flags.DurationVar((*time.Duration)(&f.write.TTL), "ttl", 0, "retract the sentences after this long, as in 90s or 24h")
+	}
+	a.addStrictFlag(cmd)
+	return f
+}
+
+func (a *app) request(f *writeFlags) (w client.Write, err error) {
+	w = f.write
+	if w.Context = f.context; f.monotonic {
+		w.Strength = engine.Monotonic
+	}
+	if w.Replace && w.Source == "" {
+		return w, errors.New("--replace needs --source, to say whose premises are replaced")
+	}
+	if f.cmd.Flags().Changed("max-removed") {
+		w.MaxRemoved = &f.maxRemoved
+	}
+	if f.cmd.Flags().Changed("if-revision") {
+		w.IfRevision = &f.ifRevision
+	}
+	if f.cmd.Flags().Changed("refuse-if") {
+		w.RefuseIf, _, err = a.parseQuery(f.refuseIf)
+	}
+	return w, err
+}
+
+// send makes a write, or previews it, and prints what came of it. With --strict a warning stops it beforehand.
+func (a *app) send(ctx context.Context, f *writeFlags, w client.Write, bulk client.Bulk, did string) error {
+	shard, err := a.shard(ctx, f.shardName())
+	if err != nil {
+		return err
+	}
+	if a.strict {
+		trial, err := shard.Load(ctx, withoutID(w), client.Bulk{Sentences: bulk.Sentences, Preview: true})
+		if err != nil {
+			return err
+		}
+		if err := a.warn(trial.Warnings); err != nil {
+			return fmt.Errorf("%w: nothing was written", err)
+		}
+	}
+	bulk.FactsOnly = f.factsOnly
+	reply, err := shard.Load(ctx, w, bulk)
+	if transport.HasCode(err, transport.CodeUnavailable) && !bulk.Preview {
+		return hintedError{err, "the write may or may not have been applied: repeating it is safe if you gave --id"}
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range reply.Warnings {
+		a.warnf("%s", warning.Message)
+	}
+	if reply.BeliefChanges != nil && !a.json {
+		a.printChanges(*reply.BeliefChanges)
+	}
+	if reply.Absent > 0 {
+		did += fmt.Sprintf(" (%d not stated)", reply.Absent)
+	}
+	if reply.Replaced > 0 {
+		did += " and removed " + counted(reply.Replaced, "other")
+	}
+	if bulk.Preview {
+		return a.result(reply, "nothing is stored: it would add %s and remove %d", counted(reply.AddedCount, "belief"), reply.RemovedCount)
+	}
+	return a.result(reply, "%s; %s is at revision %d", did, f.shardName(), reply.Revision)
+}
+
+func withoutID(w client.Write) client.Write {
+	w.ID = ""
+	return w
+}
+
+// parseChecked is parse, and the refusals that read one sentence alone, placed in what the user typed.
+func (a *app) parseChecked(args []string) ([]sentence.Expr, importer.Text, error) {
+	sentences, text, err := a.parse(args)
+	if err == nil {
+		_, err = engine.Write{Assert: sentences}.Asserted()
+	}
+	return sentences, text, text.Locate(err)
+}
+
+func (a *app) assertCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "assert SENTENCE...",
+		Short: "State facts and rules, in one write",
+		Long:  "State facts and rules, in one atomic write. The argument - reads them from standard input.",
+		Example: `  tenet assert '(runsOn Db Rack1)' '(implies (and (runsOn ?s ?h) (down ?h)) (down ?s))'
+  tenet assert --monotonic --source monitor --ttl 90s --report '(down Rack1)'`,
+		Args: takes(1, -1),
+	}
+	f := a.addWriteFlags(cmd, a.addContextFlags(cmd), true)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		w, err := a.request(f)
+		if err != nil {
+			return err
+		}
+		sentences, text, err := a.parseChecked(args)
+		if err != nil {
+			return err
+		}
+		w.Text = text.Content
+		if err = a.send(cmd.Context(), f, w, client.Bulk{}, "asserted "+counted(len(sentences), "sentence")); !w.RefuseIf.IsZero() {
+			return err // A place in it could be in either text.
+		}
+		return locate(text, err)
+	}
+	return cmd
+}
+
+func (a *app) retractCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "retract SENTENCE...",
+		Short:   "Take back facts and rules, in one write",
+		Long:    "Take back facts and rules, in one atomic write: from --source, or else from every source.",
+		Example: "  tenet retract --report '(down Rack1)'",
+		Args:    takes(1, -1),
+	}
+	f := a.addWriteFlags(cmd, a.addContextFlags(cmd), false)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		w, err := a.request(f)
+		if err != nil {
+			return err
+		}
+		if w.Retract, _, err = a.parseChecked(args); err != nil {
+			return err
+		}
+		return a.send(cmd.Context(), f, w, client.Bulk{}, "retracted "+counted(len(w.Retract), "sentence"))
+	}
+	return cmd
+}
+
+func (a *app) previewCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "preview [SENTENCE...] [--retract SENTENCE]",
+		Short: "Show what a write would change, and store nothing",
+		Long: `Show the beliefs that a write would add and remove, and the clashes that it would open and close.
+With --view, the write is to --shard and the changes are those on the view's boundary.`,
+		Example: `  tenet preview '(down Rack2)' --retract '(down Rack1)'
+  tenet preview --view estate --shard infra '(down Rack2)'`,
+	}
+	f := a.addWriteFlags(cmd, a.addViewFlags(cmd), true)
+	retract := cmd.Flags().StringArray("retract", nil, "`sentence` to retract in the same write")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args)+len(*retract) == 0 {
+			return usageError(cmd, errors.New("give a sentence to assert, or --retract"))
+		}
+		w, err := a.request(f)
+		if err != nil {
+			return err
+		}
+		if w.Assert, _, err = a.parseChecked(args); err != nil {
+			return err
+		}
+		if w.Retract, _, err = a.parseChecked(*retract); err != nil {
+			return err
+		}
+		if f.view == "" {
+			return a.send(cmd.Context(), f, w, client.Bulk{Preview: true}, "")
+		}
+		return a.previewView(cmd.Context(), f.view, map[string]client.Write{f.shardName(): w})
+	}
+	return cmd
+}
+
+func (a *app) previewView(ctx context.Context, view string, writes map[string]client.Write) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	reply, err := c.View(view).Preview(ctx, writes)
+	if err != nil {
+		return err
+	}
+	a.heed(&reply.Standing)
+	if err := a.warn(reply.Warnings); err != nil {
+		return err
+	}
+	if !a.json {
+		a.printChanges(reply.BeliefChanges)
+	}
+	return a.result(reply, "nothing is stored: it would add %s and remove %d", counted(reply.AddedCount, "belief"), reply.RemovedCount)
+}
