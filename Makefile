@@ -9,7 +9,7 @@ IMAGE ?= tenet:$(shell sed -n 's/^appVersion: //p' charts/tenet/Chart.yaml)
 ARCH ?= $(shell go env GOARCH)
 AUTHORITIES ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pem))
 
-.PHONY: build test race lint lint-chart tools demo bench soak test-chart image clean
+.PHONY: build test race lint lint-chart tools demo dist bench soak test-chart image clean
 
 # bin/tenet, bin/shard and bin/coordinator.
 build:
@@ -38,7 +38,16 @@ tools:
 	.ci/tools golangci-lint helm clingo
 
 demo: build
-	bin/tenet demo
+	@PATH="$(CURDIR)/bin:$$PATH" sh examples/demo.sh
+
+# The three programs, with the manual and the examples, for the system that GOOS and GOARCH name.
+dist: NAME = tenet-$(shell go env GOOS)-$(shell go env GOARCH)
+dist:
+	rm -rf dist/$(NAME)
+	go build -ldflags=-s -o dist/$(NAME)/bin/ ./cmd/...
+	cp -R README.md CONTRIBUTING.md docs examples charts dist/$(NAME)/
+	tar -C dist -czf dist/$(NAME).tar.gz $(NAME)
+	rm -rf dist/$(NAME)
 
 bench: build
 	go run ./bench
