@@ -127,6 +127,7 @@ func (r reader) clashes(ctx context.Context, _ string, req *transport.ClashesReq
 		slips := warnings(v, q.Context)
 		return listing{total, func(from, to int, cursor string) (any, error) {
 			reply := transport.ClashesReply{Cursor: cursor, Revision: v.revision, Warnings: slips}
+			reply.Truncated = report.Truncated
 			span := &window{from, to}
 			reply.Conflicts, reply.Dilemmas = through(span, report.Conflicts), through(span, report.Dilemmas)
 			reply.Merges, reply.Violations = through(span, report.Merges), through(span, report.Violations)

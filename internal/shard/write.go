@@ -58,8 +58,9 @@ func readWrite(req *transport.WriteRequest, confinement string) (*write, error) 
 			case s.IsZero():
 				return nil, malformed("a sentence is empty: leave it out")
 			case wr.confined && !engine.Plain(s):
-				return nil, s.Errorf(sentence.Malformed,
-					"%.200s is not a plain fact or denial, which is all that a facts subject takes: send it to the write subject", s)
+				_, err := engine.Write{Assert: []sentence.Expr{s}}.Asserted()
+				return nil, cmp.Or[error](err, s.Errorf(sentence.Malformed,
+					"%.200s is not a plain fact or denial, which is all that a facts subject takes: send it to the write subject", s))
 			}
 			wr.weight += weigh(s)
 		}

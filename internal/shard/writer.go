@@ -112,11 +112,11 @@ func (w *writer) propose(jobs []*job) *group {
 
 	w.settle(jobs)
 	if w.entry.Revision != w.entry.Base {
-		w.phase("watched", w.settleWatched)
 		w.phase("edits", func() {
 			w.entry.Edits = stored(w.value.Edits(before))
 			w.value = w.value.Compact()
 		})
+		w.phase("watched", w.settleWatched)
 		w.forgetExpiries(w.entry.Edits)
 		g.version = &version{value: w.value, revision: w.entry.Revision, trace: g.span.SpanContext()}
 	}
