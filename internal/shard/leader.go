@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/tenet-kb/tenet/internal/leafhost"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
@@ -37,6 +38,7 @@ type leader struct {
 	uploads *uploads
 	backups *cache[string, *backup]
 	feeds   *feeds
+	host    *leafhost.Host
 	// refused says that a dead letter awaits publication.
 	refused chan struct{}
 	// due is when the next premise or hold expires, in Unix nanoseconds.
@@ -69,10 +71,15 @@ func (s *Shard) lead(ctx context.Context, r *raft.Raft) error {
 	if err != nil {
 		return err
 	}
+	l.host, err = leafhost.Start(leafhost.Config{Conn: s.config.Conn, Subjects: s.config.Subjects, Name: s.config.Name, Shard: leaves{l}, Logger: s.log})
+	if err != nil {
+		return err
+	}
 	l.workers.Go(w.run)
 	l.workers.Go(w.commit)
 	l.end(l.serve())
 	l.feeds.stop()
+	l.host.Close()
 	l.workers.Wait()
 	return context.Cause(l.ctx)
 }

@@ -153,6 +153,7 @@ func (w *writer) commit() {
 		if !failed && g.version != nil {
 			w.history.publish(g.version, true)
 			w.standby.passed(g.version.revision)
+			w.host.Committed(g.version.revision)
 		}
 		if g.rewatch {
 			w.feeds.update(false)
