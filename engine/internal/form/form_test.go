@@ -119,6 +119,7 @@ func TestAQueryListsWhatEveryAnswerBinds(t *testing.T) {
 		"(and (lessThan ?b ?a) (p ?a ?b) (unknown (q ?c)))": {"b", "a"},
 		"(or (p ?a ?b) (cautiously (q ?b)))":                {"b"},
 		"[(thereExists ?a (p ?a ?b)) (q ?a)]":               {"b", "a"},
+		"(not (p ?b A ?a ?b))":                              {"b", "a"},
 		"(agg/count ?n ?v (p ?k ?v))":                       {"n"},
 	} {
 		if q, err := form.Ask(parse(t, text)); err != nil || !slices.Equal(q.Variables, want) {

@@ -17,6 +17,16 @@ func Ask(e sentence.Expr) (Query, error) {
 	if err != nil {
 		return Query{}, err
 	}
+	if body.Kind == Match && !isVariable(body.Literal.Predicate) {
+		// Most queries are one literal, which binds all that it names.
+		q := Query{Body: body}
+		for _, arg := range body.Literal.Args {
+			if isVariable(arg) && !slices.Contains(q.Variables, arg.Text()) {
+				q.Variables = append(q.Variables, arg.Text())
+			}
+		}
+		return q, nil
+	}
 	rule := Rule{Body: body, Written: e}
 	variables, err := bind(&rule)
 	if err != nil {

@@ -23,6 +23,7 @@ func (m *Model) Ask(terms *intern.Terms, clauses []*join.Clause) (Asked, error) 
 	}
 	s := newSettle(m, m.Seen, m.Boundary)
 	s.Program, s.Terms = backward, terms
+	s.denials = true // a backward rule can conclude the first one
 	p := newPass(s)
 	p.stratum, p.guards = 0, &m.Tables
 	for _, clause := range backward.Clauses {

@@ -82,9 +82,20 @@ func (s *settle) declarationsFirst() {
 	rules := s.draft.FreezeOne(s.dict().InForce)
 	oldRules := s.from.Tables.Get(s.dict().InForce)
 	if len(s.restated) > 0 && (others != nil || rules != oldRules) {
-		s.draft.Restore(s.dict().InForce, oldRules)
+		// The pass must not find the other premises early, or a monotonic one could arrive among the defaults.
+		later := map[intern.Relation]*table.Table{s.dict().InForce: rules}
+		for relation := range others {
+			if stated := s.dict().Twin(relation, intern.Stated); stated != 0 {
+				later[stated] = s.draft.FreezeOne(stated)
+			}
+		}
+		for relation := range later {
+			s.draft.Restore(relation, s.from.Tables.Get(relation))
+		}
 		s.pass()
-		s.draft.Restore(s.dict().InForce, rules)
+		for relation, rows := range later {
+			s.draft.Restore(relation, rows)
+		}
 	}
 	for relation, rows := range others {
 		*s.restated.For(relation, rows.Width) = *rows
