@@ -1,0 +1,52 @@
+package engine_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// rare are shrunk histories that few seeds reach. Each line is one write.
+var rare = map[string]string{
+	"a backward rule concludes the only denial": `
+		(set/backwardRule (implies (p A A) (not (b A))))
+		(set/monotonic (b A)) (p A A)`,
+	"a fact rises in class in the write that changes a declaration": `
+		(implies (and (a ?x) (unknown (b ?x))) (c ?x))
+		(a A)
+		(implies (a A) (genl c b))
+		(genl d b) (set/monotonic (a A))`,
+	"a monotonic fact arrives with a declaration, inside a loop": `
+		(set/defaultRule (implies (p ?y ?x) (q ?x ?y))) (implies (a A) (m d)) (implies (p ?x ?y) (a ?x))
+		(disjoint_metatype m)
+		(implies (and (b ?x) (d ?y)) (p ?x ?y))
+		(set/monotonic (p B B)) (siblingDisjointException d a)`,
+}
+
+func TestRareHistories(t *testing.T) {
+	for name, text := range rare {
+		var h history
+		for line := range strings.Lines(strings.TrimSpace(text)) {
+			all, err := sentence.ParseAll(line)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s := step{engine.Write{Context: engine.Universe}, []string{engine.Universe}}
+			for _, e := range all {
+				if e.Head() == "do/retract" {
+					s.Retract = append(s.Retract, e.Items()[1])
+				} else {
+					s.Assert = append(s.Assert, e)
+				}
+			}
+			h.steps = append(h.steps, s)
+		}
+		for _, property := range []func(history) error{believesAsTheReference, ignoresOrder, explainsItself} {
+			if err := property(h); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+	}
+}
