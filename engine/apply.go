@@ -53,6 +53,23 @@ type recorder struct {
 	outcomes            []Outcome
 	asserted, retracted []intern.Term // contexts
 	tuple               []intern.Term
+	context, source     lastName
+}
+
+// lastName saves looking up, for each sentence of a load, the same context or source.
+type lastName struct {
+	name string
+	term intern.Term
+}
+
+func (l *lastName) number(name string, symbol func(string) intern.Term) intern.Term {
+	if name == "" {
+		return 0
+	}
+	if l.name != name || l.term == 0 {
+		l.name, l.term = name, symbol(name)
+	}
+	return l.term
 }
 
 func (v *Value) record(writes []Write) (*recorder, error) {
@@ -144,9 +161,8 @@ func (r *recorder) locate(w Write, st *form.Statement, add bool) premise.Premise
 	if add {
 		symbol = r.dict.Symbol
 	}
-	p := premise.Premise{Context: symbol(w.contextOf(st)), Label: labelOf(w.strengthOf(st))}
-	if w.Source != "" {
-		p.Source = symbol(w.Source)
+	p := premise.Premise{
+		Context: r.context.number(w.contextOf(st), symbol), Source: r.source.number(w.Source, symbol), Label: labelOf(w.strengthOf(st)),
 	}
 	p.Relation, r.tuple = premise.Locate(r.dict, st, r.tuple[:0], add)
 	p.Tuple = r.tuple

@@ -17,6 +17,8 @@ type Runner struct {
 	Terms         *intern.Terms
 	// Bound is the best label that does not match.
 	Bound table.Label
+	// Excluded is set when Bound keeps a believed row from matching.
+	Excluded bool
 	// Emit takes the label of each firing, while Values holds its bindings. It returns false to stop.
 	Emit   func(table.Label) bool
 	Values []intern.Term
@@ -51,7 +53,7 @@ func NewRunner(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {
 func (r *Runner) Run(entry *Entry, tuple []intern.Term, label table.Label) bool {
 	plan := entry.planned()
 	label = max(label, r.clause.Cap)
-	if label >= r.Bound || !unify(r.Values, plan.unify, tuple) {
+	if !unify(r.Values, plan.unify, tuple) || !r.admits(label) {
 		return true
 	}
 	return r.run(plan.first, label)
@@ -70,6 +72,14 @@ func (r *Runner) gather(into []intern.Term, slots []Slot) []intern.Term {
 		into = append(into, r.Values[slot])
 	}
 	return into
+}
+
+func (r *Runner) admits(label table.Label) bool {
+	if label < r.Bound {
+		return true
+	}
+	r.Excluded = r.Excluded || label < table.Defeated
+	return false
 }
 
 func unify(values []intern.Term, columns []column, row []uint32) bool {
@@ -97,8 +107,11 @@ func (r *Runner) run(s *step, label table.Label) bool {
 	return c == nil || r.match(c, label, sought)
 }
 
-// few is a posting so short that a better one is not worth looking for.
-const few = 4
+// A posting of few rows is not worth looking past, and one of tolerable rows is not worth a new index.
+const (
+	few       = 4
+	tolerable = 512
+)
 
 // choose returns the goal with the fewest rows, or nil if one has none.
 // It also says whether that goal's frame holds its first run.
@@ -107,7 +120,7 @@ func (r *Runner) choose(choices []*choice) (best *choice, sought bool) {
 	// Goals whose index is yet to be built are looked at last, and so perhaps never.
 	for _, indexed := range [...]bool{true, false} {
 		for _, c := range choices {
-			if r.Facts.Get(c.goal.Sources[0].Relation).Indexed(c.columns) != indexed {
+			if r.Facts.Get(c.goal.Sources[0].Relation).Indexed(c.columns) != indexed || !indexed && least <= tolerable {
 				continue
 			}
 			n := r.estimate(c)
@@ -153,7 +166,7 @@ func (r *Runner) match(c *choice, label table.Label, sought bool) bool {
 	for i, source := range c.goal.Sources {
 		f.source = i
 		capped := max(label, source.Cap)
-		if capped >= r.Bound {
+		if !r.admits(capped) {
 			continue
 		}
 		run := f.first
@@ -161,7 +174,7 @@ func (r *Runner) match(c *choice, label table.Label, sought bool) bool {
 			r.Steps++
 			rows := r.Facts.Get(source.Relation).Index(c.columns)
 			if len(c.rest) == 0 {
-				if found, ok := f.cursor.Find(rows, f.key); ok && found < r.Bound && !r.run(c.then(), max(capped, found)) {
+				if found, ok := f.cursor.Find(rows, f.key); ok && r.admits(found) && !r.run(c.then(), max(capped, found)) {
 					return false
 				}
 				continue
@@ -182,7 +195,7 @@ func (r *Runner) scan(c *choice, run []uint32, label table.Label) bool {
 	next := c.then()
 	for ; len(run) > width; run = run[width+1:] {
 		r.Steps++
-		if run[width] >= r.Bound || !unify(r.Values, c.rest, run[skip:]) {
+		if !r.admits(run[width]) || !unify(r.Values, c.rest, run[skip:]) {
 			continue
 		}
 		if found := max(label, run[width]); len(next.choices) == 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/tree"
 )
 
 // monotonicPhase stands for a stratum while the monotonic facts, which need none, are settled.
@@ -66,6 +67,7 @@ type relation struct {
 
 	offers, retry, buffer, delta table.Rows
 	listed, touched              bool
+	cursor                       tree.Cursor
 }
 
 func newPass(s *settle) *pass {
@@ -212,7 +214,7 @@ func (p *pass) seed() {
 // rebase follows a change in a tuple's premises.
 func (p *pass) rebase(r *relation, tuple []intern.Term) {
 	p.work.Steps++
-	base, label := r.base(tuple), p.old.Get(r.id).Get(tuple)
+	base, label := r.base(tuple), p.label(r, tuple)
 	if base > label {
 		p.doubt(r, tuple, table.Monotonic)
 	} else if table.Standing(base) < table.Standing(label) {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
@@ -30,7 +29,12 @@ func (s *settle) restateChanges() {
 
 func inOrder(batches table.Batches) iter.Seq2[intern.Relation, *table.Rows] {
 	return func(yield func(intern.Relation, *table.Rows) bool) {
-		for _, relation := range slices.Sorted(maps.Keys(batches)) {
+		relations := make([]intern.Relation, 0, 8)
+		for relation := range batches {
+			relations = append(relations, relation)
+		}
+		slices.Sort(relations)
+		for _, relation := range relations {
 			if !yield(relation, batches[relation]) {
 				return
 			}

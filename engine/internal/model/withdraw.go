@@ -16,7 +16,7 @@ func (p *pass) doubt(r *relation, tuple []intern.Term, firing table.Label) {
 	if r.stratum < p.stratum || r.stratum == p.stratum && p.agendas[p.stratum].redo {
 		return
 	}
-	switch label := p.draft.Get(r.id).Get(tuple); {
+	switch label := p.label(r, tuple); {
 	case label == table.Defeated:
 		p.retry(r, tuple)
 	case label == table.Absent || label < firing: // it has a better support than this one was
@@ -57,37 +57,57 @@ func (p *pass) withdraw(a *agenda) {
 		rows.Distinct(&p.spare)
 		gone := table.Rows{Width: rows.Width}
 		for tuple, label := range rows.All() {
-			if p.draft.Get(r.id).Get(tuple) != label || p.stands(r, tuple, label) {
+			if p.label(r, tuple) != label {
+				continue
+			}
+			stands, hopeless := p.stands(r, tuple, label)
+			if stands {
 				continue
 			}
 			p.put(r, tuple, table.Absent)
 			gone.Add(tuple, label)
-			r.retry.Add(tuple, 0)
-			p.work.Region++
+			if p.work.Region++; !hopeless {
+				r.retry.Add(tuple, 0)
+			}
 		}
 		p.spread(r, &gone)
 	}
 }
 
-func (p *pass) stands(r *relation, tuple []intern.Term, label table.Label) bool {
+// stands looks for a support of better labels. If the search shows that there is none
+// at any label, the tuple is hopeless: only a row yet to be derived could bring it back.
+func (p *pass) stands(r *relation, tuple []intern.Term, label table.Label) (stands, hopeless bool) {
 	p.work.Steps++
 	if r.barred(tuple) || label >= table.Default && p.defeatable(r) && p.defeated(r, tuple, label) {
-		return false
+		return false, false
 	}
-	if r.stated.Get(tuple) <= label {
-		return true
+	stated := r.stated.Get(tuple)
+	if stated <= label {
+		return true, false
 	}
+	hopeless = stated == table.Absent
 	for _, clause := range r.node.Clauses {
 		if clause.Cap >= label {
+			hopeless = false
 			continue
 		}
 		run := p.runner(clause, checking)
-		run.Bound = min(label, boundOf(clause))
+		run.Bound, run.Excluded = min(label, boundOf(clause)), false
 		if !run.Run(clause.Backward(), tuple, table.Monotonic) {
-			return true
+			return true, false
 		}
+		// A monotonic row that is missing just now may come back, and would trigger no default firing.
+		hopeless = hopeless && !run.Excluded && (p.stratum != monotonicPhase || !mayBeDefault(clause, nil, p.draft.Set))
 	}
-	return false
+	return false, hopeless
+}
+
+// label is a tuple's label as it stands. Doubts come in order, so a cursor saves most of the search.
+func (p *pass) label(r *relation, tuple []intern.Term) table.Label {
+	if label, found := r.cursor.Find(p.draft.Get(r.id).Index(0), tuple); found {
+		return label
+	}
+	return table.Absent
 }
 
 // spread doubts what these rows, at their old labels, helped to conclude.
@@ -110,7 +130,7 @@ func (p *pass) rederive(r *relation) {
 	}
 	r.retry.Distinct(&p.spare)
 	for tuple := range r.retry.All() {
-		label := p.draft.Get(r.id).Get(tuple)
+		label := p.label(r, tuple)
 		if label < bound {
 			continue
 		}

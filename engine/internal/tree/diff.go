@@ -11,9 +11,7 @@ func Diff(before, after *Tree, visit func(key []uint32, was, now uint32)) {
 	}
 	width := max(before.width, after.width)
 	stride := width + 1
-	var a, b walk
-	a.start(before)
-	b.start(after)
+	a, b := walk{root: before.root, height: before.height}, walk{root: after.root, height: after.height}
 	for {
 		refill(&a, &b)
 		switch {
@@ -53,34 +51,36 @@ func diffRows(a, b []uint32, width int, visit func(key []uint32, was, now uint32
 	return a, b
 }
 
-// walk is what is left of one tree: some rows, then the pages at each open level.
+// walk is what is left of one tree: some rows, then the root or the pages at each open level.
 type walk struct {
 	rows   []uint32
-	root   [1]*page
-	levels [maxHeight + 1][]*page
+	root   *page // until it is opened
+	levels [maxHeight][]*page
 	depth  int // levels that are open
 	height int
 }
 
-func (w *walk) start(t *Tree) {
-	if t.root != nil {
-		w.root[0] = t.root
-		w.levels[0], w.depth, w.height = w.root[:], 1, t.height
-	}
-}
-
 // next returns the next page and its height, or nil.
 func (w *walk) next() (*page, int) {
+	if w.root != nil {
+		return w.root, w.height
+	}
 	for w.depth > 0 && len(w.levels[w.depth-1]) == 0 {
 		w.depth--
 	}
 	if w.depth == 0 {
 		return nil, -1
 	}
-	return w.levels[w.depth-1][0], w.height - w.depth + 1
+	return w.levels[w.depth-1][0], w.height - w.depth
 }
 
-func (w *walk) skip() { w.levels[w.depth-1] = w.levels[w.depth-1][1:] }
+func (w *walk) skip() {
+	if w.root != nil {
+		w.root = nil
+		return
+	}
+	w.levels[w.depth-1] = w.levels[w.depth-1][1:]
+}
 
 func (w *walk) open(p *page) {
 	w.skip()

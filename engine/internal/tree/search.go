@@ -43,27 +43,38 @@ func rowsAtMost(words []uint32, n, stride int, key []uint32) int {
 
 func pair(words []uint32) uint64 { return uint64(words[0])<<32 | uint64(words[1]) }
 
+// group is how many rows a search strides over at first. It counts whole groups, then rows within
+// one. Unlike those of a bisection, the loads do not wait for each other, so cache misses overlap.
+const group = 8
+
 func searchOne(words []uint32, n, stride int, key uint64) int {
-	low := 0
-	for n > 0 {
-		half := n >> 1
-		_, below := bits.Sub64(uint64(words[(low+half)*stride]), key, 0)
-		low += (n - half) & -int(below) //nolint:gosec // 0 or 1
-		n = half
+	var count uint64
+	end := n * stride
+	for at := (group - 1) * stride; at < end; at += group * stride {
+		count += (uint64(words[at]) - key) >> 63
 	}
-	return low
+	count *= group
+	at := int(count) * stride //nolint:gosec // at most n
+	for end = min(end, at+(group-1)*stride); at < end; at += stride {
+		count += (uint64(words[at]) - key) >> 63
+	}
+	return int(count) //nolint:gosec // at most n
 }
 
 func searchTwo(words []uint32, n, stride int, key, orEqual uint64) int {
-	low := 0
-	for n > 0 {
-		half := n >> 1
-		at := (low + half) * stride
+	var count uint64
+	end := n * stride
+	for at := (group - 1) * stride; at < end; at += group * stride {
 		_, below := bits.Sub64(uint64(words[at+1])|uint64(words[at])<<32, key, orEqual)
-		low += (n - half) & -int(below) //nolint:gosec // 0 or 1
-		n = half
+		count += below
 	}
-	return low
+	count *= group
+	at := int(count) * stride //nolint:gosec // at most n
+	for end = min(end, at+(group-1)*stride); at < end; at += stride {
+		_, below := bits.Sub64(uint64(words[at+1])|uint64(words[at])<<32, key, orEqual)
+		count += below
+	}
+	return int(count) //nolint:gosec // at most n
 }
 
 func searchMany(words []uint32, n, stride int, key []uint32, orEqual int) int {

@@ -14,7 +14,7 @@ const (
 	// A page of 64 pairs is 768 bytes: cheap to copy for one write, long enough to scan fast.
 	maxRows     = 64
 	maxChildren = 64
-	maxHeight   = 10
+	maxHeight   = 6 // above the leaves; enough for 2^35 rows
 )
 
 // Owner marks the pages that one writer may change in place.
@@ -81,9 +81,10 @@ func (p *page) ownedBy(owner Owner, spare int) *page {
 	if p.owner == owner {
 		return p
 	}
-	words := make([]uint32, len(p.words), len(p.words)+spare)
-	copy(words, p.words)
-	return &page{owner: owner, words: words, children: slices.Clone(p.children)}
+	if p.children != nil { // keys change only with a split or a merge, so they are shared until then
+		return &page{owner: owner, words: slices.Clip(p.words), children: slices.Clone(p.children)}
+	}
+	return &page{owner: owner, words: append(slices.Grow([]uint32(nil), len(p.words)+spare), p.words...)}
 }
 
 // Bytes is the memory that the pages hold, shared ones included.

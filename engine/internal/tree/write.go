@@ -124,7 +124,7 @@ func (t *Tree) dropChild(p *page, i int) {
 	p.children = slices.Delete(p.children, i, i+1)
 	if len(p.children) > 0 {
 		at := max(i-1, 0) * t.width
-		p.words = slices.Delete(p.words, at, at+t.width)
+		p.words = slices.Concat(p.words[:at], p.words[at+t.width:])
 	}
 }
 
