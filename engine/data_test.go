@@ -55,10 +55,18 @@ func TestWordNetAsATaxonomy(t *testing.T) {
 		}
 	}
 
-	want, scientists := 0, typed(scientist)
+	// A nogood takes two distinct facts, so a type that lies under both does not clash with itself.
+	pairs, scientists := map[[3]string]bool{}, typed(scientist)
 	for instance, types := range typed(writer) {
-		want += len(types) * len(scientists[instance])
+		for _, a := range types {
+			for _, b := range scientists[instance] {
+				if a != b {
+					pairs[[3]string{instance, min(a, b), max(a, b)}] = true
+				}
+			}
+		}
 	}
+	want := len(pairs)
 	const apart = "(disjoint " + writer + " " + scientist + ")"
 	clashing := stating(t, v, apart)
 	if got := len(readerIn(t, clashing, "").Clashes().Dilemmas); got != want || want == 0 {

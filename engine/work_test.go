@@ -18,14 +18,13 @@ func TestWorkIsFlatInWhatAWriteDoesNotTouch(t *testing.T) {
 	const write = `(link A B) (set/monotonic (dark B)) (dark C) (owner A Bo) (sameAs Ada Zed) (except (link C D))
 		(set/monotonic (owner C Cy)) (set/monotonic (owner C Di))`
 	backgrounds := map[string]string{
-		"unrelated facts":    "(link P# Q#) (other P#)",
-		"standing dilemmas":  "(lit P#) (dark P#) (owner P# 1) (owner P# 2) (up P#) (not (up P#))",
-		"standing defeats":   "(link P# Q#) (set/monotonic (dark Q#)) (set/monotonic (not (reach P# Q#))) (lamp R#) (set/monotonic (dark R#))",
-		"stated merges":      "(sameAs P# Q#) (link Q# R#)",
-		"derived merges":     "(set/monotonic (owner P# Q#)) (set/monotonic (owner P# R#))",
-		"excepts":            "(link P# Q#) (except (link P# Q#))",
-		"contexts, unread":   "(ist Cx# (link P# A)) (genlCx Cx# CxTenants)",
-		"rules not affected": "(implies (from# ?x) (to# ?x)) (from# A)",
+		"unrelated facts":   "(link P# Q#) (other P#)",
+		"standing dilemmas": "(lit P#) (dark P#) (owner P# 1) (owner P# 2) (up P#) (not (up P#))",
+		"standing defeats":  "(link P# Q#) (set/monotonic (dark Q#)) (set/monotonic (not (reach P# Q#))) (lamp R#) (set/monotonic (dark R#))",
+		"stated merges":     "(sameAs P# Q#) (link Q# R#)",
+		"derived merges":    "(set/monotonic (owner P# Q#)) (set/monotonic (owner P# R#))",
+		"excepts":           "(link P# Q#) (except (link P# Q#))",
+		"contexts, unread":  "(ist Cx# (link P# A)) (genlCx Cx# CxTenants)",
 	}
 	for name, background := range backgrounds {
 		t.Run(name, func(t *testing.T) {
@@ -49,6 +48,16 @@ func TestWorkIsFlatInWhatAWriteDoesNotTouch(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAFactCostsNothingForTheRulesThatItCannotMatch(t *testing.T) {
+	steps := func(rules int) int {
+		v := knowing(t, repeated("(implies (has ?x Tag#) (kind# ?x)) (implies (from# ?x) (to# ?x)) (has A Tag#)", rules))
+		return stating(t, v, "(has B Tag7)").Work().Steps
+	}
+	if few, many := steps(20), steps(640); many != few {
+		t.Errorf("%d steps beside 40 rules, and %d beside 1280", few, many)
 	}
 }
 

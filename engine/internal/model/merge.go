@@ -139,8 +139,7 @@ func (s *settle) regroup(moved []intern.Term, premises *Model, dirty *table.Batc
 		}
 	}
 	maps.DeleteFunc(chosen, func(term, representative intern.Term) bool { return s.Representative(term) == representative })
-	mentions := premises.mentions(chosen)
-	s.work.Steps += len(chosen)
+	mentions := s.mentions(premises, chosen)
 	for relation, rows := range inOrder(mentions) {
 		rows.Distinct(&s.spare)
 		s.work.Steps += rows.Len()
@@ -179,8 +178,8 @@ func (s *settle) choose(members []intern.Term) intern.Term {
 	return slices.MinFunc(candidates, s.dict().Compare)
 }
 
-// mentions lists the facts among the premises, as written, that hold one of these symbols.
-func (m *Model) mentions(terms map[intern.Term]intern.Term) table.Batches {
+// mentions lists the facts among a model's premises, as written, that hold one of these symbols.
+func (s *settle) mentions(m *Model, terms map[intern.Term]intern.Term) table.Batches {
 	var found table.Batches
 	for _, context := range m.Seen {
 		for relation, rows := range context.Tables.All() {
@@ -188,6 +187,7 @@ func (m *Model) mentions(terms map[intern.Term]intern.Term) table.Batches {
 			if shape.Kind != intern.Fact {
 				continue
 			}
+			s.work.Steps += min(rows.Len(), len(terms)*shape.Width)
 			if renamed := terms[shape.Predicate] != 0; renamed || rows.Len() < 8*len(terms) {
 				for row := range rows.Prefixed() {
 					if tuple := row[:shape.Width]; renamed || slices.ContainsFunc(tuple, func(t intern.Term) bool { return terms[t] != 0 }) {

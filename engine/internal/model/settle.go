@@ -109,7 +109,10 @@ func (s *settle) pass() {
 	}
 	if s.outdated && s.err == nil {
 		s.Program, s.err = program.Compile(s.Vocabulary, s, s.Program, s.draft.Get(s.dict().InForce), s.Boundary)
-		s.outdated = s.err == nil && s.Program.Unsettled
+		if s.err == nil {
+			s.outdated = s.Program.Unsettled
+			s.work.Steps += len(s.Program.Clauses)
+		}
 	}
 	if s.err != nil {
 		return
