@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
@@ -10,87 +11,111 @@ import (
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
-// Changes is the difference in belief from since, or from nothing if since is nil, at
-// the cost of the difference. If most is above 0, it refuses to list more facts than that.
+// Difference is a Delta whose facts are held compactly, for a change that may be large.
+type Difference struct {
+	Added, Removed *Beliefs
+	Opened, Closed []Clash
+}
+
+// Changes is Difference, spelled out.
 func (r *Reader) Changes(since *Reader, most int) (Delta, error) {
-	before, after := model.Empty(r.model.Dict, 0), r.model
+	d, err := r.Difference(since, most)
+	if err != nil {
+		return Delta{}, err
+	}
+	return Delta{Added: d.Added.Slice(0, d.Added.Len()), Removed: d.Removed.Slice(0, d.Removed.Len()), Opened: d.Opened, Closed: d.Closed}, nil
+}
+
+// Difference is the change in belief from since, or from nothing if since is nil, at the
+// cost of that change. If most is above 0, it refuses to list more facts than that.
+func (r *Reader) Difference(since *Reader, most int) (Difference, error) {
+	before, after := &model.Model{Dict: r.model.Dict}, r.model
 	if since != nil {
 		before = since.model
 	}
-	delta := Delta{Added: []Belief{}, Removed: []Belief{}}
-	was, now := newClashSet(before), newClashSet(after)
-	var complete bool
-	if before.Dict == after.Dict {
-		complete = delta.diffFacts(was, now, most)
-	} else {
-		complete = delta.compareFacts(before, after, most)
+	c := comparison{was: side{clashSet: newClashSet(before)}, now: side{clashSet: newClashSet(after)}, room: math.MaxInt}
+	if most > 0 {
+		c.room = most
 	}
-	if !complete {
-		return Delta{}, sentence.Expr{}.Errorf(sentence.Limit, "more than %d facts change, which is too many to list; make the change in smaller parts", most)
+	switch grown := after.Facts - before.Facts; {
+	case max(grown, -grown) > c.room:
+		c.room = -1
+	case before.Dict == after.Dict:
+		c.diff()
+	default:
+		c.search(&c.was, after)
+		c.search(&c.now, before)
+	}
+	if c.room < 0 {
+		return Difference{}, sentence.Expr{}.Errorf(sentence.Limit, "more than %d facts change, which is too many to list; make the change in smaller parts", most)
 	}
 	if before.Dict != after.Dict || !after.SameGrounds(before) {
-		was.addAll()
-		now.addAll()
+		c.was.addAll()
+		c.now.addAll()
 	}
-	delta.Opened, delta.Closed = now.without(was), was.without(now)
-	for _, beliefs := range [...][]Belief{delta.Added, delta.Removed} {
-		slices.SortFunc(beliefs, func(a, b Belief) int { return sentence.Compare(a.Sentence, b.Sentence) })
-	}
-	return delta, nil
+	return Difference{
+		Added: newBeliefs(after.Dict, c.now.facts), Removed: newBeliefs(before.Dict, c.was.facts),
+		Opened: c.now.without(c.was.clashSet), Closed: c.was.without(c.now.clashSet),
+	}, nil
 }
 
-func (d *Delta) within(most int) bool { return most <= 0 || len(d.Added)+len(d.Removed) <= most }
+type comparison struct {
+	was, now side
+	room     int // for more facts; below 0 once there were too many
+}
 
-// diffFacts also gathers the reports that the changed facts were, and are, members of.
-func (d *Delta) diffFacts(was, now *clashSet, most int) bool {
-	dict := now.model.Dict
-	if grown := now.model.Facts - was.model.Facts; most > 0 && max(grown, -grown) > most {
-		return false
-	}
-	idmap.Diff(was.model.Tables, now.model.Tables, func(relation intern.Relation, old, rows *table.Table) {
-		if dict.Shape(relation).Kind != intern.Fact {
+// side is the facts that only one model believes at their class, and the reports that they are in.
+type side struct {
+	*clashSet
+	facts table.Batches
+}
+
+// lister returns the function that lists a relation's rows on one side.
+func (c *comparison) lister(s *side, relation intern.Relation) func([]intern.Term, table.Label) {
+	contested := s.model.Table(relation, intern.Contested)
+	var rows *table.Rows
+	return func(tuple []intern.Term, label table.Label) {
+		if label >= table.Defeated || c.room < 0 {
 			return
 		}
+		if c.room--; rows == nil {
+			rows = s.facts.For(relation, len(tuple))
+		}
+		if rows.Add(tuple, label); contested.Get(tuple) != table.Absent {
+			s.addStanding(relation, tuple)
+		}
+	}
+}
+
+func (c *comparison) diff() {
+	idmap.Diff(c.was.model.Tables, c.now.model.Tables, func(relation intern.Relation, old, rows *table.Table) {
+		if c.now.model.Dict.Shape(relation).Kind != intern.Fact {
+			return
+		}
+		removed, added := c.lister(&c.was, relation), c.lister(&c.now, relation)
 		table.Diff(old, rows, func(tuple []intern.Term, before, after table.Label) {
-			before, after = min(table.Standing(before), table.Defeated), min(table.Standing(after), table.Defeated)
-			if before == after || !d.within(most) {
-				return
-			}
-			fact := dict.Sentence(relation, tuple)
-			if before < table.Defeated {
-				d.Removed = append(d.Removed, Belief{fact, classOf(before)})
-				was.addStanding(relation, tuple)
-			}
-			if after < table.Defeated {
-				d.Added = append(d.Added, Belief{fact, classOf(after)})
-				now.addStanding(relation, tuple)
+			if table.Standing(before) != table.Standing(after) {
+				removed(tuple, before)
+				added(tuple, after)
 			}
 		})
 	})
-	return d.within(most)
 }
 
-// compareFacts is for models that share no dictionary.
-func (d *Delta) compareFacts(before, after *model.Model, most int) bool {
-	for _, side := range [...]struct {
-		has, lacks *model.Model
-		list       *[]Belief
-	}{{after, before, &d.Added}, {before, after, &d.Removed}} {
-		for relation, rows := range side.has.Tables.All() {
-			shape := side.has.Dict.Shape(relation)
-			if shape.Kind != intern.Fact {
-				continue
-			}
-			other := newTranslation(side.has.Dict, side.lacks.Dict, shape)
-			for tuple, label := range rows.Prefixed() {
-				if label < table.Defeated && d.within(most) &&
-					table.Standing(side.lacks.Tables.Get(other.relation).Get(other.tuple(tuple))) != table.Standing(label) {
-					*side.list = append(*side.list, Belief{side.has.Dict.Sentence(relation, tuple), classOf(label)})
-				}
+// search is for models that share no dictionary.
+func (c *comparison) search(s *side, other *model.Model) {
+	for relation, rows := range s.model.Tables.All() {
+		shape := s.model.Dict.Shape(relation)
+		if shape.Kind != intern.Fact {
+			continue
+		}
+		list, there := c.lister(s, relation), newTranslation(s.model.Dict, other.Dict, shape)
+		for tuple, label := range rows.Prefixed() {
+			if table.Standing(other.Tables.Get(there.relation).Get(there.tuple(tuple))) != table.Standing(label) {
+				list(tuple, label)
 			}
 		}
 	}
-	return d.within(most)
 }
 
 // translation finds one relation's rows in another dictionary.

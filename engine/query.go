@@ -37,7 +37,7 @@ func (r *Reader) Query(body sentence.Expr) (*Answers, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.sort()
+	a.sorted = sortByContent(a.terms, &a.rows)
 	return a, nil
 }
 
@@ -170,34 +170,6 @@ func (q *question) contestedTest(clause *join.Clause, run *join.Runner) func() b
 			return goal.Kind == join.Match && members[run.Matched(goal).Relation].Get(run.Tuple(goal.Args)) != table.Absent
 		})
 	}
-}
-
-// sort puts the rows in content order, comparing each distinct term only with other terms.
-func (a *Answers) sort() {
-	ranks := map[intern.Term]uint32{}
-	type ranked struct {
-		term intern.Term
-		expr sentence.Expr
-	}
-	var values []ranked
-	for tuple := range a.rows.All() {
-		for _, term := range tuple {
-			if _, seen := ranks[term]; !seen {
-				ranks[term], values = 0, append(values, ranked{term, a.terms.Expr(term)})
-			}
-		}
-	}
-	slices.SortFunc(values, func(x, y ranked) int { return sentence.Compare(x.expr, y.expr) })
-	a.sorted = make([]intern.Term, len(values))
-	for rank, value := range values {
-		ranks[value.term], a.sorted[rank] = uint32(rank), value.term //nolint:gosec // there are fewer than 2^32 terms
-	}
-	for tuple := range a.rows.All() {
-		for i, term := range tuple {
-			tuple[i] = ranks[term]
-		}
-	}
-	a.rows.Distinct(new([]uint32))
 }
 
 // Len counts the answers.

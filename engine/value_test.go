@@ -177,3 +177,22 @@ func TestAProfileNamesTheDearestRuleAndPredicate(t *testing.T) {
 		t.Errorf("got %+v", profile)
 	}
 }
+
+func TestADifferenceIsInContentOrder(t *testing.T) {
+	const ordered = `(a) (a 2) (a 10) (a 10 B) (a B) (a B 1 1) (a "B") (not (a)) (not (a C)) (not (z C)) (o A) (z A)`
+	want, shuffled := sentencesOf(t, ordered), sentencesOf(t, ordered)
+	slices.Reverse(shuffled)
+	r := readerIn(t, applied(t, engine.New(engine.Options{}), engine.Write{Assert: shuffled}), "")
+	d, err := r.Difference(nil, 0)
+	if err != nil || d.Added.Len() != len(want) || !slices.IsSortedFunc(want, sentence.Compare) {
+		t.Fatalf("got %d facts, %v", d.Added.Len(), err)
+	}
+	for i, belief := range append(d.Added.Slice(0, 5), d.Added.Slice(5, len(want))...) {
+		if !belief.Sentence.Equal(want[i]) {
+			t.Errorf("fact %d is %s, want %s", i, belief.Sentence, want[i])
+		}
+	}
+	if _, err := r.Difference(nil, len(want)-1); err == nil {
+		t.Error("one fact too many was listed")
+	}
+}
