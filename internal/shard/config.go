@@ -18,7 +18,7 @@ import (
 
 // Defaults of Config.
 const (
-	DefaultElectionTimeout = 250 * time.Millisecond
+	DefaultElectionTimeout = 500 * time.Millisecond
 	DefaultHistory         = 5 * time.Minute
 	DefaultIDRetention     = time.Hour
 )

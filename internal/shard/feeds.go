@@ -15,92 +15,6 @@ import (
 	"github.com/tenet-kb/tenet/transport"
 )
 
-// A context has a feed if it has an empty record among the Watches. The default
-// context has one unless its record says otherwise.
-var unwatched = []byte("off")
-
-// watched lists the contexts that have a feed, sorted.
-func (s *Shard) watched() ([]string, error) {
-	contexts := []string{}
-	if s.config.NoStreams {
-		return contexts, nil
-	}
-	store, err := s.store.View()
-	if err != nil {
-		return nil, err
-	}
-	defer store.Close()
-	records, err := store.Records(raftfsm.Watches)
-	if !slices.ContainsFunc(records, func(r raftfsm.Record) bool { return r.Key == engine.Universe }) {
-		contexts = append(contexts, engine.Universe)
-	}
-	for _, r := range records {
-		if len(r.Value) == 0 {
-			contexts = append(contexts, r.Key)
-		}
-	}
-	slices.Sort(contexts)
-	return contexts, err
-}
-
-func (w *writer) setWatch(context string, on bool) {
-	record := raftfsm.Record{Table: raftfsm.Watches, Key: context}
-	switch {
-	case on:
-		w.watches[context] = true
-	case context == engine.Universe:
-		record.Value = unwatched
-	default:
-		record.Deleted = true
-	}
-	if !on {
-		delete(w.watches, context)
-	}
-	w.record(record)
-	w.rewatch = true
-}
-
-func (l *leader) watch(ctx context.Context, _ string, req *transport.WatchRequest) (transport.WatchReply, error) {
-	name := contextOrUniverse(req.Context)
-	reply := transport.WatchReply{Stream: l.config.Subjects.ShardFeedStream(l.config.Name), Subject: l.config.Subjects.ShardFeed(l.config.Name, name)}
-	switch {
-	case l.config.NoStreams:
-		return reply, malformed("shard %s runs without JetStream, so it has no feeds", l.config.Name)
-	case len(name) > maxNameBytes:
-		return reply, overLimit("the context is %d bytes long and the limit is %d", len(name), maxNameBytes)
-	}
-	// The first settle of a context can be long, so it is done here and not by the writer.
-	if _, _, err := (reader{l.Shard, l}).beliefs(ctx, transport.ReadOptions{Context: name}); err != nil {
-		return reply, err
-	}
-	err := l.change(ctx, func(w *writer) error {
-		if _, watching := w.watches[name]; !watching && len(w.watches) >= maxWatches {
-			return overLimit("shard %s has %d feeds, which is its limit: unwatch some", l.config.Name, maxWatches)
-		}
-		w.setWatch(name, true)
-		return nil
-	})
-	if err != nil {
-		return reply, err
-	}
-	ctx, cancel := l.within(ctx)
-	defer cancel()
-	for began := time.Now(); !l.feeds.flowing(name); {
-		if !pause(ctx, 5*time.Millisecond) || time.Since(began) > 20*time.Second {
-			return reply, unavailable("the feed has not started: check that JetStream is running, and try again")
-		}
-	}
-	reply.Revision = l.history.newest.Load().revision
-	return reply, nil
-}
-
-func (l *leader) unwatch(ctx context.Context, _ string, req *transport.WatchRequest) (struct{}, error) {
-	return struct{}{}, l.change(ctx, func(w *writer) error {
-		w.setWatch(contextOrUniverse(req.Context), false)
-		return nil
-	})
-}
-
 // feeds runs a publisher for each watched context, off the commit path.
 type feeds struct {
 	leader *leader
@@ -144,10 +58,16 @@ func (f *feeds) stop() {
 	f.stopped = true
 }
 
-func (f *feeds) flowing(context string) bool {
+// want notes that a feed has an audience, and reports whether it is flowing.
+func (f *feeds) want(context string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.running[context] != nil && f.running[context].flowing.Load()
+	follower := f.running[context]
+	if follower == nil {
+		return false
+	}
+	follower.wanted.Store(true)
+	return follower.flowing.Load()
 }
 
 // slowest is the oldest revision that a feed may yet go on from.
@@ -170,6 +90,8 @@ type follower struct {
 	// flowing says that no reset is pending. published is the revision of the last whole event.
 	flowing   atomic.Bool
 	published atomic.Uint64
+	// wanted says that somebody has asked to watch it.
+	wanted atomic.Bool
 
 	// last is the version of the change given last, and backlog the commits read from the store after it.
 	last    *version
@@ -202,11 +124,11 @@ func (f *follower) next(ctx context.Context, want feed.Want) (feed.Change, error
 	fromNothing := want.Empty && want.From.IsZero() && f.store.State().Floor == 0 &&
 		(f.context == engine.Universe || f.history.newest.Load().revision == 0)
 	if !fromNothing && (want.Empty || f.broken) {
-		return f.reset()
+		return f.reset(ctx)
 	}
 	before, after, err := f.step(ctx, from)
 	if errors.Is(err, raftfsm.ErrNotRetained) {
-		return f.reset()
+		return f.reset(ctx)
 	}
 	if err != nil {
 		return feed.Change{}, err
@@ -218,7 +140,7 @@ func (f *follower) next(ctx context.Context, want feed.Want) (feed.Change, error
 			return feed.Change{}, err
 		}
 	}
-	return f.change(since, after)
+	return f.change(ctx, since, after)
 }
 
 // step waits for the commit after a revision.
@@ -257,21 +179,40 @@ func (f *follower) step(ctx context.Context, from uint64) (before, after *versio
 	return before, &version{value: value, revision: commit.Revision}, err
 }
 
-func (f *follower) reset() (feed.Change, error) {
+func (f *follower) reset(ctx context.Context) (feed.Change, error) {
 	f.flowing.Store(false)
 	f.backlog = nil
-	return f.change(nil, f.history.newest.Load())
+	return f.change(ctx, nil, f.history.newest.Load())
 }
 
 // change is a reset if since is nil.
-func (f *follower) change(since *engine.Reader, to *version) (feed.Change, error) {
+func (f *follower) change(ctx context.Context, since *engine.Reader, to *version) (feed.Change, error) {
 	beliefs, err := to.value.Reader(f.context)
 	if err != nil {
 		return feed.Change{}, err
 	}
-	delta, err := beliefs.Changes(since, maxFeedDelta)
+	delta, err := beliefs.Changes(since, largeDelta)
+	if transport.HasCode(err, transport.CodeLimit) {
+		if err = f.awaitAudience(ctx); err == nil {
+			delta, err = beliefs.Changes(since, maxFeedDelta)
+		}
+	}
 	f.last, f.broken = to, false
 	return feed.Change{To: transport.Position{Revision: to.revision}, Reset: since == nil, Delta: delta, Trace: to.trace}, err
+}
+
+// awaitAudience puts off a large change while nobody follows the feed. Listing it is
+// more work than the load that made it, and would slow the requests that come next.
+func (f *follower) awaitAudience(ctx context.Context) error {
+	waiting, cancel := context.WithTimeout(ctx, audienceWait)
+	defer cancel()
+	for !f.wanted.Load() {
+		stream, err := f.js.Stream(waiting, f.config.Subjects.ShardFeedStream(f.config.Name))
+		if err != nil || stream.CachedInfo().State.Consumers > 0 || !pause(waiting, 200*time.Millisecond) {
+			break
+		}
+	}
+	return ctx.Err()
 }
 
 func (l *leader) ensureFeedStream(ctx context.Context) error {

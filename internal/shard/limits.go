@@ -31,6 +31,9 @@ const (
 	maxSupports  = 100
 	maxReport    = 1_000_000  // changed facts in a preview or a report
 	maxFeedDelta = 10_000_000 // changed facts in one event of a feed
+	// A change of more than largeDelta facts waits up to audienceWait for somebody to want it.
+	largeDelta   = 100_000
+	audienceWait = time.Minute
 	maxWatches   = 256
 
 	maxHolds     = 10_000

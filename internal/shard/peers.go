@@ -60,7 +60,7 @@ func newPeers(s *Shard) (*peers, error) {
 	if !listed {
 		advertised = listener.Addr().String()
 	}
-	p.layer = &streamLayer{Listener: listener, advertised: hostPort(advertised), tls: c.TLS, preamble: p.preamble}
+	p.layer = newStreamLayer(listener, advertised, c.TLS, p.preamble)
 	p.raftTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: p.layer, MaxPool: 3, Timeout: rpcTimeout, Logger: raftLogger(s.log),
 	})

@@ -92,10 +92,11 @@ func (s *Shard) startRaft() (*raft.Raft, error) {
 	case len(members) > 1:
 		return nil, fmt.Errorf("the shard has %d replicas, so this one needs a raft address", len(members))
 	}
-	if len(members) != 1 {
+	if len(members) != 1 && s.founding.founders.Load() == nil {
 		return r, nil
 	}
-	// Lowering the heartbeat timeout has raft stand for election at once, and a sole voter need not wait.
+	// Lowering the heartbeat timeout has raft stand for election at once. A sole voter
+	// need not wait, and neither need a founder.
 	timing := r.ReloadableConfig()
 	timing.HeartbeatTimeout = s.config.ElectionTimeout
 	return r, r.ReloadConfig(timing)

@@ -139,17 +139,36 @@ func TestAShardWithoutAQuorumSaysSoAndCanBeRecovered(t *testing.T) {
 	c.expect("(p ?x)", "(p A)", "(p B)")
 }
 
+func (c *cluster) neverTimeOut() {
+	for _, s := range c.replicas {
+		timing := s.raft.Load().ReloadableConfig()
+		timing.HeartbeatTimeout, timing.ElectionTimeout = time.Hour, time.Hour
+		check(c.t, s.raft.Load().ReloadConfig(timing))
+	}
+}
+
+func TestAKilledLeaderIsReplacedWithoutATimeout(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	c.assert("(p A)")
+	c.agree("(p ?x)")
+	id, _ := c.leader()
+	c.neverTimeOut()
+	c.kill(id)
+	c.assert("(p B)")
+	c.expect("(p ?x)", "(p A)", "(p B)")
+}
+
 func TestClosingHandsLeadershipOver(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3)
 	progress, stop := c.writers(4)
 	progress()
 	id, _ := c.leader()
-	for _, s := range c.replicas { // Now only a hand-over can bring a new leader in time.
-		timing := s.raft.Load().ReloadableConfig()
-		timing.HeartbeatTimeout, timing.ElectionTimeout = time.Hour, time.Hour
-		check(t, s.raft.Load().ReloadConfig(timing))
-	}
+	c.neverTimeOut()
+	// With something in the leader's place on NATS, nobody takes it for dead: only a hand-over is left.
+	must(c.nc.SubscribeSync("tenet.internal.shard.main.pulse"))
+	check(t, c.nc.Flush())
 	check(t, c.replicas[id].Close())
 	c.kill(id)
 	progress()

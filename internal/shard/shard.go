@@ -90,6 +90,7 @@ func Start(ctx context.Context, c Config) (*Shard, error) {
 	s.work(s.watchStore)
 	s.work(s.standby.run)
 	s.work(s.monitor)
+	s.work(s.keepVigil)
 	s.work(s.maintain)
 	s.work(s.participate)
 	return s, nil

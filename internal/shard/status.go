@@ -13,7 +13,7 @@ import (
 
 // status answers as the leader does or, failing that, says that there is none.
 func (s *Shard) status(ctx context.Context, subject string, req *transport.ReadOptions) (transport.StatusReply, error) {
-	leading, cancel := context.WithTimeout(ctx, 4*s.config.ElectionTimeout)
+	leading, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	var status transport.StatusReply
 	var err error

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -58,6 +59,20 @@ type streamLayer struct {
 	preamble   func() preamble
 	// admitting is false until the replica may take part in raft.
 	admitting atomic.Bool
+	// open ends when the layer is closed, and the accepted connections with it.
+	open  context.Context
+	close context.CancelFunc
+}
+
+func newStreamLayer(listener net.Listener, advertised string, config *tls.Config, own func() preamble) *streamLayer {
+	l := &streamLayer{Listener: listener, advertised: hostPort(advertised), tls: config, preamble: own}
+	l.open, l.close = context.WithCancel(context.Background())
+	return l
+}
+
+func (l *streamLayer) Close() error {
+	defer l.close()
+	return l.Listener.Close()
 }
 
 type hostPort string
@@ -129,7 +144,11 @@ func (l *streamLayer) Accept() (net.Conn, error) {
 		if l.tls != nil {
 			conn = tls.Server(conn, l.tls)
 		}
-		return &acceptedConn{Conn: conn, admit: sync.OnceValue(func() error { return l.admit(conn) })}, nil
+		return &acceptedConn{
+			Conn:   conn,
+			admit:  sync.OnceValue(func() error { return l.admit(conn) }),
+			forget: context.AfterFunc(l.open, func() { _ = conn.Close() }),
+		}, nil
 	}
 }
 
@@ -154,7 +173,13 @@ func (l *streamLayer) admit(conn net.Conn) error {
 // acceptedConn checks its peer at the first read, so that a silent one cannot hold up Accept.
 type acceptedConn struct {
 	net.Conn
-	admit func() error
+	admit  func() error
+	forget func() bool
+}
+
+func (c *acceptedConn) Close() error {
+	c.forget()
+	return c.Conn.Close()
 }
 
 func (c *acceptedConn) Read(p []byte) (int, error) {

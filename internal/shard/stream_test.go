@@ -66,7 +66,7 @@ func TestRaftAdmitsOnlyItsOwnPeers(t *testing.T) {
 		{"of another shard", trusted, newPreamble("tenet.shard.other.", ""), false},
 		{"of a shard founded apart", trusted, newPreamble("tenet.shard.main.", "another"), false},
 	} {
-		layer := &streamLayer{Listener: must(net.Listen("tcp", "127.0.0.1:0")), tls: peer.tls, preamble: func() preamble { return peer.preamble }}
+		layer := newStreamLayer(must(net.Listen("tcp", "127.0.0.1:0")), "", peer.tls, func() preamble { return peer.preamble })
 		caller := raft.NewNetworkTransportWithLogger(layer, 1, patience, raftLogger(target.log))
 		request := &raft.RequestPreVoteRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}}
 		err := caller.RequestPreVote("1", raft.ServerAddress(c.peers["1"]), request, &raft.RequestPreVoteResponse{})

@@ -40,11 +40,15 @@ func (c *cluster) follow(context string, revision uint64) (beliefs []string, rev
 		same(c.t, "from", at, e.From.Revision)
 		same(c.t, "reset", i == 0, e.Reset)
 		for _, b := range e.Removed {
-			same(c.t, "was held: "+b.Sentence.String(), true, held[b.Sentence.String()])
+			if !held[b.Sentence.String()] {
+				c.t.Fatalf("%s is removed, but was not there", b.Sentence)
+			}
 			delete(held, b.Sentence.String())
 		}
 		for _, b := range e.Added {
-			same(c.t, "was held: "+b.Sentence.String(), false, held[b.Sentence.String()])
+			if held[b.Sentence.String()] {
+				c.t.Fatalf("%s is added twice", b.Sentence)
+			}
 			held[b.Sentence.String()] = true
 		}
 		if !e.More {
@@ -64,6 +68,21 @@ func TestTheDefaultContextHasAFeedWithNoSetUp(t *testing.T) {
 	beliefs, revisions := c.follow("CxUniverse", c.assert("(set/monotonic (not (flies Pingu)))"))
 	same(t, "beliefs", []string{"(bird Pingu)", "(bird Tweety)", "(flies Tweety)", "(not (flies Pingu))"}, beliefs)
 	same(t, "events", []uint64{1, 2, 3, 4}, revisions)
+}
+
+func TestALargeChangeIsPublishedToAConsumerThatComesLater(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, withStreams)
+	const side = 320
+	same(t, "the change is large", true, side*side > largeDelta)
+	text := "(implies (and (n ?a) (n ?b)) (pair ?a ?b))"
+	for i := range side {
+		text += fmt.Sprintf("(n %d)", i)
+	}
+	c.assert(text)
+	beliefs, revisions := c.follow("CxUniverse", c.assert("(after)"))
+	same(t, "beliefs", side*side+side+1, len(beliefs))
+	same(t, "events", []uint64{1, 2}, revisions)
 }
 
 func TestAWatchedContextHasAFeed(t *testing.T) {
