@@ -110,7 +110,7 @@ func generateDepends(random *rand.Rand) (edges table) {
 	for p := 1; p < generatedPackages; p++ {
 		seen := map[int]bool{}
 		for range 1 + int(random.ExpFloat64()*4.6) {
-			on := int(float64(p) * math.Pow(random.Float64(), 5.2))
+			on := int(float64(p) * math.Pow(random.Float64(), 8))
 			if !seen[on] {
 				seen[on], edges = true, append(edges, []string{node("package", p), node("package", on)})
 			}

@@ -42,7 +42,7 @@ func (b *bench) generatedJob(rules, goal string, tables map[string]table, known 
 func (b *bench) pointsTo(ctx context.Context) ([]result, error) {
 	const variables, fields = 200, 6
 	random, tables := seeded(), map[string]table{}
-	for module := range b.sized(300) {
+	for module := range b.sized(50) {
 		local := func() string { return node("v", module*variables+random.IntN(variables)) }
 		field := func() string { return node("f", random.IntN(fields)) }
 		for i := range variables / 5 {

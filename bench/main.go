@@ -36,6 +36,12 @@ var rows = []row{
 	{"defeats", (*bench).defeats},
 	{"pin", (*bench).pin},
 	{"small-write", (*bench).smallWrite},
+	{"writes", (*bench).writes},
+	{"load-restart", (*bench).loadAndRestart},
+	{"small-write-nats", (*bench).smallWriteOverNATS},
+	{"view", (*bench).view},
+	{"shards", (*bench).shards},
+	{"tracing", (*bench).tracing},
 	{"points-to", (*bench).pointsTo},
 	{"same-generation", (*bench).sameGeneration},
 	{"many-rules", (*bench).manyRules},
@@ -58,6 +64,7 @@ type bench struct {
 
 func main() {
 	log.SetFlags(0)
+	playRole()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdout)
 	stop()

@@ -181,7 +181,7 @@ func (s *Shard) found(founders []string) error {
 	}
 	s.log.Info("founding the shard", "replicas", len(members))
 	log := s.store.Log()
-	return raft.BootstrapCluster(s.raftConfig(), log, log, s.store.Snapshots(), s.peers, raft.Configuration{Servers: members})
+	return raft.BootstrapCluster(RaftConfig(s.config.ID, s.config.ElectionTimeout, s.log), log, log, s.store.Snapshots(), s.peers, raft.Configuration{Servers: members})
 }
 
 // join asks the leader to add this replica afresh or, once it has caught up, to let it vote.

@@ -14,20 +14,22 @@ import (
 )
 
 const (
-	logCacheEntries = 128
+	// LogCacheEntries are kept in memory, for replication.
+	LogCacheEntries = 128
 	// trailingEntries outlive a snapshot, for followers that lag. Of large ones only shortTrail do.
 	trailingEntries = 8192
 	shortTrail      = 128
 )
 
-func (s *Shard) raftConfig() *raft.Config {
+// RaftConfig is how a replica sets raft up. The benchmarks' baseline shares it.
+func RaftConfig(id string, electionTimeout time.Duration, log *slog.Logger) *raft.Config {
 	c := raft.DefaultConfig()
-	c.LocalID = raft.ServerID(s.config.ID)
-	c.Logger = raftLogger(s.log)
+	c.LocalID = raft.ServerID(id)
+	c.Logger = raftLogger(log)
 	// The heartbeat timeout starts a little high: see startRaft.
-	c.HeartbeatTimeout = s.config.ElectionTimeout + time.Millisecond
+	c.HeartbeatTimeout = electionTimeout + time.Millisecond
 	c.ElectionTimeout = c.HeartbeatTimeout
-	c.LeaderLeaseTimeout = s.config.ElectionTimeout
+	c.LeaderLeaseTimeout = electionTimeout
 	c.CommitTimeout = 20 * time.Millisecond
 	c.BatchApplyCh = true
 	c.MaxAppendEntries = 32
@@ -67,14 +69,15 @@ func (s *Shard) participate(ctx context.Context) error {
 }
 
 func (s *Shard) startRaft() (*raft.Raft, error) {
-	logs, err := raft.NewLogCache(logCacheEntries, s.store.Log())
+	logs, err := raft.NewLogCache(LogCacheEntries, s.store.Log())
 	if err != nil {
 		return nil, err
 	}
 	if err := s.learnLineage(); err != nil {
 		return nil, err
 	}
-	r, err := raft.NewRaft(s.raftConfig(), s.store.FSM(s.standby), logs, s.store.Log(), s.store.Snapshots(), s.peers)
+	config := RaftConfig(s.config.ID, s.config.ElectionTimeout, s.log)
+	r, err := raft.NewRaft(config, s.store.FSM(s.standby), logs, s.store.Log(), s.store.Snapshots(), s.peers)
 	if err != nil {
 		return nil, err
 	}
