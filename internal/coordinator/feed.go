@@ -74,7 +74,7 @@ func (j *journal) next(ctx context.Context, want feed.Want) (feed.Change, error)
 	for {
 		from, to, wait := j.after(want)
 		if wait == nil {
-			delta, err := to.reader.Changes(from.reader, 0)
+			delta, err := to.reader.Difference(from.reader, 0)
 			return feed.Change{To: to.position, Reset: from.reader == nil, Delta: delta, Trace: to.trace}, err
 		}
 		select {

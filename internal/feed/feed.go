@@ -59,7 +59,7 @@ type Change struct {
 	To transport.Position
 	// Reset says that Delta is the whole state.
 	Reset bool
-	Delta engine.Delta
+	Delta engine.Difference
 	// Trace is the span that made the change, if any.
 	Trace trace.SpanContext
 }

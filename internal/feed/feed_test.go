@@ -43,13 +43,24 @@ func beliefs(revision uint64) map[string]engine.Belief {
 	return all
 }
 
-func minus(a, b map[string]engine.Belief) (rest []engine.Belief) {
-	for _, key := range slices.Sorted(maps.Keys(a)) {
-		if _, ok := b[key]; !ok {
-			rest = append(rest, a[key])
+// difference is the change from one set of beliefs to another.
+func difference(before, after map[string]engine.Belief) (engine.Difference, error) {
+	var readers [2]*engine.Reader
+	empty := engine.New(engine.Options{})
+	for i, held := range []map[string]engine.Belief{before, after} {
+		var write engine.Write
+		for _, belief := range held {
+			write.Assert = append(write.Assert, belief.Sentence)
+		}
+		value, _, err := empty.Apply(write)
+		if err == nil {
+			readers[i], err = value.Reader(engine.Universe)
+		}
+		if err != nil {
+			return engine.Difference{}, err
 		}
 	}
-	return rest
+	return readers[1].Difference(readers[0], 0)
 }
 
 // source remembers the revisions from oldest to newest, and stops its publisher at the newest.
@@ -64,13 +75,14 @@ func source(js jetstream.JetStream, oldest, newest uint64) feed.Config {
 		Next: func(_ context.Context, want feed.Want) (feed.Change, error) {
 			from := want.From.Revision
 			if want.Empty || from < oldest {
-				return feed.Change{To: transport.Position{Revision: oldest}, Reset: true, Delta: engine.Delta{Added: minus(beliefs(oldest), nil)}}, nil
+				whole, err := difference(nil, beliefs(oldest))
+				return feed.Change{To: transport.Position{Revision: oldest}, Reset: true, Delta: whole}, err
 			}
 			if from == newest {
 				return feed.Change{}, errCaughtUp
 			}
-			before, after := beliefs(from), beliefs(from+1)
-			return feed.Change{To: transport.Position{Revision: from + 1}, Delta: engine.Delta{Added: minus(after, before), Removed: minus(before, after)}}, nil
+			delta, err := difference(beliefs(from), beliefs(from+1))
+			return feed.Change{To: transport.Position{Revision: from + 1}, Delta: delta}, err
 		},
 	}
 }
@@ -131,7 +143,7 @@ func replay(t *testing.T, js jetstream.JetStream, wantRevision uint64, wantReset
 		}
 		if !event.More {
 			revision = event.Revision
-			if want := beliefs(revision); len(minus(held, want))+len(minus(want, held)) > 0 {
+			if want := beliefs(revision); !slices.Equal(slices.Sorted(maps.Keys(held)), slices.Sorted(maps.Keys(want))) {
 				t.Fatalf("event %d leaves the wrong beliefs for revision %d", msg.Sequence, revision)
 			}
 		}

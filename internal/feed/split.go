@@ -3,6 +3,7 @@ package feed
 import (
 	"iter"
 
+	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -52,8 +53,8 @@ func part(from transport.Position, change Change, offset, count int) transport.F
 		event.From.Revisions = map[string]uint64{}
 	}
 	w := window{start: offset, end: offset + count}
-	event.Removed = take(&w, change.Delta.Removed)
-	event.Added = take(&w, change.Delta.Added)
+	event.Removed = w.spell(change.Delta.Removed)
+	event.Added = w.spell(change.Delta.Added)
 	event.Clashes.Closed = take(&w, change.Delta.Closed)
 	event.Clashes.Opened = take(&w, change.Delta.Opened)
 	event.More = w.end < 0
@@ -63,10 +64,18 @@ func part(from transport.Position, change Change, offset, count int) transport.F
 // window is a range over several lists laid end to end.
 type window struct{ start, end int }
 
-// take returns what w covers of the next list, never nil, and moves past that list.
+// pass returns what w covers of the next list, and moves past that list.
+func (w *window) pass(length int) (start, end int) {
+	start, end = min(max(w.start, 0), length), min(max(w.end, 0), length)
+	w.start, w.end = w.start-length, w.end-length
+	return start, end
+}
+
+func (w *window) spell(list *engine.Beliefs) []engine.Belief { return list.Slice(w.pass(list.Len())) }
+
+// take never returns nil.
 func take[T any](w *window, list []T) []T {
-	start, end := min(max(w.start, 0), len(list)), min(max(w.end, 0), len(list))
-	w.start, w.end = w.start-len(list), w.end-len(list)
+	start, end := w.pass(len(list))
 	if start == end {
 		return []T{}
 	}

@@ -44,8 +44,8 @@ func (t telemetry) start(ctx context.Context, subject string, change Change) (co
 		attribute.String("messaging.system.name", "nats"),
 		attribute.String("messaging.operation.type", "send"),
 		attribute.String("messaging.destination.name", subject),
-		attribute.Int("tenet.added", len(change.Delta.Added)),
-		attribute.Int("tenet.removed", len(change.Delta.Removed)),
+		attribute.Int("tenet.added", change.Delta.Added.Len()),
+		attribute.Int("tenet.removed", change.Delta.Removed.Len()),
 		attribute.Bool("tenet.reset", change.Reset),
 	))
 }

@@ -196,13 +196,13 @@ func (c *cluster) assert(text string) uint64 {
 	return c.write(transport.WriteRequest{Text: text, ID: rand.Text()}).Revision
 }
 
-func (c *cluster) refuses(code transport.Code, verb string, request any) *transport.Error {
+func (c *cluster) refuses(code transport.Code, verb string, request any) transport.Error {
 	c.t.Helper()
 	_, err := try[struct{}](c, verb, request)
 	if !transport.HasCode(err, code) {
 		c.t.Fatalf("%s %.200v: want %s, got %v", verb, request, code, err)
 	}
-	return transport.AsError(err)
+	return *transport.AsError(err)
 }
 
 func (c *cluster) status() transport.StatusReply {

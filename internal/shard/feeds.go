@@ -191,10 +191,10 @@ func (f *follower) change(ctx context.Context, since *engine.Reader, to *version
 	if err != nil {
 		return feed.Change{}, err
 	}
-	delta, err := beliefs.Changes(since, largeDelta)
+	delta, err := beliefs.Difference(since, largeDelta)
 	if transport.HasCode(err, transport.CodeLimit) {
 		if err = f.awaitAudience(ctx); err == nil {
-			delta, err = beliefs.Changes(since, maxFeedDelta)
+			delta, err = beliefs.Difference(since, 0)
 		}
 	}
 	f.last, f.broken = to, false

@@ -21,16 +21,14 @@ const (
 	maxUploadBytes = 4 << 30 // of parsed sentences, over all uploads
 	uploadIdle     = 2 * time.Minute
 
-	defaultPage  = 5000
-	maxPage      = 20000
-	maxListings  = 32 // answers kept for cursors
-	maxRebuilt   = 16 // old values rebuilt from the store
-	maxRecent    = 1024
-	recentFor    = 10 * time.Second
-	cacheIdle    = time.Minute
-	maxSupports  = 100
-	maxReport    = 1_000_000  // changed facts in a preview or a report
-	maxFeedDelta = 10_000_000 // changed facts in one event of a feed
+	defaultPage = 5000
+	maxPage     = 20000
+	maxListings = 32 // answers kept for cursors
+	maxRebuilt  = 16 // old values rebuilt from the store
+	maxRecent   = 1024
+	recentFor   = 10 * time.Second
+	cacheIdle   = time.Minute
+	maxSupports = 100
 	// A change of more than largeDelta facts waits up to audienceWait for somebody to want it.
 	largeDelta   = 100_000
 	audienceWait = time.Minute

@@ -188,9 +188,11 @@ func changes(before, after *engine.Value, context string) (*transport.BeliefChan
 	if err != nil {
 		return nil, err
 	}
-	delta, err := now.Changes(old, maxReport)
+	delta, err := now.Difference(old, 0)
+	added, removed := delta.Added.Len(), delta.Removed.Len()
 	return &transport.BeliefChanges{
-		Added: delta.Added, Removed: delta.Removed, AddedCount: len(delta.Added), RemovedCount: len(delta.Removed),
+		Added: delta.Added.Slice(0, min(added, maxPage)), AddedCount: added,
+		Removed: delta.Removed.Slice(0, min(removed, maxPage)), RemovedCount: removed,
 		Clashes: transport.ClashChanges{Opened: delta.Opened, Closed: delta.Closed},
 	}, err
 }
@@ -205,7 +207,7 @@ func (wr *write) encodeReply(after *engine.Value, reply transport.WriteReply, ro
 	})
 	whole, most := reply.BeliefChanges, len(warnings)
 	if whole != nil {
-		most = max(most, len(whole.Added), len(whole.Removed), len(whole.Clashes.Opened), len(whole.Clashes.Closed))
+		most = max(most, whole.AddedCount, whole.RemovedCount, len(whole.Clashes.Opened), len(whole.Clashes.Closed))
 	}
 	// Counted from one, so that fit can come down to none.
 	encoded, _, err := fit(min(most, maxPage)+1, room, func(n int) transport.WriteReply {
