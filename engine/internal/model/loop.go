@@ -1,6 +1,9 @@
 package model
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
@@ -71,7 +74,12 @@ func (p *pass) alternate(a *agenda) {
 	x := alternation{pass: p, members: a.relations}
 	x.clearDefaults()
 	lower, upper := x.wellFounded()
-	for p.loops() && p.err == nil && x.forceOneDefeat(lower, upper) {
+	for forced := true; forced && p.loops() && p.err == nil; {
+		open := x.openDefeats(lower, upper)
+		if len(open) == 0 {
+			break
+		}
+		forced = x.forceOneDefeat(open)
 		lower, upper = x.wellFounded()
 	}
 	p.retireRunners()
@@ -154,24 +162,53 @@ func (x *alternation) eachDifference(a, b table.Set, visit func(*relation, []int
 	}
 }
 
-// forceOneDefeat puts in force the undecided defeat whose loser prints first, if there is one.
-func (x *alternation) forceOneDefeat(lower, upper table.Set) bool {
+// openDefeats lists the losers of the undecided defeats, in the order in which they print.
+func (x *alternation) openDefeats(lower, upper table.Set) []nogood.Fact {
 	judge := nogood.NewJudge(x.dict(), upper, &upper, x.marked)
-	var loser nogood.Fact
-	var least string
+	losers := map[string]nogood.Fact{}
 	x.eachDifference(lower, upper, func(r *relation, tuple []intern.Term, label table.Label) {
-		f := nogood.Fact{Relation: r.id, Tuple: tuple, Label: label}
-		if r.judged == 0 || label >= table.Defeated || judge.Firm(f) || !judge.Defeats(f) {
-			return
-		}
-		if text := x.dict().Sentence(r.id, tuple).String(); least == "" || text < least {
-			loser, least = f, text
+		f := nogood.Fact{Relation: r.id, Tuple: slices.Clone(tuple), Label: label}
+		if r.judged != 0 && label < table.Defeated && !judge.Firm(f) && judge.Defeats(f) {
+			losers[x.dict().Sentence(r.id, tuple).String()] = f
 		}
 	})
-	if least != "" {
-		x.forced.Put(loser.Relation, loser.Tuple, 0)
+	var open []nogood.Fact
+	for _, text := range slices.Sorted(maps.Keys(losers)) {
+		open = append(open, losers[text])
 	}
-	return least != ""
+	return open
+}
+
+// forceOneDefeat puts in force the first defeat that bears on its own grounds: one that decides
+// them, alone or as the last of the open defeats. Any other only waits on a loop, and is not its to break.
+func (x *alternation) forceOneDefeat(open []nogood.Fact) bool {
+	var decidedByAll func(nogood.Fact) bool
+	for i, loser := range open {
+		inLoop := x.suppose(open[i : i+1])(loser)
+		if !inLoop && len(open) > 1 {
+			if decidedByAll == nil {
+				decidedByAll = x.suppose(open)
+			}
+			inLoop = decidedByAll(loser) && !x.suppose(slices.Concat(open[:i], open[i+1:]))(loser)
+		}
+		if inLoop || x.err != nil {
+			x.forced.Put(loser.Relation, loser.Tuple, 0)
+			return true
+		}
+	}
+	return false
+}
+
+// suppose evaluates with more defeats in force, and returns the test of whether a fact's conviction is then decided.
+func (x *alternation) suppose(losers []nogood.Fact) func(nogood.Fact) bool {
+	before := x.forced.Freeze()
+	for _, f := range losers {
+		x.forced.Put(f.Relation, f.Tuple, 0)
+	}
+	lower, upper := x.wellFounded()
+	x.forced = table.Draft{Set: before}
+	surely, possibly := nogood.NewJudge(x.dict(), lower, &lower, x.marked), nogood.NewJudge(x.dict(), upper, &upper, x.marked)
+	return func(f nogood.Fact) bool { return surely.Defeats(f) == possibly.Defeats(f) }
 }
 
 // conclude keeps what is both certain and possible, and doubts what rested on the rows that went.

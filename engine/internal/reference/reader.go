@@ -2,6 +2,7 @@ package reference
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
 )
@@ -72,7 +73,13 @@ func (r *reader) weak(n nogood) []atom {
 // defeats are those of the candidates that lose a nogood. What convicts them is
 // read in present, and what would let them off is read in absent.
 func (r *reader) defeats(candidates *set, present, absent *world) *set {
-	losers := setOf(r.forced.list...)
+	losers := r.convicted(candidates, present, absent)
+	losers.add(r.forced.list...)
+	return losers
+}
+
+func (r *reader) convicted(candidates *set, present, absent *world) *set {
+	losers := setOf()
 	for _, n := range r.nogoods(candidates, present, absent) {
 		unsupported := func(a atom) bool { return r.firm(a) && !present.facts.has(a) }
 		if weak := r.weak(n); len(weak) == 1 && !slices.ContainsFunc(n.members.list, unsupported) {
@@ -86,13 +93,29 @@ func (r *reader) defeats(candidates *set, present, absent *world) *set {
 func (r *reader) settle() (lower, upper *world) {
 	for {
 		lower, upper = r.wellFounded()
-		open := r.defeats(upper.facts, upper, lower).keys()
-		first := slices.IndexFunc(open, func(key string) bool { return upper.facts.index[key] })
+		open := slices.DeleteFunc(r.convicted(upper.facts, upper, lower).list, func(a atom) bool { return lower.facts.has(a) })
+		slices.SortFunc(open, func(a, b atom) int { return strings.Compare(a.key, b.key) })
+		first := slices.IndexFunc(open, func(loser atom) bool { return r.inLoop(loser, open) })
 		if first < 0 || r.tooLarge {
 			return lower, upper
 		}
-		r.forced.add(upper.facts.list[slices.IndexFunc(upper.facts.list, func(a atom) bool { return a.key == open[first] })])
+		r.forced.add(open[first])
 	}
+}
+
+// inLoop reports whether a defeat bears on its own grounds: putting it in force decides
+// them, alone or as the last of the open defeats. Any other only waits on a loop.
+func (r *reader) inLoop(loser atom, open []atom) bool {
+	decidedBy := func(more ...atom) bool {
+		before := r.forced
+		r.forced = setOf(slices.Concat(before.list, more)...)
+		lower, upper := r.wellFounded()
+		r.forced = before
+		candidates := setOf(append(slices.Clone(upper.facts.list), loser)...)
+		return r.convicted(candidates, lower, upper).has(loser) || !r.convicted(candidates, upper, lower).has(loser)
+	}
+	others := slices.DeleteFunc(slices.Clone(open), func(a atom) bool { return a.key == loser.key })
+	return decidedBy(loser) || (decidedBy(open...) && !decidedBy(others...))
 }
 
 // wellFounded is the alternating fixpoint: each bound is grown with its guards
