@@ -12,8 +12,8 @@ import (
 )
 
 // Follow yields the feed of a shard's context or of a view, from just after a position: that of an
-// earlier read, or where the last event that was handled ends. From the zero Position it yields all
-// that the feed has kept. It ends with transport.CodeNotFound if the feed no longer leads on from
+// earlier read, or where the last event that was handled ends. From the zero Position it yields the
+// feed from its start. It ends with transport.CodeNotFound if the feed no longer leads on from
 // there, and otherwise only with an error or with ctx.
 func (r Reader) Follow(ctx context.Context, from transport.Position) iter.Seq2[transport.FeedEvent, error] {
 	return func(yield func(transport.FeedEvent, error) bool) {

@@ -57,13 +57,17 @@ type watcher struct {
 	at      transport.Position
 	answers map[string]engine.Belief
 	// byFeed says that the answers are exactly the facts that match the query.
-	byFeed bool
+	byFeed    bool
+	following bool
 }
 
 // next waits for one whole change of the feed.
 func (w *watcher) next(ctx context.Context, feed jetstream.MessagesContext) (Change, error) {
 	var change Change
 	whole, recheck := false, false
+	// The first change may be older than the answers. A later reset may be of a shard that was made anew.
+	first := !w.following
+	w.following = true
 	for {
 		event, err := nextEvent(ctx, feed)
 		if err != nil {
@@ -79,7 +83,7 @@ func (w *watcher) next(ctx context.Context, feed jetstream.MessagesContext) (Cha
 		switch {
 		case event.More:
 			continue
-		case reached(w.at, event.To()) && !event.Reset:
+		case reached(w.at, event.To()) && (whole || first):
 			return Change{}, nil
 		case w.byFeed && recheck:
 			if w.byFeed, err = w.onlyFactsMatch(ctx); err != nil {
