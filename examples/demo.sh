@@ -39,6 +39,8 @@ say "Three teams keep three shards. The dependencies are real, from Debian 12; t
 show load --shard archive archive.kb depends=debian-depends.tsv
 show load --shard security security.kb
 show load --shard fleet fleet.kb installed=installed.csv
+
+say "Alone, fleet cannot tell what is exploitable, and warns of it. A view joins the three."
 show view create risk archive security fleet --boundary affects,exploitable,exposed
 
 say "Which hosts are exposed?"
