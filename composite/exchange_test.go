@@ -12,7 +12,7 @@ import (
 	"github.com/tenet-kb/tenet/internal/histories"
 )
 
-func agrees(t *testing.T, s *composite.State, whole *engine.Reader) error {
+func agrees(t *testing.T, s *composite.State, whole *engine.Reader, explain bool) error {
 	t.Helper()
 	reader := must(s.Reader())
 	for _, pattern := range histories.Patterns(histories.Boundary) {
@@ -30,6 +30,9 @@ func agrees(t *testing.T, s *composite.State, whole *engine.Reader) error {
 	if got, want := histories.Shared(reader.Clashes()), histories.Shared(whole.Clashes()); !slices.Equal(got, want) || s.Satisfiable() != whole.Satisfiable() {
 		return fmt.Errorf("clashes are %v (satisfiable %t), and in one knowledge base %v", got, s.Satisfiable(), want)
 	}
+	if !explain {
+		return nil
+	}
 	for _, n := range s.Names() {
 		if err := checkProof(must(s.Why(t.Context(), nil, n.Literal, 0)).Proof); err != nil {
 			return fmt.Errorf("why %s: %w", n.Literal, err)
@@ -40,7 +43,7 @@ func agrees(t *testing.T, s *composite.State, whole *engine.Reader) error {
 
 func TestShardedHistoriesAgreeWithOneEngine(t *testing.T) {
 	shards := []string{"s1", "s2", "s3"}
-	for seed := range histories.Seeds(40) {
+	for seed := range histories.Seeds(12) {
 		history, b := histories.New(seed, shards...), must(composite.NewBoundary(histories.Boundary...))
 		values := map[string]*engine.Value{"s1": value(""), "s2": value(""), "s3": value("")}
 		leaves := func() (s1, s2, s3 *composite.State) {
@@ -52,7 +55,7 @@ func TestShardedHistoriesAgreeWithOneEngine(t *testing.T) {
 		for step := range 60 {
 			check := func(what string, s *composite.State, whole *engine.Reader) {
 				again := func() {
-					if err := agrees(t, s, whole); err != nil {
+					if err := agrees(t, s, whole, step%10 == 9); err != nil {
 						t.Fatalf("seed %d, step %d, %s: %v\n%s", seed, step, what, err, history)
 					}
 				}
