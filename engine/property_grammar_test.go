@@ -162,6 +162,8 @@ var mixes = []mix{
 	{"backward", "graph denials guards taxonomy backward", "defeat"},
 	{"loops", "loops", "forced"},
 	{"cycles", "denials guards taxonomy derived-edges", "undecided"},
+	{"merges", "taxonomy equality functional roster generators deriving", "merge void"},
+	{"readings", "denials guards taxonomy derived-edges inheritance deriving backward", "defeat"},
 	{"all", "", "defeat merge"},
 }
 

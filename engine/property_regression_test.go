@@ -23,6 +23,14 @@ var rare = map[string]string{
 		(disjoint_metatype m)
 		(implies (and (b ?x) (d ?y)) (p ?x ?y))
 		(set/monotonic (p B B)) (siblingDisjointException d a)`,
+	"a generator off the roster gives a rule that concludes a roster fact": `
+		(forced_monotonic_predicate a) (forced_monotonic_predicate b) (a A) (kind a b)
+		(implies (kind ?s ?t) (implies (?s ?x) (?t ?x)))
+		(forced_monotonic_predicate kind)`,
+	"two generators give one rule": `
+		(kind b d) (b A)
+		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))
+		(implies (kind ?s ?t) (implies (?s ?x) (?t ?x)))`,
 }
 
 func TestRareHistories(t *testing.T) {

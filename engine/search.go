@@ -308,7 +308,15 @@ func (p *prover) compareContent(a, b *support) int {
 	if order := cmp.Or(cmp.Compare(flag(a.clause != nil), flag(b.clause != nil)), cmp.Compare(len(a.from), len(b.from))); order != 0 {
 		return order
 	}
-	return cmp.Or(sentence.Compare(rule(a), rule(b)), slices.CompareFunc(a.from, b.from, p.compareClaims), cmp.Compare(a.of.shape.Kind, b.of.shape.Kind))
+	// Two generators can conclude the same rule.
+	generator := func(s *support) sentence.Expr {
+		if s.clause == nil || s.clause.Origin == nil || s.clause.Origin.Via == nil {
+			return sentence.Expr{}
+		}
+		return p.Dict.Spelled(s.clause.Origin.Spelling).Written
+	}
+	return cmp.Or(sentence.Compare(rule(a), rule(b)), slices.CompareFunc(a.from, b.from, p.compareClaims),
+		cmp.Compare(a.of.shape.Kind, b.of.shape.Kind), sentence.Compare(generator(a), generator(b)))
 }
 
 func (p *prover) compareClaims(a, b *claim) int {

@@ -135,14 +135,20 @@ func (c *compiler) compile(in *Instance) {
 // OnRoster says whether the head is on the roster, so that goals may match no
 // reading, and whether every firing of this alternative is void.
 func (h Conclusion) OnRoster(v Vocabulary, goals []*form.Goal) (restricted, void bool) {
-	onRoster := func(l *form.Literal) bool {
-		return !l.Denied && nogood.OnRoster(v.Dict, *v.Tables, h.Shape(v, l).Predicate)
-	}
-	if h.Spelling == 0 || !onRoster(h.Head) {
+	if h.Spelling == 0 || !h.onRoster(v, h.Head) {
 		return false, false
 	}
-	return true, h.Rule.Default || hasGuard(goals) || form.PremisesOnly(v.Dict.Text(h.Shape(v, h.Head).Predicate)) ||
-		slices.ContainsFunc(goals, func(g *form.Goal) bool { return g.Kind == form.Match && !onRoster(&g.Literal) })
+	return true, !h.firm(v, goals) || form.PremisesOnly(v.Dict.Text(h.Shape(v, h.Head).Predicate))
+}
+
+func (in *Instance) onRoster(v Vocabulary, l *form.Literal) bool {
+	return !l.Denied && nogood.OnRoster(v.Dict, *v.Tables, in.Shape(v, l).Predicate)
+}
+
+// firm reports whether the rule is strict, and neither this alternative nor a generator round it reads beyond the roster.
+func (in *Instance) firm(v Vocabulary, goals []*form.Goal) bool {
+	return !in.defeasible && !in.Rule.Default && !hasGuard(goals) &&
+		!slices.ContainsFunc(goals, func(g *form.Goal) bool { return g.Kind == form.Match && !in.onRoster(v, &g.Literal) })
 }
 
 // Direct is the Router that matches facts and no reading.

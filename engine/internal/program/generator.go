@@ -26,12 +26,14 @@ func (c *compiler) generate(outer *Instance, depth uint32) {
 	}
 	outer.Generates = g
 	c.Instances = append(c.Instances, outer)
+	defeasible := slices.ContainsFunc(Alternatives(&outer.Rule.Body), func(goals []*form.Goal) bool { return !outer.firm(c.Vocabulary, goals) })
 	for _, fixed := range c.predicateChoices(g, outer.Fixed) {
 		if len(c.Instances) > MaxClauses {
 			return
 		}
 		c.instantiate(&Instance{
 			Rule: inner, Mode: max(outer.Mode, inner.Mode), Identity: outer.Identity, Spelling: outer.Spelling, Fixed: fixed, Via: g,
+			defeasible: defeasible,
 		}, depth+1)
 	}
 }

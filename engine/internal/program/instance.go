@@ -20,7 +20,8 @@ type Instance struct {
 	// Via is the generator that concludes it, and Generates what it concludes if it is one.
 	Via, Generates *Generation
 
-	symbol string // a variable that matches only symbols
+	symbol     string // a variable that matches only symbols
+	defeasible bool   // some generator round it is a default, or has a guard or a goal off the roster
 }
 
 // Generation is the relation that holds a generator's matches.

@@ -151,6 +151,14 @@ func (w *world) below(facts *set, p string) []atom {
 	return slices.DeleteFunc(slices.Clone(facts.list), func(a atom) bool { return a.denied || !w.under(a.predicate, p) })
 }
 
+// readsRosterAlone is what a generator's whole body must do for its rules to conclude roster facts.
+func (w *world) readsRosterAlone(g form.Goal) bool {
+	if g.Kind == form.Match {
+		return !g.Literal.Denied && w.onRoster(atom{node: nodeOf(g.Literal)})
+	}
+	return !isGuard(g) && !slices.ContainsFunc(g.Goals, func(inner form.Goal) bool { return !w.readsRosterAlone(inner) })
+}
+
 func (w *world) fire(mode form.Mode) {
 	for id, rule := range maps.Clone(w.run) {
 		if rule.Mode != mode || (rule.Default && w.level <= firm) {
@@ -160,7 +168,7 @@ func (w *world) fire(mode form.Mode) {
 			trusted := id.trusted && !rule.Default && !found.offRoster
 			if rule.Inner != nil {
 				if made, err := rule.Inner.Fill(found.bindings); err == nil && !w.hidden(made.Key, 0) {
-					w.run[running{made.Key, trusted}] = made
+					w.run[running{made.Key, id.trusted && !rule.Default && w.readsRosterAlone(rule.Body)}] = made
 				}
 			}
 			for _, head := range rule.Heads {
