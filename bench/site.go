@@ -201,7 +201,9 @@ func (s *site) rest(ctx context.Context) error {
 	})
 }
 
-// profile starts recording these services for five seconds, if profiles are wanted.
+const profileSeconds = 10
+
+// profile starts recording these services for profileSeconds, if profiles are wanted.
 func (s *site) profile(ctx context.Context, work string, services ...*loopback.Process) {
 	if s.profiles == "" {
 		return
@@ -210,7 +212,7 @@ func (s *site) profile(ctx context.Context, work string, services ...*loopback.P
 		s.profiling.Go(func() {
 			var profile string
 			err := s.await(ctx, func() (err error) {
-				profile, err = p.Get(ctx, profilePort, "/debug/pprof/profile?seconds=5")
+				profile, err = p.Get(ctx, profilePort, fmt.Sprint("/debug/pprof/profile?seconds=", profileSeconds))
 				return err
 			})
 			if err == nil {

@@ -12,18 +12,37 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenet-kb/tenet/client"
+	"github.com/tenet-kb/tenet/internal/loopback"
 )
 
-const (
-	writers   = 64
-	burstTime = time.Second
-)
+const writers = 64
 
 // A crowd is the clients of one group, each with a connection, that write one new fact after another.
 type crowd struct {
 	group
 	clients []client.Shard
 	written atomic.Int64
+}
+
+// A tally is the writes that some bursts made, and the CPU time that each process spent on them.
+type tally struct {
+	rates  []float64
+	writes int
+	cpu    map[*loopback.Process]time.Duration
+}
+
+func (t tally) rate() float64 { return median(t.rates) }
+
+func (t tally) perWrite(p *loopback.Process) time.Duration { return t.cpu[p] / time.Duration(t.writes) }
+
+// cost is the CPU time of a write over a group's replicas, of which the busiest leads.
+func (t tally) cost(g group, server *loopback.Process) (text string, total time.Duration) {
+	var each []time.Duration
+	for _, p := range g.replicas {
+		each, total = append(each, t.perWrite(p)), total+t.perWrite(p)
+	}
+	return fmt.Sprintf("leader %s, follower %s, NATS %s", duration(slices.Max(each)), duration(slices.Min(each)), duration(t.perWrite(server))),
+		total + t.perWrite(server)
 }
 
 func (s *site) gather(ctx context.Context, g group) (*crowd, error) {
@@ -44,15 +63,15 @@ func (c *crowd) check(ctx context.Context) error {
 	return expectCount(ctx, c.clients[0].Reader, "(impacted ?s)", int(c.written.Load()))
 }
 
-// burst has the crowds write at once, and returns their writes a second.
-func burst(ctx context.Context, crowds ...*crowd) (float64, error) {
+// burst has the crowds write at once, and counts their writes.
+func burst(ctx context.Context, length time.Duration, crowds ...*crowd) (int, error) {
 	running, ctx := errgroup.WithContext(ctx)
 	var writes atomic.Int64
 	began := time.Now()
 	for _, c := range crowds {
 		for _, shard := range c.clients {
 			running.Go(func() error {
-				for time.Since(began) < burstTime {
+				for time.Since(began) < length {
 					if _, err := shard.Assert(ctx, smallFact(int(c.written.Add(1)))); err != nil {
 						return err
 					}
@@ -63,35 +82,36 @@ func burst(ctx context.Context, crowds ...*crowd) (float64, error) {
 		}
 	}
 	err := running.Wait()
-	return float64(writes.Load()) / time.Since(began).Seconds(), err
+	return int(writes.Load()), err
 }
 
-// rates has each team of crowds burst in turn, and returns the median rate of each.
-func (s *site) rates(ctx context.Context, rounds int, teams ...[]*crowd) ([]float64, error) {
-	samples, medians := make([][]float64, len(teams)), make([]float64, len(teams))
+// inBursts has each team of crowds write for a second in turn.
+func (s *site) inBursts(ctx context.Context, rounds int, teams ...[]*crowd) ([]tally, error) {
+	tallies := make([]tally, len(teams))
+	for i := range tallies {
+		tallies[i].cpu = map[*loopback.Process]time.Duration{}
+	}
 	for range rounds {
 		for i, team := range teams {
-			rate, err := burst(ctx, team...)
+			t := &tallies[i]
+			for _, p := range s.processes {
+				t.cpu[p] -= cpuTime(p)
+			}
+			began := time.Now()
+			writes, err := burst(ctx, time.Second, team...)
 			if err != nil {
 				return nil, err
 			}
-			samples[i] = append(samples[i], rate)
-			medians[i] = median(samples[i])
+			t.rates, t.writes = append(t.rates, float64(writes)/time.Since(began).Seconds()), t.writes+writes
 			if err := s.rest(ctx); err != nil {
 				return nil, err
 			}
+			for _, p := range s.processes {
+				t.cpu[p] += cpuTime(p)
+			}
 		}
 	}
-	return medians, nil
-}
-
-// cost spells the CPU time of a write on the busiest replica, which leads, and on the idlest.
-func (c *crowd) cost() (text string, total time.Duration) {
-	var each []time.Duration
-	for _, p := range c.replicas {
-		each = append(each, cpuTime(p)/time.Duration(c.written.Load()))
-	}
-	return fmt.Sprintf("leader %s, follower %s", duration(slices.Max(each)), duration(slices.Min(each))), cpuTime(c.replicas...) / time.Duration(c.written.Load())
+	return tallies, nil
 }
 
 func perSecond(rate float64) string { return digits(rate) + "/s" }
@@ -114,20 +134,25 @@ func (b *bench) writes(ctx context.Context) (results []result, err error) {
 		if err != nil {
 			return err
 		}
-		s.profile(ctx, "writes", tenet.replicas...)
-		rates, err := s.rates(ctx, 2*b.repeat+1, []*crowd{tenet}, []*crowd{idle})
+		if b.profiles != "" {
+			s.profile(ctx, "writes", tenet.replicas...)
+			if _, err := burst(ctx, profileSeconds*time.Second, tenet); err != nil {
+				return err
+			}
+		}
+		tallies, err := s.inBursts(ctx, 2*b.repeat+1, []*crowd{tenet}, []*crowd{idle})
 		if err != nil {
 			return err
 		}
-		cost, total := tenet.cost()
-		baseCost, baseTotal := idle.cost()
-		relayed := cpuTime(s.server) / time.Duration(tenet.written.Load()+idle.written.Load())
+		rate, baseRate := tallies[0].rate(), tallies[1].rate()
+		cost, total := tallies[0].cost(tenet.group, s.server)
+		baseCost, baseTotal := tallies[1].cost(baseline, s.server)
 		results = []result{
 			{
-				"One-fact writes, three replicas, fsync on, 64 clients", perSecond(rates[0]), "no-op state machine: " + perSecond(rates[1]),
-				rates[0] / rates[1], target{required: 0.9, aim: 2, atLeast: true},
+				"One-fact writes, three replicas, fsync on, 64 clients", perSecond(rate), "no-op state machine: " + perSecond(baseRate),
+				rate / baseRate, target{required: 0.9, aim: 2, atLeast: true},
 			},
-			{"The same: CPU a write, beside " + duration(relayed) + " in NATS", cost, "no-op: " + baseCost, float64(total) / float64(baseTotal), target{}},
+			{"The same: CPU a write", cost, "no-op: " + baseCost, float64(total) / float64(baseTotal), target{}},
 		}
 		return tenet.check(ctx)
 	})
@@ -146,13 +171,14 @@ func (b *bench) shards(ctx context.Context) (results []result, err error) {
 				return err
 			}
 		}
-		rates, err := s.rates(ctx, b.repeat, crowds[:1], crowds[:2], crowds)
+		tallies, err := s.inBursts(ctx, b.repeat, crowds[:1], crowds[:2], crowds)
 		if err != nil {
 			return err
 		}
 		for i, count := range []int{2, 4} {
 			work := fmt.Sprintf("One-fact writes to %d shards on this machine, 64 clients each", count)
-			results = append(results, result{work, perSecond(rates[i+1]), "one shard: " + perSecond(rates[0]), rates[i+1] / rates[0], target{}})
+			rate, one := tallies[i+1].rate(), tallies[0].rate()
+			results = append(results, result{work, perSecond(rate), "one shard: " + perSecond(one), rate / one, target{}})
 		}
 		for _, c := range crowds {
 			if err := c.check(ctx); err != nil {
