@@ -91,7 +91,7 @@ func (r *Reader) whyStated(st *form.Statement) Explanation {
 	} else {
 		shape, tuple = q.literal(&st.Fact)
 	}
-	shape.Extra = uint32(st.Excepts) //nolint:gosec // bounded by the depth of a sentence
+	shape.Extra = uint32(st.Excepts)
 	e := Explanation{Sentence: st.Expr()}
 	if stated := premisesOf(r.model, shape, tuple); len(stated) > 0 {
 		e.Proof = []Step{{Sentence: e.Sentence, Strength: stated[0].Strength, By: ByPremise, Stated: stated}}

@@ -54,7 +54,7 @@ func TestWorkIsFlatInWhatAWriteDoesNotTouch(t *testing.T) {
 func TestAFactCostsNothingForTheRulesThatItCannotMatch(t *testing.T) {
 	steps := func(rules int) int {
 		v := knowing(t, repeated("(implies (has ?x Tag#) (kind# ?x)) (implies (from# ?x) (to# ?x)) (has A Tag#)", rules))
-		return stating(t, v, "(has B Tag7)").Work().Steps
+		return stating(t, v, "(has B Tag7) (from3 B) (brandNew B)").Work().Steps
 	}
 	if few, many := steps(20), steps(640); many != few {
 		t.Errorf("%d steps beside 40 rules, and %d beside 1280", few, many)

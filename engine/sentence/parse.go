@@ -67,7 +67,7 @@ type parser struct {
 }
 
 func (p *parser) here() Expr {
-	return Expr{line: int32(p.line), column: int32(p.at - p.margin + 1)} //nolint:gosec // only ever shown
+	return Expr{line: int32(p.line), column: int32(p.at - p.margin + 1)}
 }
 
 // next reads a top-level expression. After errShort the parser stands where it can resume.
@@ -323,7 +323,7 @@ func (p *parser) escape(decoded []byte, end int) ([]byte, error) {
 			if multibyte {
 				return utf8.AppendRune(decoded, r), nil
 			}
-			return append(decoded, byte(r)), nil //nolint:gosec // UnquoteChar says that it is one byte
+			return append(decoded, byte(r)), nil
 		}
 	}
 	return nil, p.here().Errorf(Syntax, `this backslash starts no escape: write \\ for a backslash, or one of \" \| \n \r \t \xHH \uHHHH \UHHHHHHHH`)

@@ -61,7 +61,7 @@ func (d *Dictionary) Rule(rule *form.Rule) (identity, spelling uint32) {
 	defer d.mu.Unlock()
 	if d.byText[text] == 0 {
 		d.spellings = append(d.spellings, rule)
-		d.byText[text] = uint32(len(d.spellings)) //nolint:gosec // as for terms
+		d.byText[text] = uint32(len(d.spellings))
 	}
 	if d.byKey[rule.Key] == 0 {
 		d.byKey[rule.Key] = d.byText[text]

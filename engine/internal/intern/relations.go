@@ -83,7 +83,7 @@ func (r *Relations) Relation(shape Shape) Relation {
 		r.numbers, r.facts = map[Shape]Relation{}, map[Term][]Relation{}
 	}
 	r.shapes = append(r.shapes, shape)
-	relation := Relation(len(r.shapes)) //nolint:gosec // memory runs out long before 2^32 relations
+	relation := Relation(len(r.shapes))
 	r.numbers[shape] = relation
 	if shape.Kind == Fact && shape.Extra == 0 {
 		r.facts[shape.Predicate] = append(r.facts[shape.Predicate], relation)

@@ -64,7 +64,7 @@ func (t *Terms) Term(e sentence.Expr) Term {
 	}
 	text := strings.Clone(e.Text()) // the original may be a slice of a whole file
 	t.texts, t.kinds = append(t.texts, text), append(t.kinds, kind)
-	term := t.first + Term(len(t.texts)) //nolint:gosec // memory runs out long before 2^31 terms
+	term := t.first + Term(len(t.texts))
 	t.numbers[kind][text] = term
 	return term
 }

@@ -150,7 +150,7 @@ func (p *pass) run() {
 		p.announceMonotonic(r)
 	}
 	for len(p.waiting) > 0 && p.err == nil {
-		p.stratum = heap.Pop(&p.waiting).(int) //nolint:forcetypeassert // the heap holds nothing else
+		p.stratum = heap.Pop(&p.waiting).(int)
 		a := p.agendas[p.stratum]
 		p.setJudge(nil)
 		if a.redo || p.loops() {
@@ -303,7 +303,7 @@ type minHeap[T ~int | ~uint64] []T
 func (h minHeap[T]) Len() int           { return len(h) }
 func (h minHeap[T]) Less(i, j int) bool { return h[i] < h[j] }
 func (h minHeap[T]) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *minHeap[T]) Push(item any)     { *h = append(*h, item.(T)) } //nolint:forcetypeassert // as container/heap has it
+func (h *minHeap[T]) Push(item any)     { *h = append(*h, item.(T)) }
 func (h *minHeap[T]) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]

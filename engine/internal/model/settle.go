@@ -173,19 +173,19 @@ func (s *settle) finish() *Model {
 }
 
 // Ensure gives a relation a table, and reports whether it had none.
-// A program knows which relations have tables, so a new one outdates it.
 func (s *settle) Ensure(relation intern.Relation) bool {
 	if s.draft.Get(relation) != nil {
 		return false
 	}
 	shape := s.dict().Shape(relation)
 	s.draft.Write(relation, shape.Width)
-	s.outdated = true
+	name := s.dict().Text(shape.Predicate)
+	s.outdated = s.outdated || shape.Kind != intern.Fact || form.Builtin(name) || s.Program.Awaits(s.draft.Set, shape.Predicate)
 	if shape.Kind != intern.Fact {
 		return true
 	}
 	s.denials = s.denials || shape.Denied
-	if name := s.dict().Text(shape.Predicate); form.Builtin(name) {
+	if form.Builtin(name) {
 		s.builtins = append(slices.Clip(s.builtins), relation)
 		s.marked = s.marked || nogood.IsMark(name)
 		if nogood.Separates(name) && !s.apart {

@@ -51,7 +51,7 @@ func (p *pass) retry(r *relation, tuple []intern.Term) {
 // what rested on them. It goes from the best label up, so a support that it finds is final.
 func (p *pass) withdraw(a *agenda) {
 	for len(a.doubted) > 0 && p.err == nil {
-		key := heap.Pop(&a.doubted).(doubtKey) //nolint:forcetypeassert // the heap holds nothing else
+		key := heap.Pop(&a.doubted).(doubtKey)
 		rows, r := a.doubts[key], p.relation(intern.Relation(key&(1<<32-1)))
 		delete(a.doubts, key)
 		rows.Distinct(&p.spare)

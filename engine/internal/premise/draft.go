@@ -137,5 +137,5 @@ func (d *Draft) count(p Premise, change int) {
 func (d *Draft) tally(counts intern.Relation, change int, a, b, c uint32) {
 	rows, key := d.overall.Write(counts, 3), []uint32{a, b, c}
 	was := rows.Find(key)
-	rows.Replace(key, was, was+uint32(change)) //nolint:gosec // wraps as meant
+	rows.Replace(key, was, was+uint32(change))
 }

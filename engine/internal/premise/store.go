@@ -206,7 +206,7 @@ func Locate(dict *intern.Dictionary, st *form.Statement, room []intern.Term, add
 	if add {
 		term, relation = dict.Term, dict.Relation
 	}
-	excepts := uint32(st.Excepts) //nolint:gosec // bounded by the depth of a sentence
+	excepts := uint32(st.Excepts)
 	if st.Rule != nil {
 		shape := intern.Shape{Kind: intern.Rule, Width: 2, Extra: excepts}
 		if !add {

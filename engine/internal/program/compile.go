@@ -76,7 +76,7 @@ func newProgram() *Program {
 		nodes: map[intern.Relation]*Node{}, byKey: map[string]*join.Clause{}, shadowed: map[intern.Relation]intern.Relation{},
 		inputs: inputs{
 			watched: map[intern.Relation]bool{}, shapers: map[intern.Relation]bool{},
-			read: map[intern.Term]bool{}, exposure: map[intern.Term]bool{}, terms: map[intern.Term]bool{},
+			read: map[intern.Term]bool{}, listed: map[intern.Term]bool{}, exposure: map[intern.Term]bool{}, terms: map[intern.Term]bool{},
 		},
 	}
 }
@@ -180,7 +180,7 @@ func (c *compiler) add(clause *join.Clause, head intern.Relation, origin *Instan
 
 // feeds is Feeds, noting that the program depends on them.
 func (c *compiler) feeds(shape intern.Shape, kinds ...intern.Kind) []Feed {
-	c.read[shape.Predicate] = true
+	c.list(shape.Predicate)
 	return c.Feeds(c.taxonomy, shape, kinds...)
 }
 
@@ -190,7 +190,8 @@ func (c *compiler) route(shape intern.Shape, _ bool) []join.Source {
 	if known {
 		return []join.Source{{Relation: relation}}
 	}
-	switch feeds := c.feeds(shape, intern.Fact, intern.Inherited); {
+	c.read[shape.Predicate] = true
+	switch feeds := c.Feeds(c.taxonomy, shape, intern.Fact, intern.Inherited); {
 	case len(feeds) == 0:
 		relation = c.Dict.Relation(shape)
 	case len(feeds) == 1 && feeds[0].Route == nogood.Route{}:

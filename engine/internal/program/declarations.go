@@ -137,7 +137,7 @@ func (c *compiler) inUse(l form.Literal) bool {
 // widths lists the lengths at which a predicate, or one below it, has a table.
 func (c *compiler) widths(predicate sentence.Expr) []int {
 	p := c.Predicate(c.Dict.Term(predicate))
-	c.read[p] = true
+	c.list(p)
 	var widths []int
 	for _, below := range c.taxonomy.Below(p) {
 		for _, relation := range c.Dict.FactsOf(below) {

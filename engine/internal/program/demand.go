@@ -66,7 +66,7 @@ func (d *demander) demand(a asking) intern.Relation {
 	if d.demands == nil {
 		d.demands = map[asking]intern.Relation{}
 	}
-	relation := d.Dict.Relation(intern.Shape{Kind: intern.Demanded, Width: a.known.Len(), Extra: uint32(len(d.demands))}) //nolint:gosec // small
+	relation := d.Dict.Relation(intern.Shape{Kind: intern.Demanded, Width: a.known.Len(), Extra: uint32(len(d.demands))})
 	d.demands[a] = relation
 	for _, rule := range d.rules.Conclusions[d.Dict.Twin(a.relation, intern.Fact)] {
 		if rule.Mode != form.Backward {

@@ -43,7 +43,7 @@ func (c *compiler) prepareInheritance() {
 
 // pairs is the relation of (origin, destination) with that many positions yet to be moved along.
 func (c *compiler) pairs(shape intern.Shape, kind intern.Kind, unmoved int) intern.Relation {
-	shape.Kind, shape.Width, shape.Extra = kind, 2*shape.Width, uint32(unmoved) //nolint:gosec // at most a width
+	shape.Kind, shape.Width, shape.Extra = kind, 2*shape.Width, uint32(unmoved)
 	return c.Dict.Relation(shape)
 }
 
@@ -97,7 +97,7 @@ func (c *compiler) opposed(shape intern.Shape, opposed intern.Relation) {
 	}
 	asymmetric := c.Dict.Relation(intern.Shape{Predicate: c.Dict.Symbol("asymmetric"), Width: 1})
 	for mark := range c.shaping(asymmetric).Prefixed() {
-		c.read[mark[0]] = true
+		c.list(mark[0])
 		if shape.Width != 2 || !c.taxonomy.Under(shape.Predicate, mark[0]) {
 			continue
 		}

@@ -16,6 +16,7 @@ type inputs struct {
 	shapers  map[intern.Relation]bool // the relations whose rows gave clauses
 	watched  map[intern.Relation]bool // the same, or the shadows that were read in their place
 	read     map[intern.Term]bool     // predicates whose place in the taxonomy mattered
+	listed   map[intern.Term]bool     // those of which it also mattered what tables they have
 	exposure map[intern.Term]bool     // what exposed said
 	terms    map[intern.Term]bool     // constants
 	paths    intern.Relation          // the watched one of genl paths
@@ -64,6 +65,21 @@ func (in *inputs) mentions(tables table.Set, predicate intern.Term) bool {
 				return true
 			}
 		}
+	}
+	return false
+}
+
+func (in *inputs) list(predicate intern.Term) { in.read[predicate], in.listed[predicate] = true, true }
+
+// Awaits reports whether a first table of a predicate that is not built in calls for another program.
+// A goal reads its predicate's own table whether or not there is one yet, so mostly it does not.
+func (p *Program) Awaits(tables table.Set, predicate intern.Term) bool {
+	if p.listed[predicate] {
+		return true
+	}
+	if paths := tables.Get(p.paths); paths.Len() > 0 {
+		taxonomy := nogood.Taxonomy{Paths: paths}
+		return slices.ContainsFunc(append(taxonomy.Above(predicate), taxonomy.Below(predicate)...), func(t intern.Term) bool { return p.read[t] })
 	}
 	return false
 }

@@ -27,7 +27,7 @@ func (c *compiler) findMergeInputs() {
 				if len(mark) == 0 {
 					break
 				}
-				c.read[mark[0]] = true
+				c.list(mark[0])
 				sources = append(sources, relation, c.Dict.GenlPath)
 				for _, below := range c.taxonomy.Below(mark[0]) {
 					sources = append(sources, c.Dict.FactsOf(below)...)

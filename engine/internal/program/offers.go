@@ -12,7 +12,8 @@ import (
 func (c *compiler) offers(boundary []intern.Term) {
 	public := make(map[intern.Term]bool, len(boundary))
 	for _, p := range boundary {
-		public[p], c.read[p] = true, true
+		public[p] = true
+		c.list(p)
 	}
 	for _, p := range boundary {
 		for _, denied := range [...]bool{false, true} {

@@ -150,7 +150,7 @@ func (f *Fanout) add(t Trigger) {
 			f.keyed = map[[2]uint32][]Trigger{}
 		}
 		f.columns = appendNew(f.columns, column)
-		key := [2]uint32{uint32(column), term} //nolint:gosec // a column is small
+		key := [2]uint32{uint32(column), term}
 		f.keyed[key] = append(f.keyed[key], t)
 		return
 	}
@@ -172,7 +172,7 @@ func (f *Fanout) Dispatch(rows *table.Rows, visit func(Trigger, *table.Rows)) {
 	parts := map[[2]uint32]*table.Rows{}
 	for tuple, label := range rows.All() {
 		for _, column := range f.columns {
-			key := [2]uint32{uint32(column), tuple[column]} //nolint:gosec // a column is small
+			key := [2]uint32{uint32(column), tuple[column]}
 			if f.keyed[key] == nil {
 				continue
 			}

@@ -61,7 +61,7 @@ func (c *compiler) grounds() (grounds []intern.Relation, metatypes bool) {
 		}
 		metatypes = metatypes || name == "disjoint_metatype"
 		for tuple := range c.shaping(relation).Prefixed() {
-			c.read[tuple[0]] = true
+			c.list(tuple[0])
 			for _, below := range c.taxonomy.Below(tuple[0]) {
 				if name == nogood.Forced && below != tuple[0] {
 					break

@@ -19,6 +19,7 @@ func (c *compiler) edges() {
 			continue
 		}
 		shape := c.Dict.Shape(clause.Head)
+		c.list(shape.Predicate)
 		denied := shape
 		denied.Denied = true
 		if c.Tables.Get(c.Dict.Lookup(denied)) == nil && c.Tables.Get(c.Dict.Twin(clause.Head, intern.Hidden)) == nil &&

@@ -148,7 +148,7 @@ func distribute(from, to []uint32, column, stride, shift, size int) {
 	var starts [1 << maxDigitBits]int32
 	const last = len(starts) - 1
 	mask := uint32(1)<<size - 1
-	step := int32(stride) //nolint:gosec // a width is small
+	step := int32(stride)
 	shift &= 31
 	for at := column; at < len(from); at += stride {
 		starts[int(from[at]>>shift&mask)&last] += step

@@ -12,7 +12,7 @@ func countRows(words []uint32, stride int) int {
 	case 3:
 		return len(words) / 3
 	}
-	return int(uint32(len(words)) / uint32(stride)) //nolint:gosec // pages are small
+	return int(uint32(len(words)) / uint32(stride))
 }
 
 // rowsBelow counts the rows, among the first n, that come before key.
@@ -54,11 +54,11 @@ func searchOne(words []uint32, n, stride int, key uint64) int {
 		count += (uint64(words[at]) - key) >> 63
 	}
 	count *= group
-	at := int(count) * stride //nolint:gosec // at most n
+	at := int(count) * stride
 	for end = min(end, at+(group-1)*stride); at < end; at += stride {
 		count += (uint64(words[at]) - key) >> 63
 	}
-	return int(count) //nolint:gosec // at most n
+	return int(count)
 }
 
 func searchTwo(words []uint32, n, stride int, key, orEqual uint64) int {
@@ -69,12 +69,12 @@ func searchTwo(words []uint32, n, stride int, key, orEqual uint64) int {
 		count += below
 	}
 	count *= group
-	at := int(count) * stride //nolint:gosec // at most n
+	at := int(count) * stride
 	for end = min(end, at+(group-1)*stride); at < end; at += stride {
 		_, below := bits.Sub64(uint64(words[at+1])|uint64(words[at])<<32, key, orEqual)
 		count += below
 	}
-	return int(count) //nolint:gosec // at most n
+	return int(count)
 }
 
 func searchMany(words []uint32, n, stride int, key []uint32, orEqual int) int {
