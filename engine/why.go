@@ -85,7 +85,8 @@ func (q *question) explain(clash Clash) *ExplainedClash {
 // whyStated explains a rule or an except, which is believed when it is stated and not hidden, or is generated.
 func (r *Reader) whyStated(st *form.Statement) Explanation {
 	q := &question{Reader: r, terms: r.model.Dict.Scratch(), tables: r.model.Tables}
-	shape, tuple := statedRules, []intern.Term(nil)
+	shape := statedRules
+	var tuple []intern.Term
 	if st.Rule != nil {
 		tuple = []intern.Term{r.model.Dict.FindRule(st.Rule.Key)}
 	} else {

@@ -61,6 +61,28 @@ func TestAFactCostsNothingForTheRulesThatItCannotMatch(t *testing.T) {
 	}
 }
 
+func TestManyRivalsForOnePlaceCostLinearWork(t *testing.T) {
+	for _, c := range []struct {
+		first, each string
+		believed    int
+	}{
+		{"", "(port Web #)", 3200},
+		{"(set/monotonic (port Web Known))", "(port Web #)", 1},
+		{"", "(set/monotonic (port Web #))", 3200},
+		{"", "(set/monotonic (port Web P#))", 1},
+	} {
+		steps := func(n int) (*engine.Value, int) {
+			early := stating(t, knowing(t, "(functional port)"+c.first), repeated(c.each, n))
+			late := stating(t, knowing(t, c.first+repeated(c.each, n)), "(functional port)")
+			return late, early.Work().Steps + late.Work().Steps + retracting(t, early, repeated(c.each, n)).Work().Steps
+		}
+		_, few := steps(100)
+		if v, many := steps(3200); many > 2*32*few || countOf(t, v, "(port Web ?p)") != c.believed {
+			t.Errorf("%s %s: %d steps for 100 rivals, and %d for 3200, of which %d are believed", c.first, c.each, few, many, countOf(t, v, "(port Web ?p)"))
+		}
+	}
+}
+
 func TestAFactWithAnotherSupportStopsARetraction(t *testing.T) {
 	v := knowing(t, "(implies (and (live ?x) (wire ?x ?y)) (live ?y)) (live Dam) (live Mill) (wire Dam N0) (wire Mill N0)"+chainOf("wire", 1000))
 	if work := retracting(t, v, "(live Dam)").Work(); work.Region != 1 || work.Steps > 50 {

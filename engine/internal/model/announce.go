@@ -86,21 +86,21 @@ func (p *pass) suspectRivals(r *relation, firm func(table.Label) bool) {
 		return
 	}
 	losses := nogood.NewJudge(p.dict(), p.old, &p.old, p.marked)
-	suspect := func(n *nogood.Nogood) bool {
-		for _, rival := range n.Members[1:] {
-			if other := p.relation(rival.Relation); other.stratum > p.stratum {
-				p.suspect(other, rival.Tuple)
-			} else if rival.Label >= table.Default && !gains.OnRoster(rival.Relation) {
-				p.suspects.Add(rival.Relation, rival.Tuple, 0)
-			}
+	suspect := func(rival nogood.Fact) {
+		if gains.Firm(rival) {
+			return // if it is firm no longer, it is derived again and judged then
 		}
-		return true
+		if other := p.relation(rival.Relation); other.stratum > p.stratum {
+			p.suspect(other, rival.Tuple)
+		} else {
+			p.suspects.Add(rival.Relation, rival.Tuple, 0)
+		}
 	}
 	table.Diff(p.old.Get(r.id), p.draft.Get(r.id), func(tuple []intern.Term, was, now table.Label) {
 		if firm(now) && !firm(was) {
-			gains.Each(nogood.Fact{Relation: r.id, Tuple: tuple, Label: now}, suspect)
+			gains.Rivals(nogood.Fact{Relation: r.id, Tuple: tuple, Label: now}, suspect)
 		} else if firm(was) && !firm(now) {
-			losses.Each(nogood.Fact{Relation: r.id, Tuple: tuple, Label: was}, suspect)
+			losses.Rivals(nogood.Fact{Relation: r.id, Tuple: tuple, Label: was}, suspect)
 		}
 	})
 	p.work.Steps += gains.Steps + losses.Steps

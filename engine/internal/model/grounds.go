@@ -164,12 +164,7 @@ func (g *regrounding) scan(relation intern.Relation, mentioning map[intern.Term]
 			g.lookAgain(f)
 		}
 		for _, judge := range g.judges {
-			judge.Each(f, func(n *nogood.Nogood) bool {
-				for _, member := range n.Members {
-					g.lookAgain(member)
-				}
-				return true
-			})
+			judge.Rivals(f, g.lookAgain)
 		}
 	}
 }

@@ -48,12 +48,7 @@ func (s *settle) report(earlier *Model) []*link {
 // followMembers notes the members of each report that a changed fact was in, or is in.
 func (s *settle) followMembers(earlier *Model, now table.Set, judge *nogood.Judge) {
 	before := earlier.Judge()
-	note := func(n *nogood.Nogood) bool {
-		for _, member := range n.Members {
-			s.reconsult.Put(member.Relation, member.Tuple, 0)
-		}
-		return true
-	}
+	note := func(member nogood.Fact) { s.reconsult.Put(member.Relation, member.Tuple, 0) }
 	idmap.Diff(earlier.Tables, now, func(relation intern.Relation, old, rows *table.Table) {
 		if s.dict().Shape(relation).Kind != intern.Fact {
 			return
@@ -68,10 +63,10 @@ func (s *settle) followMembers(earlier *Model, now table.Set, judge *nogood.Judg
 			}
 			if was < table.Defeated && contested.Get(tuple) != table.Absent {
 				s.reconsult.Put(relation, tuple, 0)
-				before.Standing(nogood.Fact{Relation: relation, Tuple: tuple, Label: was}, note)
+				before.Rivals(nogood.Fact{Relation: relation, Tuple: tuple, Label: was}, note)
 			}
 			if label < table.Defeated && exposed {
-				judge.Standing(nogood.Fact{Relation: relation, Tuple: tuple, Label: label}, note)
+				judge.Rivals(nogood.Fact{Relation: relation, Tuple: tuple, Label: label}, note)
 			}
 		})
 	})
@@ -80,18 +75,25 @@ func (s *settle) followMembers(earlier *Model, now table.Set, judge *nogood.Judg
 
 // standing is Monotonic for a member of a conflict, Default for one of dilemmas alone, or else Absent.
 func (s *settle) standing(judge *nogood.Judge, f nogood.Fact, links *[]*link) table.Label {
-	standing, firm := table.Absent, judge.Firm(f)
-	judge.Standing(f, func(n *nogood.Nogood) bool {
-		standing = min(standing, table.Default)
-		if firm && !slices.ContainsFunc(n.Members, func(member nogood.Fact) bool { return !judge.Firm(member) }) {
+	standing := table.Absent
+	if judge.Firm(f) {
+		judge.Against(f, func(n *nogood.Nogood) bool {
 			standing = table.Monotonic
-			// Both members are looked at, so one of them can leave the link to the other.
-			if a, b := n.Differ[0], n.Differ[1]; b < a && s.mergeable(a, b) && known(judge, n) {
-				*links = append(*links, s.linkOf(n))
+			// If each member links to the first of its rivals that it can, they are all merged.
+			if a, b := n.Differ[0], n.Differ[1]; s.mergeable(a, b) && known(judge, n) {
+				*links, n.Enough = append(*links, s.linkOf(n)), true
+			} else {
+				n.Enough = !s.dict().IsSymbol(a) || f.Label >= table.Default
 			}
-		}
-		return firm
-	})
+			return true
+		})
+	}
+	if standing == table.Absent {
+		judge.Standing(f, func(*nogood.Nogood) bool {
+			standing = table.Default
+			return false
+		})
+	}
 	return standing
 }
 

@@ -1,6 +1,9 @@
 package nogood
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
@@ -26,21 +29,85 @@ func (j *Judge) functional(shape intern.Shape) []finder {
 	return finders
 }
 
+// crowded is how many rows that differ only in a marked position make a crowd.
+const crowded = 32
+
+// crowd remembers such a group. Any two of its n rows are a nogood, so without that a load of them would cost n squared.
+type crowd struct {
+	firm     []Fact
+	gathered []intern.Term // the values for which Rivals has gone through it
+}
+
+type functionalFinder struct {
+	*Judge
+	mark      Fact
+	relations []intern.Relation
+	column    int
+	others    table.Columns
+	merges    bool
+	crowds    map[string]*crowd
+}
+
 func (j *Judge) functionalIn(mark Fact, width, column int, merges bool) finder {
-	relations := j.relations(j.Below(mark.Tuple[0]), width, false)
-	others := (table.Column(width) - 1) &^ table.Column(column)
-	return func(f Fact) bool {
-		for other := range j.members(f, relations, others, f.Tuple) {
-			if other.Tuple[column] == f.Tuple[column] {
-				continue
-			}
-			if merges {
-				j.found.Differ = [2]intern.Term{f.Tuple[column], other.Tuple[column]}
-			}
-			if !j.report("functional", j.under(mark, f, other), f, other) {
-				return false
+	return (&functionalFinder{
+		Judge: j, mark: mark, relations: j.relations(j.Below(mark.Tuple[0]), width, false),
+		column: column, others: (table.Column(width) - 1) &^ table.Column(column), merges: merges,
+	}).find
+}
+
+func (x *functionalFinder) find(f Fact) bool {
+	value, rivals := f.Tuple[x.column], x.members(f, x.relations, x.others, f.Tuple)
+	switch c := x.crowdOf(f); {
+	case c == nil:
+	case x.firmOnly:
+		rivals = slices.Values(c.firm)
+	case x.gathering && (len(c.gathered) == 2 || slices.Contains(c.gathered, value)): // every row differs from one of two values
+		return x.report("functional", Grounds{}, f)
+	case x.gathering:
+		c.gathered = append(c.gathered, value)
+	}
+	for other := range rivals {
+		if other.Tuple[x.column] == value {
+			continue
+		}
+		if x.merges {
+			x.found.Differ = [2]intern.Term{value, other.Tuple[x.column]}
+		}
+		if !x.report("functional", x.under(x.mark, f, other), f, other) {
+			return false
+		}
+		if x.found.Enough {
+			break
+		}
+	}
+	return true
+}
+
+// crowdOf returns nil for a small group.
+func (x *functionalFinder) crowdOf(f Fact) *crowd {
+	var key []byte
+	for i, term := range f.Tuple {
+		if i != x.column {
+			key = binary.LittleEndian.AppendUint32(key, term)
+		}
+	}
+	if c := x.crowds[string(key)]; c != nil {
+		return c
+	}
+	c, size := &crowd{}, 0
+	for _, relation := range x.relations {
+		for tuple, label := range x.facts.Get(relation).Matching(x.others, f.Tuple) {
+			if size++; x.Firm(Fact{Relation: relation, Label: label}) {
+				c.firm = append(c.firm, Fact{Relation: relation, Tuple: slices.Clone(tuple), Label: label})
 			}
 		}
-		return true
 	}
+	if x.Steps += size; size < crowded {
+		return nil
+	}
+	if x.crowds == nil {
+		x.crowds = map[string]*crowd{}
+	}
+	x.crowds[string(key)] = c
+	return c
 }

@@ -46,12 +46,14 @@ type Nogood struct {
 	Grounds
 	// Differ are the two terms that the members would be one without, where the family merges.
 	Differ [2]intern.Term
+	// Enough, if the visit sets it, passes over the other rivals of the same fact under the same functional mark.
+	Enough bool
 }
 
 // finder passes each nogood of one mark that holds f to the judge. It returns false if it was stopped.
 type finder func(f Fact) bool
 
-// Judge finds nogoods among some facts, on grounds that must not change while it is in use.
+// Judge finds nogoods among some facts, on grounds and firm facts that must not change while it is in use.
 // It serves one goroutine, and one search at a time.
 type Judge struct {
 	Taxonomy
@@ -66,9 +68,10 @@ type Judge struct {
 	roster  map[intern.Relation]bool
 	apart   map[[2]intern.Term]*Grounds
 
-	visit    func(*Nogood) bool
-	firmOnly bool
-	found    Nogood
+	visit     func(*Nogood) bool
+	firmOnly  bool
+	gathering bool
+	found     Nogood
 }
 
 // NewJudge returns a judge. Unless marked, grounds hold no declaration that IsMark names.
@@ -98,18 +101,28 @@ func (j *Judge) findersOf(relation intern.Relation) []finder {
 	return finders
 }
 
-// Each visits the nogoods of f, which need not be among the facts, until visit returns false.
-// Other members may be defeated. The same members may be visited more than once.
-func (j *Judge) Each(f Fact, visit func(*Nogood) bool) { j.search(f, false, visit) }
+// Rivals visits the members, defeated ones too, of the nogoods of f, which need not be among
+// the facts. It may leave out those that an earlier call has visited, but never f itself.
+func (j *Judge) Rivals(f Fact, visit func(Fact)) {
+	j.gathering = true
+	j.search(f, false, func(n *Nogood) bool {
+		for _, member := range n.Members {
+			visit(member)
+		}
+		return true
+	})
+	j.gathering = false
+}
 
-// Standing is Each for the nogoods whose other members are all believed.
+// Standing visits the nogoods of f whose other members are all believed, until visit returns false.
+// The same members may be visited more than once.
 func (j *Judge) Standing(f Fact, visit func(*Nogood) bool) {
 	j.search(f, false, func(n *Nogood) bool {
 		return slices.ContainsFunc(n.Members[1:], func(m Fact) bool { return m.Label >= table.Defeated }) || visit(n)
 	})
 }
 
-// Against is Each for the nogoods whose other members are all firm.
+// Against is Standing for the nogoods whose other members are all firm.
 func (j *Judge) Against(f Fact, visit func(*Nogood) bool) { j.search(f, true, visit) }
 
 // Defeats reports whether f, if it is not firm, is the only such member of some nogood.

@@ -99,9 +99,10 @@ func (c *compiler) instantiate(in *Instance, depth uint32) {
 		shape := in.Shape(c.Vocabulary, &in.Rule.Heads[i])
 		relation := c.Dict.Relation(shape)
 		c.Conclusions[relation] = append(c.Conclusions[relation], Conclusion{in, &in.Rule.Heads[i]})
-		if in.Mode == form.Forward {
+		switch in.Mode {
+		case form.Forward:
 			c.ensure(shape)
-		} else if in.Mode == form.Backward {
+		case form.Backward:
 			c.ensure(shape.As(intern.Concluded))
 		}
 	}
