@@ -44,10 +44,14 @@ func Exchange(ctx context.Context, nc *nats.Conn, request *nats.Msg) (*nats.Msg,
 		request.Header = nats.Header{}
 	}
 	InjectTrace(ctx, request.Header)
+	ctx, stop := watchPermissions(ctx, nc, request.Subject)
+	defer stop()
 	reply, err := nc.RequestMsgWithContext(ctx, request)
 	switch {
 	case err == nil:
 		return reply, nil
+	case HasCode(context.Cause(ctx), CodeForbidden):
+		return nil, context.Cause(ctx)
 	case errors.Is(err, nats.ErrMaxPayload):
 		return nil, Errorf(CodeLimit, "the request is %d bytes and NATS carries at most %d: send it in parts", len(request.Data), nc.MaxPayload())
 	case errors.Is(err, nats.ErrBadSubject):

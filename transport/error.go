@@ -28,6 +28,9 @@ const (
 	CodeInternal         Code = "internal"
 )
 
+// CodeForbidden is in no reply. Call gives it when NATS refuses the user a subject.
+const CodeForbidden Code = "forbidden"
+
 // Error is a refusal or a failure, as a reply carries it.
 type Error struct {
 	Code    Code   `json:"code"`
