@@ -98,6 +98,8 @@ type follower struct {
 	backlog []raftfsm.Commit
 	// broken says that the stream cannot be continued, whatever it holds.
 	broken bool
+	// overdue says that it has waited for an audience, and will not again before it has caught up.
+	overdue bool
 }
 
 func (f *follower) run(ctx context.Context) {
@@ -135,24 +137,27 @@ func (f *follower) next(ctx context.Context, want feed.Want) (feed.Change, error
 	}
 	probe(f.config.probes.beforeFeed)
 	var since *engine.Reader
-	if !fromNothing {
+	if from > 0 {
 		if since, err = before.value.Reader(f.context); err != nil {
 			return feed.Change{}, err
 		}
 	}
-	return f.change(ctx, since, after)
+	change, err := f.change(ctx, since, after)
+	change.Reset = fromNothing
+	return change, err
 }
 
-// step waits for the commit after a revision.
+// step waits for the commit after a revision. It gives no version for revision 0, which is empty.
 func (f *follower) step(ctx context.Context, from uint64) (before, after *version, err error) {
 	if before = f.last; before == nil || before.revision != from {
-		f.backlog = nil
-		if before, err = f.history.at(from); err != nil {
+		before, f.backlog = nil, nil
+		if err := f.inStore(func(store *raftfsm.View) error { return store.Retains(from) }); err != nil {
 			return nil, nil, err
 		}
 	}
 	f.published.Store(from)
 	f.flowing.Store(true)
+	f.overdue = f.overdue && from < f.history.newest.Load().revision
 	if _, err := f.history.reach(ctx, from+1); err != nil {
 		return nil, nil, err
 	}
@@ -160,18 +165,37 @@ func (f *follower) step(ctx context.Context, from uint64) (before, after *versio
 		f.backlog = nil
 		return at, next, nil
 	}
+	return f.stepInStore(ctx, before, from)
+}
+
+// stepInStore is for a feed that is further behind than the versions in memory.
+func (f *follower) stepInStore(ctx context.Context, before *version, from uint64) (_, after *version, err error) {
 	if len(f.backlog) == 0 {
-		store, err := f.store.View()
-		if err != nil {
-			return nil, nil, err
+		err = f.inStore(func(store *raftfsm.View) (err error) {
+			f.backlog, err = store.Since(from)
+			return err
+		})
+		if err == nil && slices.ContainsFunc(f.backlog, func(c raftfsm.Commit) bool { return len(c.Edits) > largeDelta }) {
+			err = f.awaitAudience(ctx)
 		}
-		defer store.Close()
-		if f.backlog, err = store.Since(from); err != nil {
+		if err != nil {
 			return nil, nil, err
 		}
 	}
 	commit := f.backlog[0]
 	f.backlog[0], f.backlog = raftfsm.Commit{}, f.backlog[1:]
+	if from == 0 {
+		after, err = f.history.at(commit.Revision)
+		return nil, after, err
+	}
+	if before == nil {
+		if before, err = f.history.at(from); err != nil {
+			return nil, nil, err
+		}
+	}
+	if after, _ = f.history.inMemory(commit.Revision); after != nil {
+		return before, after, nil
+	}
 	if _, err := before.value.Reader(f.context); err != nil { // The next value settles from this model.
 		return nil, nil, err
 	}
@@ -182,10 +206,11 @@ func (f *follower) step(ctx context.Context, from uint64) (before, after *versio
 func (f *follower) reset(ctx context.Context) (feed.Change, error) {
 	f.flowing.Store(false)
 	f.backlog = nil
-	return f.change(ctx, nil, f.history.newest.Load())
+	change, err := f.change(ctx, nil, f.history.newest.Load())
+	change.Reset = true
+	return change, err
 }
 
-// change is a reset if since is nil.
 func (f *follower) change(ctx context.Context, since *engine.Reader, to *version) (feed.Change, error) {
 	beliefs, err := to.value.Reader(f.context)
 	if err != nil {
@@ -198,7 +223,7 @@ func (f *follower) change(ctx context.Context, since *engine.Reader, to *version
 		}
 	}
 	f.last, f.broken = to, false
-	return feed.Change{To: transport.Position{Revision: to.revision}, Reset: since == nil, Delta: delta, Trace: to.trace}, err
+	return feed.Change{To: transport.Position{Revision: to.revision}, Delta: delta, Trace: to.trace}, err
 }
 
 // awaitAudience puts off a large change while nobody follows the feed. Listing it is
@@ -206,12 +231,13 @@ func (f *follower) change(ctx context.Context, since *engine.Reader, to *version
 func (f *follower) awaitAudience(ctx context.Context) error {
 	waiting, cancel := context.WithTimeout(ctx, audienceWait)
 	defer cancel()
-	for !f.wanted.Load() {
+	for !f.wanted.Load() && !f.overdue {
 		stream, err := f.js.Stream(waiting, f.config.Subjects.ShardFeedStream(f.config.Name))
 		if err != nil || stream.CachedInfo().State.Consumers > 0 || !pause(waiting, 200*time.Millisecond) {
 			break
 		}
 	}
+	f.overdue = true
 	return ctx.Err()
 }
 

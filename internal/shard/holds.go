@@ -75,15 +75,10 @@ func (w *writer) hold(id string, held hold, ttl time.Duration) error {
 
 // checkHoldable goes by the floor in flight, which the store has not heard of yet.
 func (w *writer) checkHoldable(revision uint64) error {
-	store, err := w.store.View()
-	if err != nil {
-		return err
-	}
-	defer store.Close()
 	if revision > 0 && revision < w.entry.Floor {
 		return w.revisionGone(revision, raftfsm.ErrNotRetained)
 	}
-	return w.revisionGone(revision, store.Retains(revision))
+	return w.revisionGone(revision, w.inStore(func(store *raftfsm.View) error { return store.Retains(revision) }))
 }
 
 func (s *Shard) revisionGone(revision uint64, err error) error {

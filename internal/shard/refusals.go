@@ -42,12 +42,11 @@ func (l *leader) ensureRefusedStream(ctx context.Context) error {
 
 func (l *leader) publishRefusals(ctx context.Context) error {
 	for {
-		store, err := l.store.View()
-		if err != nil {
+		var letters []raftfsm.Record
+		err := l.inStore(func(store *raftfsm.View) (err error) {
+			letters, err = store.Records(raftfsm.Refusals)
 			return err
-		}
-		letters, err := store.Records(raftfsm.Refusals)
-		store.Close()
+		})
 		if err == nil && len(letters) > 0 {
 			err = l.post(ctx, letters)
 		}

@@ -101,6 +101,16 @@ func (c *Config) openStore() (*raftfsm.Store, error) {
 	return raftfsm.Open(raftfsm.Options{Dir: c.Dir, FS: c.FS, Owner: owner, Logger: c.Logger})
 }
 
+// inStore reads the store as it stands at one moment.
+func (s *Shard) inStore(read func(*raftfsm.View) error) error {
+	store, err := s.store.View()
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return read(store)
+}
+
 // work runs a task for the life of the replica, and stops the replica if it fails.
 func (s *Shard) work(task func(context.Context) error) {
 	s.workers.Go(func() {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -83,6 +84,34 @@ func TestALargeChangeIsPublishedToAConsumerThatComesLater(t *testing.T) {
 	beliefs, revisions := c.follow("CxUniverse", c.assert("(after)"))
 	same(t, "beliefs", side*side+side+1, len(beliefs))
 	same(t, "events", []uint64{1, 2}, revisions)
+}
+
+func TestAFeedThatIsBehindAfterARestart(t *testing.T) {
+	t.Parallel()
+	for name, history := range map[string]time.Duration{"catches up": time.Hour, "is reset once history has gone": 20 * time.Millisecond} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, 1, withStreams)
+			c.follow("CxUniverse", c.assert("(implies (p ?x) (q ?x)) (p 1)"))
+			c.configure = []func(*Config){func(c *Config) { c.History = history }}
+			c.restart("1")
+			c.write(`{"retract": ["(p 1)"], "assert": ["(p 2)"]}`)
+			c.assert("(p 3)")
+			eventually(t, "history passes", func() bool { return history == time.Hour || c.replicas["1"].store.State().Floor == 3 })
+			c.assert("(p 4)")
+			c.configure = []func(*Config){withStreams}
+			c.restart("1")
+			var events []string
+			for _, e := range read(c, "tenet.feed.shard.main.CxUniverse", func(e transport.FeedEvent) bool { return e.Revision == 4 }) {
+				events = append(events, fmt.Sprint(e.Revision, " +", len(e.Added), " -", len(e.Removed), " ", e.Reset))
+			}
+			want := []string{"1 +2 -0 true", "2 +2 -2 false", "3 +2 -0 false", "4 +2 -0 false"}
+			if history != time.Hour {
+				want = []string{"1 +2 -0 true", "4 +6 -0 true"}
+			}
+			same(t, "events", want, events)
+		})
+	}
 }
 
 func TestAWatchedContextHasAFeed(t *testing.T) {
