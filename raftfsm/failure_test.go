@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -103,32 +104,51 @@ func TestAFullDiskFailsTheStore(t *testing.T) {
 	}
 }
 
-func TestDamageIsNeverReadAsPremises(t *testing.T) {
-	dir := t.TempDir()
-	options := Options{Dir: dir, Owner: "a test"}
-	store := must(Open(options))
-	r := &replica{Store: store, t: t, machine: store.FSM(unobserved{}), term: 1}
-	r.apply(r.next(manyFacts("a", 3000)...))
+func TestADamagedStoreIsRefusedOrReadsTheSame(t *testing.T) {
+	sound := vfs.NewMem()
+	r := openReplica(t, sound)
+	r.apply(r.next(manyFacts("in-a-table", 1000)...))
 	check(t, r.db.Flush())
+	r.apply(r.next(manyFacts("in-the-write-ahead-log", 1000)...))
+	want := r.now()
 	r.close()
-	for _, table := range must(filepath.Glob(filepath.Join(dir, "*.sst"))) {
-		data := must(os.ReadFile(table))
-		copy(data[len(data)/8:], bytes.Repeat([]byte{0x55}, 16))
-		check(t, os.WriteFile(table, data, 0o600))
+
+	refusals := 0
+	for _, name := range must(sound.List("store")) {
+		path := sound.PathJoin("store", name)
+		whole := must(io.ReadAll(must(sound.Open(path))))
+		altered := slices.Clone(whole)
+		copy(altered[len(altered)/8:], bytes.Repeat([]byte{0x55}, 16))
+		for harm, content := range map[string][]byte{"deleted": nil, "emptied": {}, "cut short": whole[:len(whole)*3/4], "altered": altered} {
+			fs := vfs.NewMem()
+			must(vfs.Clone(sound, fs, "store", "store"))
+			if check(t, fs.Remove(path)); content != nil {
+				must(must(fs.Create(path, vfs.WriteCategoryUnspecified)).Write(slices.Clone(content)))
+			}
+			var edits []Edit
+			store, err := Open(Options{Dir: "store", FS: fs, Owner: "a test"})
+			if err == nil {
+				r := &replica{Store: store, t: t}
+				edits, err = r.between(0, store.State().Revision)
+				r.close()
+			}
+			if err == nil {
+				same(t, "the premises are whole with "+name+" "+harm, true, maps.Equal(want, premises{}.with(edits...)))
+			} else if refusals++; !strings.Contains(err.Error(), "empty the directory") {
+				t.Errorf("with %s %s the error gives no remedy: %v", name, harm, err)
+			}
+		}
 	}
-	store, err := Open(options)
-	if err == nil {
-		defer store.Close()
-		_, err = (&replica{Store: store}).between(0, 1)
-	}
-	if !errors.Is(err, ErrDamaged) {
-		t.Fatalf("reading a damaged table gave %v", err)
-	}
+	same(t, "some harm was noticed", true, refusals >= 12)
 }
 
 func TestOpenRefusesWhatIsNotItsOwn(t *testing.T) {
 	fs := vfs.NewMem()
-	openReplica(t, fs).close()
+	first := openReplica(t, fs)
+	if _, err := Open(Options{Dir: "store", FS: fs, Owner: "a test"}); err == nil || !strings.Contains(err.Error(), "no other replica is using") {
+		t.Fatalf("a store that is open gave %v", err)
+	}
+	first.close()
 	if _, err := Open(Options{Dir: "store", FS: fs, Owner: "another"}); err == nil || !strings.Contains(err.Error(), "belongs to a test") {
 		t.Fatalf("another owner's store gave %v", err)
 	}

@@ -3,10 +3,12 @@ package raftfsm
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -45,10 +47,11 @@ type position struct {
 
 // Store is one replica's Pebble database. It is safe for concurrent use.
 type Store struct {
-	db  *pebble.DB
-	fs  vfs.FS
-	dir string
-	log *slog.Logger
+	db   *pebble.DB
+	fs   vfs.FS
+	dir  string
+	lock *pebble.Lock
+	log  *slog.Logger
 
 	position  atomic.Pointer[position]
 	applying  sync.Mutex // held while the log writes to the state machine
@@ -70,7 +73,7 @@ func Open(o Options) (*Store, error) {
 		s.log = slog.New(slog.DiscardHandler)
 	}
 	opened := make(chan error, 1)
-	go func() { opened <- s.open(o.Owner) }() // A failed write never returns: see halt.
+	go func() { opened <- s.lockAndOpen(o.Owner) }() // A failed write never returns: see halt.
 	select {
 	case err := <-opened:
 		if err != nil {
@@ -82,8 +85,27 @@ func Open(o Options) (*Store, error) {
 	}
 }
 
-func (s *Store) open(owner string) (err error) {
+func (s *Store) lockAndOpen(owner string) (err error) {
+	if err := s.fs.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	if s.lock, err = pebble.LockDirectory(s.dir, s.fs); err != nil {
+		return fmt.Errorf("%w: check that no other replica is using the directory, and that it can be written", err)
+	}
+	if err := s.open(owner); err != nil {
+		return errors.Join(err, s.lock.Close())
+	}
+	return nil
+}
+
+func (s *Store) open(owner string) error {
+	step, exists, err := s.readWatermark()
+	if err != nil {
+		return err
+	}
 	options := &pebble.Options{
+		Lock:               s.lock,
+		ErrorIfNotExists:   exists,
 		FS:                 s.fs,
 		FormatMajorVersion: pebble.FormatValueSeparation,
 		MemTableSize:       16 << 20,
@@ -95,34 +117,43 @@ func (s *Store) open(owner string) (err error) {
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // Most request ids are new.
 	if s.db, err = pebble.Open(s.dir, options); err != nil {
-		if pebble.IsCorruptionError(err) {
-			return fmt.Errorf("%w (%w). %s", ErrDamaged, err, remedy)
+		if _, ofSystem := errors.AsType[syscall.Errno](err); ofSystem && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w: check that the directory can be written, and that its disk has room", err)
 		}
-		return err
+		return damaged(err)
 	}
-	if err := s.prepare(owner); err != nil {
+	if err := s.prepare(owner, exists, step); err != nil {
 		return errors.Join(err, s.db.Close())
 	}
 	return nil
 }
 
-func (s *Store) prepare(owner string) error {
-	if err := s.claim(owner); err != nil {
+func (s *Store) prepare(owner string, exists bool, step uint64) error {
+	if err := s.claim(owner, exists); err != nil {
 		return err
 	}
 	at, err := readPosition(s.db)
 	if err != nil {
 		return err
 	}
+	if at.Step < step {
+		return damaged(errDataLost)
+	}
 	s.position.Store(&at)
+	if err := s.setWatermark(0); err != nil {
+		return err
+	}
 	return s.snapshots.tidy()
 }
 
 // claim stamps a new store with the format and its owner, and checks an old one's.
-func (s *Store) claim(owner string) error {
+func (s *Store) claim(owner string, exists bool) error {
 	version, found, err := get(s.db, []byte{keyFormat})
 	if err != nil {
 		return err
+	}
+	if !found && exists {
+		return damaged(errDataLost)
 	}
 	if !found {
 		b := s.newBatch()
@@ -191,7 +222,13 @@ func readRecord(from pebble.Reader, g generation, table Table, key string) (Reco
 func (s *Store) DiskUsage() uint64 { return s.db.Metrics().DiskSpaceUsage() }
 
 // Close closes the store. Shut raft down and close every View first.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	err := s.db.Close()
+	if err == nil && s.Err() == nil {
+		err = s.setWatermark(s.State().Step)
+	}
+	return errors.Join(err, s.lock.Close())
+}
 
 // get returns a copy of the value at key.
 func get(r pebble.Reader, key []byte) (value []byte, found bool, err error) {

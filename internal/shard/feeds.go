@@ -45,7 +45,7 @@ func (f *feeds) update(founding bool) {
 	for _, name := range watched {
 		if f.running[name] == nil {
 			ctx, stop := context.WithCancel(l.ctx)
-			started := &follower{leader: l, context: name, stop: stop, broken: founding}
+			started := &follower{leader: l, context: name, stop: stop, founding: founding}
 			f.running[name] = started
 			l.workers.Go(func() { started.run(ctx) })
 		}
@@ -96,6 +96,8 @@ type follower struct {
 	// last is the version of the change given last, and backlog the commits read from the store after it.
 	last    *version
 	backlog []raftfsm.Commit
+	// founding says that the shard is new.
+	founding bool
 	// broken says that the stream cannot be continued, whatever it holds.
 	broken bool
 	// overdue says that it has waited for an audience, and will not again before it has caught up.
@@ -122,10 +124,13 @@ func (f *follower) run(ctx context.Context) {
 
 func (f *follower) next(ctx context.Context, want feed.Want) (feed.Change, error) {
 	from := want.From.Revision
+	if f.founding {
+		f.founding, f.broken = false, !want.Empty
+	}
 	// A feed that has been due since the shard was empty starts there, and not with a summary.
 	fromNothing := want.Empty && want.From.IsZero() && f.store.State().Floor == 0 &&
 		(f.context == engine.Universe || f.history.newest.Load().revision == 0)
-	if !fromNothing && (want.Empty || f.broken) {
+	if f.broken || want.Empty && !fromNothing {
 		return f.reset(ctx)
 	}
 	before, after, err := f.step(ctx, from)
