@@ -125,6 +125,11 @@ func (b *bench) tenfold(ctx context.Context) (results []result, err error) {
 	if err != nil {
 		return nil, err
 	}
+	times, err := b.timeLoad(ctx, large.debian)
+	if err != nil {
+		return nil, err
+	}
+	results = append(results, times.results("the tenfold Debian closure")...)
 	return append(results,
 		result{"Debian closure: live heap", digits(big.bytesPerFact()) + " B a fact", "a tenth: " + digits(small.bytesPerFact()) + " B a fact", big.bytesPerFact() / small.bytesPerFact(), target{}},
 		timed("Retract or restore one Debian edge: median", median(bigEdits), "in a tenth", median(smallEdits), target{}),

@@ -31,7 +31,7 @@ func (s *site) load(ctx context.Context, g group, j job) (usage, error) {
 	return u, s.rest(ctx)
 }
 
-// restart kills every replica, starts them again, and times the first fresh count of a job's goal.
+// restart kills every replica, starts them again, and times the first fresh read of a closure.
 func (s *site) restart(ctx context.Context, g group, j job) (time.Duration, error) {
 	s.profiling.Wait()
 	for _, p := range g.replicas {
@@ -105,6 +105,16 @@ func smallWriter(ctx context.Context, shard client.Shard) func(int) error {
 	}
 }
 
+// awaitFeed follows a feed up to a revision. Until somebody does, a feed puts off a large load, and all that comes after it.
+func awaitFeed(ctx context.Context, shard client.Shard, revision uint64) error {
+	for event, err := range shard.Follow(ctx, transport.Position{}) {
+		if err != nil || event.Revision >= revision {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
 func (b *bench) smallWriteOverNATS(ctx context.Context) (results []result, err error) {
 	err = b.onSite(ctx, func(s *site) error {
 		shards, err := s.startShards(ctx, "full", "empty")
@@ -116,9 +126,16 @@ func (b *bench) smallWriteOverNATS(ctx context.Context) (results []result, err e
 		}
 		full, empty := s.client.Shard("full"), s.client.Shard("empty")
 		for _, shard := range []client.Shard{full, empty} {
-			if _, err := shard.Write(ctx, client.Write{Text: smallRule}); err != nil {
+			written, err := shard.Write(ctx, client.Write{Text: smallRule})
+			if err != nil {
 				return err
 			}
+			if err := awaitFeed(ctx, shard, written.Revision); err != nil {
+				return err
+			}
+		}
+		if err := s.rest(ctx); err != nil {
+			return err
 		}
 		s.profile(ctx, "small-write", shards[0].replicas...)
 		count := 300 * b.repeat

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/loopback"
 	"github.com/tenet-kb/tenet/internal/natstest"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -43,7 +44,7 @@ type site struct {
 
 // startNATS runs a cluster of three, and returns a site on it.
 func startNATS(t testing.TB) (site, []*process) {
-	hosts := []string{newHost(), newHost(), newHost()}
+	hosts := []string{loopback.NewHost(), loopback.NewHost(), loopback.NewHost()}
 	var urls, routes []string
 	for _, host := range hosts {
 		urls = append(urls, "nats://"+net.JoinHostPort(host, natsPort))
@@ -68,13 +69,15 @@ func (s site) service(program, name, host string, args ...string) *process {
 	return startProcess(s.t, name, host, env, slices.Concat(common, s.args, args)...)
 }
 
-func (s site) coordinator(name string) *process { return s.service("coordinator", name, newHost()) }
+func (s site) coordinator(name string) *process {
+	return s.service("coordinator", name, loopback.NewHost())
+}
 
 // shard starts replicas whose ids are their places in the result.
 func (s site) shard(name string, replicas int) []*process {
 	hosts := make([]string, replicas)
 	for i := range hosts {
-		hosts[i] = newHost()
+		hosts[i] = loopback.NewHost()
 	}
 	return s.shardAt(name, hosts, raftPort)
 }

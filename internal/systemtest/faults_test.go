@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tenet-kb/tenet/client"
+	"github.com/tenet-kb/tenet/internal/loopback"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -80,7 +81,7 @@ func setting(t *testing.T, variable string, fallback uint64) uint64 {
 
 func startTrial(t *testing.T, seed uint64) *trial {
 	s, servers := startNATS(t)
-	hosts := []string{newHost(), newHost(), newHost()}
+	hosts := []string{loopback.NewHost(), loopback.NewHost(), loopback.NewHost()}
 	x := &trial{t: t, random: rand.New(rand.NewPCG(seed, seed)), nats: servers, network: startNetwork(t, hosts)}
 	x.replicas = s.shardAt("main", hosts, proxyPort)
 	x.coordinators = []*process{s.coordinator("coordinator-0"), s.coordinator("coordinator-1")}
@@ -112,14 +113,14 @@ func (x *trial) pick(among []*process) *process { return among[x.random.IntN(len
 
 func (x *trial) restart(p *process, signal syscall.Signal) {
 	p.stop(signal)
-	x.load.awaitProgress("without " + p.name)
+	x.load.awaitProgress("without " + p.Name)
 	p.start()
 }
 
 func (x *trial) killLeader() {
 	leader := x.replicas[x.leader()]
 	x.failovers = append(x.failovers, failover(x.t, x.conn, leader))
-	x.load.awaitProgress("without " + leader.name)
+	x.load.awaitProgress("without " + leader.Name)
 	leader.start()
 }
 
@@ -135,7 +136,7 @@ func (x *trial) killAll() {
 
 func (x *trial) pause(p *process) {
 	p.signal(syscall.SIGSTOP)
-	x.load.awaitProgress("while " + p.name + " is paused")
+	x.load.awaitProgress("while " + p.Name + " is paused")
 	p.signal(syscall.SIGCONT)
 }
 
@@ -167,8 +168,8 @@ func (x *trial) roll() {
 	})
 	for _, p := range x.replicas {
 		p.stop(syscall.SIGTERM)
-		if !p.cmd.ProcessState.Success() {
-			x.t.Errorf("%s did not stop cleanly: %v", p.name, p.cmd.ProcessState)
+		if !p.Cmd.ProcessState.Success() {
+			x.t.Errorf("%s did not stop cleanly: %v", p.Name, p.Cmd.ProcessState)
 		}
 		p.start()
 		awaitReady(p)

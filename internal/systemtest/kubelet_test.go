@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/tenet-kb/tenet/internal/loopback"
 )
 
 // kubelet runs a rendered chart's pods as local processes. It changes only what a pod's
@@ -44,7 +46,7 @@ var (
 func newKubelet(t *testing.T, args ...string) *kubelet {
 	hosts := make([]string, 20)
 	for i := range hosts {
-		hosts[i] = newHost()
+		hosts[i] = loopback.NewHost()
 	}
 	args = append(args, "--set", "tls.extraAddresses={"+strings.Join(hosts, ",")+"}")
 	k := &kubelet{t: t, manifests: render(t, args...), addresses: map[string]string{}}

@@ -21,6 +21,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tenet-kb/tenet/internal/loopback"
 )
 
 // TestChartLifecycle needs a Kubernetes API server, so only `make test-chart` runs it.
@@ -67,7 +69,7 @@ type kubernetes struct {
 }
 
 func startKubernetes(t *testing.T) *kubernetes {
-	host, dir := newHost(), t.TempDir()
+	host, dir := loopback.NewHost(), t.TempDir()
 	k := &kubernetes{t: t, url: "https://" + net.JoinHostPort(host, "16443"), token: rand.Text()}
 	store, peer := "http://"+net.JoinHostPort(host, "12379"), "http://"+net.JoinHostPort(host, "12380")
 	key, authority := writeFile(t, filepath.Join(dir, "accounts.key"), newKey(t)), filepath.Join(dir, "apiserver.crt")

@@ -119,7 +119,7 @@ func TestDocumentedRoles(t *testing.T) {
 	checkFactsOnly(t, scanner, author.Shard("main"))
 	for _, p := range services {
 		if strings.Contains(p.log(), "secret-tenet") {
-			t.Errorf("%s logged its password", p.name)
+			t.Errorf("%s logged its password", p.Name)
 		}
 	}
 }
