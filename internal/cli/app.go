@@ -113,7 +113,7 @@ func (a *app) root() *cobra.Command {
 
 It exits with 0 for yes, 1 for no (no answer, not believed, a failed test) and 2 for an error.`,
 		Example: `  tenet run rules.kb depends=deps.csv --query '(needs Shop ?what)'
-  tenet dev &
+  tenet dev
   tenet load rules.kb depends=deps.csv
   tenet why '(needs Shop Db)'`,
 		Version:       version(),

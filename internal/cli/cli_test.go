@@ -27,7 +27,7 @@ func TestEveryCommandHasAnExampleWhoseFlagsExist(t *testing.T) {
 		for line := range strings.Lines(cmd.Example) {
 			_, line, _ = strings.Cut(line, "tenet ")
 			line, _, _ = strings.Cut(line, " | ")
-			words, _ := splitWords(strings.TrimSuffix(strings.TrimSpace(line), "&"))
+			words, _ := splitWords(line)
 			found, rest, err := quietApp().root().Find(words)
 			if err == nil {
 				err = found.ParseFlags(rest)

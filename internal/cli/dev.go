@@ -28,11 +28,11 @@ It asks for no credentials, which is why it listens on loopback unless --host sa
 	flags.StringVar(&config.Host, "host", "127.0.0.1", "`address` to listen on")
 	flags.IntVar(&config.Port, "port", nats.DefaultPort, "`port` to listen on; 0 takes a free one")
 	flags.StringSliceVar(&config.Shards, "shards", []string{defaultShard}, "`names` of the shards")
-	flags.IntVar(&config.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse a write that derives more than this `many` facts")
+	flags.IntVar(&config.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse a write that derives more than `N` facts")
 	verbose := flags.BoolP("verbose", "v", false, "log what the services do")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		level := slog.LevelWarn
+		level := slog.LevelError // raft warns of every election, even the first.
 		if *verbose {
 			level = slog.LevelInfo
 		}

@@ -26,7 +26,7 @@ With no sentence, show why a view or a handle is not satisfiable.`,
 		Args: takes(0, 1),
 	}
 	p, shape := a.addReadFlags(cmd), a.addFormatFlag(cmd, formatTree, formatDot, formatMermaid)
-	supports := cmd.Flags().Int("supports", 0, "also show up to this `many` other proofs")
+	supports := cmd.Flags().Int("supports", 0, "also show up to `N` other proofs")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 && p.view == "" && p.handle == "" {
 			return usageError(cmd, errors.New("an argument is missing"))

@@ -73,7 +73,7 @@ type answerOptions struct {
 func (a *app) addAnswerFlags(cmd *cobra.Command) *answerOptions {
 	o := &answerOptions{format: a.addFormatFlag(cmd, formatSentences, formatTable, formatCSV)}
 	cmd.Flags().BoolVar(&o.count, "count", false, "print only how many answers there are")
-	cmd.Flags().UintVar(&o.limit, "limit", 0, "print at most this `many` answers")
+	cmd.Flags().UintVar(&o.limit, "limit", 0, "print at most `N` answers")
 	return o
 }
 

@@ -90,7 +90,7 @@ func (a *app) watchCommand() *cobra.Command {
 		Args:    takes(1, -1),
 	}
 	p := a.addViewFlags(cmd)
-	changes := cmd.Flags().Uint("changes", 0, "stop after this `many` changes")
+	changes := cmd.Flags().Uint("changes", 0, "stop after `N` changes")
 	a.addStrictFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		query, text, err := a.parseQuery(args...)

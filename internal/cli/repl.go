@@ -226,11 +226,7 @@ func (a *app) obey(ctx context.Context, words []string) bool {
 // isPattern reports whether a sentence has a variable and is not a rule, so that it can only be a question.
 func isPattern(word string) bool {
 	s, err := sentence.Parse(word)
-	if err != nil || s.IsGround() || s.Head() == "" {
-		return false
-	}
-	return !slices.Contains([]string{"implies", "exceptWhen", "except", "ist"}, s.Head()) &&
-		!strings.HasPrefix(s.Head(), "set/") && !strings.HasPrefix(s.Head(), "asp/")
+	return err == nil && s.Head() != "" && !s.IsGround() && !isWrapped(s)
 }
 
 func (a *app) use(words []string) error {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +30,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	goal := flags.StringP("query", "q", "", "the `goal` to answer: any rule body")
 	context := flags.StringP("context", "c", "", "`name` of the context that reads (default CxUniverse)")
-	flags.IntVar(&limits.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse to derive more than this `many` facts")
+	flags.IntVar(&limits.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse to derive more than `N` facts")
 	output := a.addAnswerFlags(cmd)
 	a.addStrictFlag(cmd)
 	tables.AddFlags(flags)
@@ -79,7 +78,7 @@ func (a *app) record(names []string, options importer.Options, limits engine.Opt
 		return nil, nil, err
 	}
 	value := engine.New(limits)
-	var samples sampler
+	samples := sampler{oneEdge: true}
 	for _, source := range sources {
 		chunk := make([]sentence.Expr, 0, chunkSize)
 		flush := func() (err error) {
@@ -109,11 +108,13 @@ func (a *app) record(names []string, options importer.Options, limits engine.Opt
 type sampler struct {
 	kept []sentence.Expr
 	seen map[shape]bool
+	// oneEdge samples genl too, of which there may be a great many.
+	oneEdge bool
 }
 
 type shape struct {
-	wrappers, predicate string
-	length              int
+	context, predicate string
+	length             int
 }
 
 // add reports whether it kept s.
@@ -122,15 +123,16 @@ func (k *sampler) add(s sentence.Expr) bool {
 	literal := s
 	for head := s.Head(); (head == "not" || head == "set/monotonic" || head == "ist") && len(literal.Items()) > 1; head = literal.Head() {
 		items := literal.Items()
-		of.wrappers += fmt.Sprint(items[:len(items)-1])
+		if head == "ist" {
+			of.context = items[1].Text()
+		}
 		literal = items[len(items)-1]
 	}
 	of.predicate, of.length = literal.Head(), len(literal.Items())
 	if k.seen[of] {
 		return false
 	}
-	// A taxonomy may have a great many edges, and its types need no other mention.
-	if engine.Plain(literal) || of.predicate == "genl" {
+	if engine.Plain(literal) || k.oneEdge && of.predicate == "genl" {
 		if k.seen == nil {
 			k.seen = map[shape]bool{}
 		}

@@ -188,7 +188,7 @@ func (a *app) profileCommand() *cobra.Command {
 		Use: "profile", Short: "Name the rules and predicates that cost the most", Example: "  tenet profile --top 5", Args: takes(0, 0),
 	}
 	p := a.addContextFlags(cmd)
-	top := cmd.Flags().Int("top", 10, "how `many` of each to name")
+	top := cmd.Flags().Int("top", 10, "name `N` of each")
 	cmd.RunE = a.onShard(p, func(ctx context.Context, shard client.Shard, _ []string) error {
 		reply, err := shard.Profile(ctx, transport.ProfileRequest{Top: *top, ReadOptions: transport.ReadOptions{Context: p.context}})
 		if err != nil {

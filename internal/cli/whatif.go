@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,6 +53,9 @@ On one shard, with no --query, it shows every belief that would change.`,
 			w := client.Write{Assert: assumed, Context: p.context, Strength: engine.Monotonic}
 			return a.send(cmd.Context(), &writeFlags{place: p}, w, client.Bulk{Preview: true}, "")
 		}
+		if i := slices.IndexFunc(assumed, isWrapped); i >= 0 {
+			return fmt.Errorf("%s is not a bare literal: what is assumed is known to be true already; to try a rule, use tenet preview", assumed[i])
+		}
 		query, _, err := a.parseQuery(*goal)
 		if err != nil {
 			return err
@@ -96,6 +101,12 @@ func (a *app) askPinned(ctx context.Context, p *place, shards, boundary []string
 		return err
 	}
 	return a.answer(ctx, handle.Inside(inside), query, output)
+}
+
+// isWrapped reports whether s is a rule, or a fact with something around it other than a denial.
+func isWrapped(s sentence.Expr) bool {
+	return slices.Contains([]string{"implies", "exceptWhen", "except", "ist"}, s.Head()) ||
+		strings.HasPrefix(s.Head(), "set/") || strings.HasPrefix(s.Head(), "asp/")
 }
 
 // boundaryOf lists the predicates of facts, and those that declarations mention.

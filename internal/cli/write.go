@@ -41,7 +41,7 @@ func (a *app) addWriteFlags(cmd *cobra.Command, p *place, asserts bool) *writeFl
 		flags.BoolVarP(&f.monotonic, "monotonic", "m", false, "state the sentences as known to be true")
 		flags.TextVar(&f.write.Strength, "strength", engine.Default, "`class` to state the sentences at: default or monotonic")
 		flags.BoolVar(&f.write.Replace, "replace", false, "make the sentences all that --source states")
-		flags.IntVar(&f.maxRemoved, "max-removed", 0, "refuse a --replace that removes more than this `many` premises")
+		flags.IntVar(&f.maxRemoved, "max-removed", 0, "refuse a --replace that removes more than `N` premises")
 		flags.DurationVar((*time.Duration)(&f.write.TTL), "ttl", 0, "retract the sentences after this long, as in 90s or 24h")
 	}
 	a.addStrictFlag(cmd)
@@ -183,6 +183,9 @@ With --view, the write is to --shard and the changes are those on the view's bou
   tenet preview --view estate --shard infra '(down Rack2)'`,
 	}
 	f := a.addWriteFlags(cmd, a.addViewFlags(cmd), true)
+	for _, pointless := range []string{"id", "report", "facts-only"} {
+		cmd.Flags().Lookup(pointless).Hidden = true
+	}
 	retract := cmd.Flags().StringArray("retract", nil, "`sentence` to retract in the same write")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args)+len(*retract) == 0 {

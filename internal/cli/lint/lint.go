@@ -166,8 +166,15 @@ func outOfOrder(goal sentence.Expr) bool {
 // baseless finds rules that wait on predicates which only such rules conclude: a recursion with no base.
 func baseless(rules []rule, seeded map[string]bool) []Finding {
 	concluded := map[string]bool{}
+	open := false // a generator takes a predicate from the facts, and so may conclude any
 	for _, r := range rules {
-		walk(r.head, func(e sentence.Expr) { concluded[e.Head()] = true })
+		walk(r.head, func(e sentence.Expr) {
+			concluded[e.Head()] = true
+			open = open || e.Kind() == sentence.KindList && len(e.Items()) > 0 && e.Items()[0].Kind() == sentence.KindVariable
+		})
+	}
+	if open {
+		return nil
 	}
 	// A predicate that nothing concludes has its own warning, or is built in.
 	lacks := func(goal sentence.Expr) bool {

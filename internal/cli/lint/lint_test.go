@@ -20,6 +20,7 @@ func TestCheck(t *testing.T) {
 		"(implies (and (r ?x) (e ?x ?y)) (r ?y))":                                       "never-fires (r ?x)",
 		"(implies (and (r ?x) (e ?x ?y)) (r ?y)) (r A)":                                 "",
 		"(implies (and (r ?x) (e ?x ?y)) (r ?y)) (genl root r)":                         "",
+		"(implies (r ?x) (r ?x)) (implies (kind ?k) (implies (a ?x) (?k ?x)))":          "",
 		"(implies (r ?x) (s ?x)) (implies (s ?x) (r ?x)) (implies (root ?x) (s ?x))":    "",
 		"(implies (r ?x) (s ?x)) (implies (s ?x) (r ?x)) (implies (root ?x) (else ?x))": "never-fires (r ?x), never-fires (s ?x)",
 	} {
