@@ -13,7 +13,9 @@ import (
 // check runs a goal that reads no table of its own, then the rest of the plan.
 func (r *Runner) check(c *choice, label table.Label) bool {
 	goal, holds := c.goal, false
-	r.Steps++
+	if r.Steps++; goal.IsGuard() && r.Guards == Everything {
+		return true
+	}
 	switch goal.Kind {
 	case Unknown:
 		holds = r.Within(goal, func(table.Label) bool { return false })
@@ -38,6 +40,10 @@ func (r *Runner) check(c *choice, label table.Label) bool {
 func (r *Runner) Within(guard *Goal, emit func(table.Label) bool) bool {
 	facts, bound, outer, lenient := r.Facts, r.Bound, r.Emit, r.Lenient
 	r.Facts, r.Bound, r.Emit, r.Lenient = r.Guards, table.Defeated, emit, false
+	if r.Nested != nil {
+		r.Guards, r.Nested = r.Nested, r.Guards
+		defer func() { r.Guards, r.Nested = r.Nested, r.Guards }()
+	}
 	finished := true
 	for _, alternative := range guard.Within {
 		if finished = r.run(alternative.entry.planned().first, table.Monotonic); !finished {

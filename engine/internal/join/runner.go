@@ -14,7 +14,9 @@ type Runner struct {
 	// Facts are read by goals, and Guards from within guards. What Guards holds
 	// of the relations that guards read must not change while the runner is in use.
 	Facts, Guards *table.Set
-	Terms         *intern.Terms
+	// Nested, if set, is read by a guard within a guard, which wants the other bound of what is undecided.
+	Nested *table.Set
+	Terms  *intern.Terms
 	// Bound is the best label that does not match.
 	Bound table.Label
 	// Excluded is set when Bound keeps a believed row from matching.
@@ -40,6 +42,9 @@ type frame struct {
 	source  int
 	reduced map[string]intern.Term
 }
+
+// Everything stands, as Nested, for tables that could hold anything, so that no guard on them surely holds.
+var Everything = new(table.Set)
 
 // NewRunner returns a runner that matches whatever is believed in tables.
 func NewRunner(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {

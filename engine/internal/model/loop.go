@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
@@ -84,7 +85,7 @@ func (p *pass) alternate(a *agenda) {
 	}
 	p.retireRunners()
 	p.setJudge(nil)
-	p.guards, p.forced = &p.draft.Set, table.Draft{}
+	p.guards, p.nested, p.forced = &p.draft.Set, nil, table.Draft{}
 	if p.err == nil {
 		x.conclude(lower, upper)
 	}
@@ -108,17 +109,20 @@ func (x *alternation) clearDefaults() {
 
 // wellFounded returns what is certain and what is possible.
 func (x *alternation) wellFounded() (lower, upper table.Set) {
-	lower = x.certain
-	// Aggregates and nested guards can keep the bounds from closing in, so the rounds are counted.
+	lower, above := x.certain, &x.possible
+	if x.loops() {
+		above = join.Everything
+	}
+	// An aggregate can keep the bounds from closing in, so the rounds are counted.
 	for round, most := 0, 0; x.err == nil; round++ {
-		upper = x.evaluate(x.possible, lower)
-		next := x.evaluate(x.certain, upper)
+		upper = x.evaluate(x.possible, lower, above)
+		next := x.evaluate(x.certain, upper, new(lower))
 		if round == 0 {
 			x.tense = x.tense || x.loops() && x.differ(next, upper) > 0
-			most = 16 + x.differ(x.certain, upper)
+			most = 16 + 2*x.differ(x.certain, upper)
 		}
-		rests := x.differ(lower, next) == 0
-		if lower = next; rests || !x.loops() || round > most {
+		rests := x.differ(next, upper) == 0 || round > 0 && x.differ(lower, next)+x.differ(*above, upper) == 0
+		if lower, above = next, new(upper); rests || !x.loops() || round > most {
 			break
 		}
 	}
@@ -126,11 +130,11 @@ func (x *alternation) wellFounded() (lower, upper table.Set) {
 }
 
 // evaluate returns the least model over start, with guards and defeats judged by what is assumed.
-func (x *alternation) evaluate(start, assumed table.Set) table.Set {
+func (x *alternation) evaluate(start, assumed table.Set, nested *table.Set) table.Set {
 	x.retireRunners()
 	x.setJudge(nil)
 	x.draft.Freeze()
-	x.draft.Set, x.guards, x.Rows = start, &assumed, x.rows
+	x.draft.Set, x.guards, x.nested, x.Rows = start, &assumed, nested, x.rows
 	for _, r := range x.members {
 		for tuple, label := range r.stated.Prefixed() {
 			x.offer(r, tuple, label)

@@ -30,6 +30,7 @@ type pass struct {
 	supposing bool
 
 	guards    *table.Set // what guards and defeats read: the draft, except within a loop
+	nested    *table.Set // within a loop, what guards within guards read
 	judge     *nogood.Judge
 	forced    table.Draft // within a loop, the defeats that were put in force
 	runners   map[runnerKey]*runner

@@ -46,13 +46,13 @@ func (p *pass) runner(clause *program.Clause, purpose purpose) *runner {
 
 func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
 	r := &runner{Runner: join.NewRunner(clause.Clause, &p.draft.Set, p.Terms), clause: clause, head: p.relation(clause.Head), purpose: purpose}
-	r.Guards = p.guards
+	r.Guards, r.Nested = p.guards, p.nested
 	switch purpose {
 	case deriving:
 		r.Emit = func(label table.Label) bool { return p.conclude(r, label) }
 	case doubting:
 		var tuple []intern.Term
-		r.Facts, r.Guards, r.Bound = &p.old, &p.old, boundOf(clause)
+		r.Facts, r.Guards, r.Nested, r.Bound = &p.old, &p.old, nil, boundOf(clause)
 		r.Emit = func(label table.Label) bool {
 			tuple = tuple[:0]
 			for _, slot := range clause.HeadArgs {
