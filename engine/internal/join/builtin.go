@@ -18,7 +18,7 @@ func (r *Runner) check(c *choice, label table.Label) bool {
 	}
 	switch goal.Kind {
 	case Unknown:
-		holds = r.Within(goal, func(table.Label) bool { return false })
+		holds = r.unknown(goal)
 	case Aggregate:
 		holds = r.result(c, r.aggregate(goal))
 	case Different:
@@ -34,6 +34,17 @@ func (r *Runner) check(c *choice, label table.Label) bool {
 	case Match:
 	}
 	return r.Steps <= r.Budget && (!holds || r.run(c.then(), label))
+}
+
+func (r *Runner) unknown(guard *Goal) bool {
+	literal := guard.lone
+	if literal == nil {
+		return r.Within(guard, func(table.Label) bool { return false })
+	}
+	f := &r.frames[literal.frame]
+	f.key = r.gather(f.key[:0], literal.Args)
+	label, found := f.cursor.Find(r.Guards.Get(literal.Sources[0].Relation).Index(0), f.key)
+	return !found || label >= table.Defeated
 }
 
 // Within emits the matches inside a guard whose needs are bound. It returns false if it was stopped.

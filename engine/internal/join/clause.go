@@ -54,6 +54,7 @@ type Goal struct {
 
 	needs []Slot // what must be bound before a goal other than a Match can run
 	frame int
+	lone  *Goal // of a guard that is one probe of one table, as most are
 }
 
 // IsGuard reports whether the goal reads what is not believed.
@@ -163,6 +164,12 @@ func (c *Clause) seal(body *Body, outer []bool) {
 		for _, alternative := range goal.Within {
 			c.seal(alternative, bindable)
 			alternative.entry = c.Entry(goal.needs, alternative.Goals)
+		}
+		if goal.lone = nil; len(goal.Within) == 1 && len(goal.Within[0].Goals) == 1 {
+			inner := goal.Within[0].Goals[0]
+			if len(inner.Sources) == 1 && !slices.ContainsFunc(inner.Args, func(slot Slot) bool { return !bindable[slot] && c.Constants[slot] == 0 }) {
+				goal.lone = inner
+			}
 		}
 	}
 }

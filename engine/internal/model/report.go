@@ -53,7 +53,8 @@ func (s *settle) followMembers(earlier *Model, now table.Set, judge *nogood.Judg
 		if s.dict().Shape(relation).Kind != intern.Fact {
 			return
 		}
-		contested, exposed := earlier.Table(relation, intern.Contested), judge.Exposed(relation)
+		contested := earlier.Table(relation, intern.Contested)
+		exposed := judge.Exposed(relation) && !judge.RivalsFromOpposites(relation, rows.Len()-old.Len(), note)
 		if contested.Len() == 0 && !exposed {
 			return
 		}
