@@ -191,13 +191,16 @@ func transcript(v *engine.Value, contexts []string, questions []sentence.Expr) (
 		if err != nil {
 			return nil, err
 		}
+		report := r.Clashes()
+		mergedByNogood := dropNogoodGrounds(report.Merges, all.Added)
 		for i, b := range all.Added {
 			why, err := r.Why(b.Sentence, 2)
 			if err != nil {
 				return nil, err
 			}
-			l.add("%s fact %d: %s", context, i, asJSON(b))
-			l.add("%s why: %s", context, asJSON(why))
+			if l.add("%s fact %d: %s", context, i, asJSON(b)); !mergedByNogood {
+				l.add("%s why: %s", context, asJSON(why))
+			}
 		}
 		for _, q := range questions {
 			answers, err := r.Query(q)
@@ -208,9 +211,23 @@ func transcript(v *engine.Value, contexts []string, questions []sentence.Expr) (
 				l.add("%s query %s answer %d: %s", context, q, i, asJSON(answers.At(i)))
 			}
 		}
-		l.add("%s report: %s", context, asJSON(r.Clashes()))
+		l.add("%s report: %s", context, asJSON(report))
 	}
 	return l, nil
+}
+
+// dropNogoodGrounds leaves out the one thing that history may decide. Where a
+// nogood could merge symbols, the engine cites the grounds that it met first.
+func dropNogoodGrounds(merges []engine.Merge, beliefs []engine.Belief) (dropped bool) {
+	if !slices.ContainsFunc(beliefs, func(b engine.Belief) bool {
+		return slices.Contains([]string{"functional", "functionalInArg", "anti_symmetric"}, b.Sentence.Head())
+	}) {
+		return false
+	}
+	for i := range merges {
+		merges[i].Grounds = nil
+	}
+	return len(merges) > 0
 }
 
 // checkChanges holds the delta between two readers to the difference between what each believes.

@@ -133,6 +133,13 @@ func (a auditor) checkReason(e sentence.Expr, why engine.Explanation) error {
 	switch {
 	case why.Reason == "" || why.Cause == nil || why.Cause.Message == "":
 		return errors.New("there is no reason with a cause")
+	case why.Reason == engine.Excepted && why.Cause.Guard.IsZero():
+		return errors.New("it names no guard or except")
+	case why.Reason == engine.Excepted && !slices.Contains(possible, engine.Defeated):
+		// One rule's guard can fail while another's firing is void, and either is a true reason.
+		if passes, _ := holds(a.Model, why.Cause.Guard); passes {
+			return errors.New("its guard holds")
+		}
 	case len(possible) > 0 && !slices.Contains(possible, why.Reason) && !a.Hidden(e):
 		return fmt.Errorf("the reason should be one of %v", possible)
 	case why.Reason == engine.Defeated && why.Cause.Nogood == nil && a.Forced() == 0:

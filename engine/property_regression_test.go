@@ -27,6 +27,10 @@ var rare = map[string]string{
 		(forced_monotonic_predicate a) (forced_monotonic_predicate b) (a A) (kind a b)
 		(implies (kind ?s ?t) (implies (?s ?x) (?t ?x)))
 		(forced_monotonic_predicate kind)`,
+	"several declarations would each convict": `
+		(arityMin q 3) (partition d d b)
+		(set/monotonic (q A)) (b B) (d B)
+		(arityMin q 2) (partition a d b)`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

@@ -66,7 +66,7 @@ func TestAPlainFactAllocatesNothing(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for want, texts := range map[sentence.Code][]string{
 		"": {
-			"(p)", "(arity p 0)", "(partition w a b c)", "(genl unknown or)", "(a/b c)",
+			"(p)", "(arity p 0)", "(partition w a b c)", "(genl unknown or)", "(a/b c)", "(implies (agg/max v2 ?v (p ?v)) (q))",
 			"(implies (and (lessThan ?z 9) (evaluate ?z (+ ?y 1)) (evaluate ?y (abs ?x)) (p ?x)) (q ?z))",
 			"(implies (and (unknown (r ?x ?y)) (unknown (s ?y)) (p ?x)) (q ?x))",
 			"(implies (or (p ?x ?y) (and (q ?x) (unknown (r ?y)))) (s ?x))",
@@ -82,6 +82,7 @@ func TestRefusals(t *testing.T) {
 			"(set/defaultRule (p))", "(implies (p))", "(implies (and) (q))", "(implies (p) (or (q) (r)))", "(implies (p) (except (q)))",
 			"(implies (not (lessThan 1 2)) (q))", "(implies (different a) (q))", "(implies (evaluate ?x (pow 2 3)) (q))",
 			"(implies (evaluate ?x (mod 2)) (q))", "(implies (agg/median ?n ?v (p ?v)) (q))", "(implies (bravely (p)) (q))",
+			"(implies (agg/sum v2 ?v (p ?v)) (q))", "(implies (agg/max (f) ?v (p ?v)) (q))",
 			"(implies (p ?x) (?x a))", "(implies (p ?x) (implies (?y ?x) (q)))", "(implies (p) (and (q) (implies (r) (s))))",
 			"(set/inertRule (set/backwardRule (implies (p) (q))))", "(set/backwardRule (implies (p) (implies (q) (r))))",
 			"(set/softConstraint high (implies (p) (q)))", "(asp/atMost -1 ?v (p ?v))", "(set/defaultRule (asp/atMost 1 ?v (p ?v)))",

@@ -144,10 +144,15 @@ func (p *parser) enclosing(e sentence.Expr, word string, args []sentence.Expr) (
 		}
 		g.Terms = variableList(args[0])
 	default:
-		if len(args) != 3 || !isQuantity(args[0]) || variableList(args[1]) == nil {
+		// The least or greatest value can be a symbol or a string, such as a date.
+		anyTerm := word == "agg/min" || word == "agg/max"
+		if len(args) != 3 || (!anyTerm && !isQuantity(args[0])) || variableList(args[1]) == nil {
 			return g, usage(e, "("+word+" ?result ?value GOAL) or ("+word+" ?result [?value ?key…] GOAL)")
 		}
 		g.Kind, g.Operator, g.Result, g.Terms = Aggregate, word, args[0], variableList(args[1])
+		if err := checkTerms(e, args[:1]); err != nil {
+			return g, err
+		}
 	}
 	if err := checkTerms(e, g.Terms); err != nil {
 		return g, err

@@ -38,7 +38,7 @@ func (j *Judge) arity(shape intern.Shape) []finder {
 
 func (j *Judge) brokenLength(shape intern.Shape) (Fact, bool) {
 	p := shape.Predicate
-	for _, floor := range j.marks("arityMin", 2, p) {
+	for _, floor := range j.byContent(j.marks("arityMin", 2, p)) {
 		if n, ok := Count(&j.dict.Terms, floor.Tuple[1]); ok && shape.Width < n {
 			return floor, true
 		}

@@ -1,6 +1,7 @@
 package nogood
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
@@ -76,7 +77,7 @@ func (j *Judge) areApart(a, b intern.Term) (Grounds, bool) {
 
 // siblings finds the three ways of being apart that an exception lifts.
 func (j *Judge) siblings(a, b intern.Term) (Grounds, bool) {
-	for _, whole := range j.wholes(a, "separating", "partition") {
+	for _, whole := range j.byContent(j.wholes(a, "separating", "partition")) {
 		if slices.Contains(whole.Tuple[1:], b) {
 			return Grounds{Declarations: []Fact{whole}}, true
 		}
@@ -88,7 +89,7 @@ func (j *Judge) siblings(a, b intern.Term) (Grounds, bool) {
 			}
 		}
 	}
-	for _, mark := range j.marks("sibling_disjoint", 1, a) {
+	for _, mark := range j.byContent(j.marks("sibling_disjoint", 1, a)) {
 		if parent := mark.Tuple[0]; j.Under(b, parent) && !j.Related(a, b) {
 			return Grounds{Declarations: []Fact{mark}, Routes: []Route{{a, parent}, {b, parent}}}, true
 		}
@@ -119,8 +120,8 @@ func (j *Judge) either(name string, a, b intern.Term) []Fact {
 // metatypes lists, for each disjoint metatype that t belongs to, its mark and then the membership.
 func (j *Judge) metatypes(t intern.Term) []Grounds {
 	var found []Grounds
-	for _, mark := range j.declared("disjoint_metatype", 1) {
-		for _, m := range j.Below(mark.Tuple[0]) {
+	for _, mark := range j.byContent(j.declared("disjoint_metatype", 1)) {
+		for _, m := range j.byName(j.Below(mark.Tuple[0])) {
 			membership := Fact{Relation: j.dict.Lookup(intern.Shape{Predicate: m, Width: 1}), Tuple: []intern.Term{t}}
 			if membership.Label = j.grounds.Get(membership.Relation).Get(membership.Tuple); membership.Label < table.Defeated {
 				found = append(found, Grounds{Declarations: []Fact{mark, membership}, Routes: []Route{{m, mark.Tuple[0]}}})
@@ -143,6 +144,14 @@ func (j *Judge) wholes(t intern.Term, names ...string) []Fact {
 		}
 	}
 	return found
+}
+
+// byContent orders declarations of which only the first that fits is reported.
+func (j *Judge) byContent(facts []Fact) []Fact {
+	slices.SortFunc(facts, func(a, b Fact) int {
+		return cmp.Or(j.dict.Compare(j.predicate(a), j.predicate(b)), slices.CompareFunc(a.Tuple, b.Tuple, j.dict.Compare))
+	})
+	return facts
 }
 
 // byName orders all but the first, so that the grounds reported do not depend on arrival order.
