@@ -17,7 +17,7 @@ import (
 
 const (
 	// MaxRounds bounds the rounds of one operation. Past it the composition is refused as not coming to rest.
-	MaxRounds = 20_000
+	MaxRounds = 10_000
 	// MaxNames bounds the names that cross in a composition whose leaves are not all prepared ones.
 	MaxNames = 10_000_000
 
@@ -225,17 +225,8 @@ func (x *exchange) round(ctx context.Context, phase string) error {
 		attribute.Int("tenet.composite.sent", sent)))
 	defer span.End()
 
-	steps := make([]Step, len(x.leaves))
-	calls, ctx := errgroup.WithContext(ctx)
-	for i, names := range x.outboxes {
-		if len(names) > 0 {
-			calls.Go(func() (err error) {
-				steps[i], err = x.leaves[i].leaf.Extend(ctx, names)
-				return err
-			})
-		}
-	}
-	if err := calls.Wait(); err != nil {
+	steps, err := x.send(ctx, sent)
+	if err != nil {
 		span.SetStatus(codes.Error, "a leaf failed")
 		return err
 	}
@@ -249,6 +240,26 @@ func (x *exchange) round(ctx context.Context, phase string) error {
 	}
 	span.SetAttributes(attribute.Int("tenet.composite.returned", returned))
 	return nil
+}
+
+// send returns the step of each leaf that had names waiting.
+func (x *exchange) send(ctx context.Context, total int) (steps []Step, err error) {
+	steps = make([]Step, len(x.leaves))
+	// Between two leaves every round has one call, and a goroutine for it would cost as much as a local leaf does.
+	if i := slices.IndexFunc(x.outboxes, func(names []engine.Name) bool { return len(names) == total }); i >= 0 {
+		steps[i], err = x.leaves[i].leaf.Extend(ctx, x.outboxes[i])
+		return steps, err
+	}
+	calls, ctx := errgroup.WithContext(ctx)
+	for i, names := range x.outboxes {
+		if len(names) > 0 {
+			calls.Go(func() (err error) {
+				steps[i], err = x.leaves[i].leaf.Extend(ctx, names)
+				return err
+			})
+		}
+	}
+	return steps, calls.Wait()
 }
 
 // state ends an exchange that is at rest.

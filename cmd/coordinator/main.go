@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	startTimeout = 15 * time.Second
-	startPause   = time.Second
+	startPause = time.Second
 	// maxStreamReplicas is JetStream's limit.
 	maxStreamReplicas = 5
 )
@@ -74,9 +73,7 @@ func run(args []string) error {
 func startWhenPossible(ctx context.Context, config coordinator.Config) *coordinator.Coordinator {
 	for {
 		if config.Conn.IsConnected() {
-			attempt, cancel := context.WithTimeout(ctx, startTimeout)
-			c, err := coordinator.Start(attempt, config)
-			cancel()
+			c, err := coordinator.Start(ctx, config)
 			if err == nil {
 				return c
 			}

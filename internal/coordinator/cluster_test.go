@@ -3,11 +3,14 @@ package coordinator
 import (
 	"context"
 	"crypto/rand"
+	"net"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -22,6 +25,7 @@ const patience = time.Minute
 // cluster is real NATS, shards on disk and coordinators, and a client of them.
 type cluster struct {
 	t        testing.TB
+	server   *server.Server
 	url      string
 	conn     *nats.Conn
 	subjects transport.Subjects // of the shards
@@ -33,13 +37,24 @@ type cluster struct {
 
 func newCluster(t testing.TB, shards ...string) *cluster {
 	t.Helper()
-	c := &cluster{t: t, url: natstest.Start(t), dirs: map[string]string{}, shards: map[string]*shard.Shard{}}
+	c := &cluster{t: t, server: natstest.StartWith(t, &server.Options{}), dirs: map[string]string{}, shards: map[string]*shard.Shard{}}
+	c.url = c.server.ClientURL()
 	c.conn = natstest.Connect(t, c.url)
 	for _, name := range shards {
 		c.dirs[name] = t.TempDir()
 		c.startShard(name)
 	}
 	return c
+}
+
+func (c *cluster) restartNATS() {
+	c.t.Helper()
+	address, _ := c.server.Addr().(*net.TCPAddr)
+	again := &server.Options{Port: address.Port, StoreDir: filepath.Dir(c.server.StoreDir())}
+	c.server.Shutdown()
+	c.server.WaitForShutdown()
+	c.server = natstest.StartWith(c.t, again)
+	c.eventually("the client to reconnect", func() bool { return c.conn.IsConnected() && c.conn.Flush() == nil })
 }
 
 func (c *cluster) startShard(name string) {

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/shard"
 	"github.com/tenet-kb/tenet/transport"
@@ -52,6 +54,7 @@ func TestHandlesOutliveEveryProcess(t *testing.T) {
 	same()
 
 	first.Close()
+	c.restartNATS()
 	for name := range c.shards {
 		ask[transport.AdminReply](c, c.subjects.Shard(name, transport.VerbSnapshot), nil)
 		c.stopShard(name)
@@ -311,4 +314,21 @@ func TestStoredRecordsOfFormatOneStillOpen(t *testing.T) {
 	if _, err := decodeRecord[viewRecord]([]byte(`{"format":2,"record":[]}`)); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer format gave %v", err)
 	}
+}
+
+func TestAWriteToJetStreamOutlastsALostReply(t *testing.T) {
+	c := newCluster(t)
+	var link gate
+	views := c.startCoordinator(nats.SetCustomDialer(&link)).store.views
+	before := c.conn.Stats().InMsgs
+	if _, err := c.conn.SubscribeSync(views.subject("v")); err != nil || c.conn.Flush() != nil {
+		t.Fatal("cannot watch the key: ", err)
+	}
+	link.Lock()
+	time.AfterFunc(firstTry*3/2, link.Unlock)
+	version, err := put(t.Context(), views, "v", viewRecord{}, 0, 0)
+	if _, stored, _ := get[viewRecord](t.Context(), views, "v"); err != nil || version != stored {
+		t.Errorf("put gave version %d (%v), and %d is stored", version, err, stored)
+	}
+	c.eventually("both tries to be seen", func() bool { return c.conn.Stats().InMsgs-before >= 2 })
 }

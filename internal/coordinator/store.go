@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,8 +22,29 @@ const (
 	maxViews   = 1000
 	// recordFormat is the version of the records in the buckets.
 	recordFormat = 1
-	storeTimeout = 5 * time.Second
+	// A call to JetStream is tried for firstTry, and then for twice as long each time, up to lastTry.
+	firstTry = time.Second
+	lastTry  = 8 * time.Second
 )
+
+// insist repeats a call to JetStream that gets no reply. JetStream drops requests while a
+// stream elects its leader, and a NATS node that dies takes some with it.
+func insist[T any](ctx context.Context, call func(context.Context) (T, error)) (T, error) {
+	for wait := firstTry; ; wait *= 2 {
+		attempt, cancel := context.WithTimeout(ctx, wait)
+		result, err := call(attempt)
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || wait >= lastTry {
+			return result, err
+		}
+	}
+}
+
+// insistOn is insist for a call with no result.
+func insistOn(ctx context.Context, call func(context.Context) error) error {
+	_, err := insist(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, call(ctx) })
+	return err
+}
 
 // store is what coordinators share.
 type store struct{ handles, views, leases *bucket }
@@ -65,7 +87,7 @@ func openBucket(ctx context.Context, js jetstream.JetStream, config jetstream.Ke
 	if b.stream, err = b.ensure(ctx); err != nil {
 		return nil, err
 	}
-	b.kv, err = js.KeyValue(ctx, config.Bucket)
+	b.kv, err = insist(ctx, func(ctx context.Context) (jetstream.KeyValue, error) { return js.KeyValue(ctx, config.Bucket) })
 	return b, err
 }
 
@@ -74,19 +96,22 @@ func (b *bucket) streamName() string { return "KV_" + b.config.Bucket }
 // ensure creates the bucket if it is missing. It turns direct reads off, since a lagging
 // replica may answer those and deny a handle that was just made.
 func (b *bucket) ensure(ctx context.Context) (jetstream.Stream, error) {
-	stream, err := b.js.Stream(ctx, b.streamName())
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
+	stream, err := insist(ctx, func(ctx context.Context) (jetstream.Stream, error) {
+		stream, err := b.js.Stream(ctx, b.streamName())
+		if !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return stream, err
+		}
 		if _, err := b.js.CreateKeyValue(ctx, b.config); err != nil && !errors.Is(err, jetstream.ErrBucketExists) {
 			return nil, err
 		}
-		stream, err = b.js.Stream(ctx, b.streamName())
-	}
+		return b.js.Stream(ctx, b.streamName())
+	})
 	if err != nil || !stream.CachedInfo().Config.AllowDirect {
 		return stream, err
 	}
 	config := stream.CachedInfo().Config
 	config.AllowDirect, config.MaxMsgs = false, b.most
-	return b.js.UpdateStream(ctx, config)
+	return insist(ctx, func(ctx context.Context) (jetstream.Stream, error) { return b.js.UpdateStream(ctx, config) })
 }
 
 func (b *bucket) subject(key string) string { return "$KV." + b.config.Bucket + "." + key }
@@ -113,11 +138,13 @@ func decodeRecord[T any](data []byte) (T, error) {
 // errTaken means that a key is not at the version that a write expected.
 var errTaken = errors.New("someone else changed it")
 
+func (b *bucket) entry(ctx context.Context, key string) (jetstream.KeyValueEntry, error) {
+	return insist(ctx, func(ctx context.Context) (jetstream.KeyValueEntry, error) { return b.kv.Get(ctx, key) })
+}
+
 // get returns a record and its version. An absent key has version 0.
 func get[T any](ctx context.Context, b *bucket, key string) (record T, version uint64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	entry, err := b.kv.Get(ctx, key)
+	entry, err := b.entry(ctx, key)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return record, 0, nil
 	} else if err != nil {
@@ -135,14 +162,16 @@ func put[T any](ctx context.Context, b *bucket, key string, record T, version ui
 	if err != nil {
 		return 0, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
 	// KeyValue.Update would drop the ttl.
 	options := []jetstream.PublishOpt{jetstream.WithExpectLastSequencePerSubject(version)}
 	if ttl > 0 {
 		options = append(options, jetstream.WithMsgTTL(ttl))
 	}
-	ack, err := b.js.Publish(ctx, b.subject(key), data, options...)
+	tries := 0
+	ack, err := insist(ctx, func(ctx context.Context) (*jetstream.PubAck, error) {
+		tries++
+		return b.js.Publish(ctx, b.subject(key), data, options...)
+	})
 	refusal, refused := errors.AsType[*jetstream.APIError](err)
 	switch {
 	case err == nil:
@@ -150,6 +179,12 @@ func put[T any](ctx context.Context, b *bucket, key string, record T, version ui
 	case errors.Is(err, nats.ErrMaxPayload):
 		return 0, transport.Errorf(transport.CodeLimit, "the %s takes %d bytes to describe, more than a NATS message: state the pins on a shard instead", b.kind, len(data))
 	case refused && strings.HasPrefix(refusal.Description, "wrong last sequence"):
+		if tries > 1 {
+			// The change may be an earlier try of this one, whose reply was lost.
+			if stored, err := b.entry(ctx, key); err == nil && bytes.Equal(stored.Value(), data) {
+				return stored.Revision(), nil
+			}
+		}
 		return 0, transport.Errorf(transport.CodeUnavailable, "%s %s: %w: try again", b.kind, key, errTaken)
 	case refused && strings.Contains(refusal.Description, "maximum messages"):
 		return 0, transport.Errorf(transport.CodeLimit, "there are already %d %ss: remove some", b.most, b.kind)
@@ -159,20 +194,20 @@ func put[T any](ctx context.Context, b *bucket, key string, record T, version ui
 
 // remove deletes a key up to a version, leaving no marker behind.
 func (b *bucket) remove(ctx context.Context, key string, version uint64) error {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	return b.failed(b.stream.Purge(ctx, jetstream.WithPurgeSubject(b.subject(key)), jetstream.WithPurgeSequence(version+1)))
+	return b.failed(insistOn(ctx, func(ctx context.Context) error {
+		return b.stream.Purge(ctx, jetstream.WithPurgeSubject(b.subject(key)), jetstream.WithPurgeSequence(version+1))
+	}))
 }
 
 // keys lists the keys, sorted. It restores a bucket that NATS lost, as it does one in memory on a restart.
 func (b *bucket) keys(ctx context.Context) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
 	stream, err := b.ensure(ctx)
 	if err != nil {
 		return nil, b.failed(err)
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(b.subject(">")))
+	info, err := insist(ctx, func(ctx context.Context) (*jetstream.StreamInfo, error) {
+		return stream.Info(ctx, jetstream.WithSubjectFilter(b.subject(">")))
+	})
 	if err != nil {
 		return nil, b.failed(err)
 	}
@@ -185,8 +220,6 @@ func (b *bucket) keys(ctx context.Context) ([]string, error) {
 }
 
 func (b *bucket) size(ctx context.Context) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
 	stream, err := b.ensure(ctx)
 	if err != nil {
 		return 0, b.failed(err)

@@ -29,6 +29,8 @@ type view struct {
 	unreachable atomic.Bool
 	journal     journal
 	notices     chan struct{}
+	// announced is, by shard, the revision in its last notice.
+	announced map[string]*atomic.Uint64
 
 	// turn is held during a refresh, and guards the fields below it.
 	turn  chan struct{}
@@ -57,8 +59,14 @@ func (v *view) start(ctx context.Context, from *head) error {
 		return err
 	}
 	v.record, v.stall = record, stall{version: version, restedAt: record.RestedAt}
+	v.announced = map[string]*atomic.Uint64{}
 	for _, shard := range record.shardNames() {
-		sub, err := c.Conn.Subscribe(leafhost.NoticeSubject(c.Subjects, shard), func(*nats.Msg) { v.notice() })
+		announced := new(atomic.Uint64)
+		v.announced[shard] = announced
+		sub, err := c.Conn.Subscribe(leafhost.NoticeSubject(c.Subjects, shard), func(msg *nats.Msg) {
+			announced.Store(leafhost.NoticedRevision(msg))
+			v.notice()
+		})
 		if err != nil {
 			return err
 		}
@@ -127,20 +135,31 @@ func (v *view) follow() {
 			return
 		case <-ticker.C:
 		case <-v.notices:
+			if time.Sleep(noticeDelay); !v.behind() {
+				continue
+			}
 		}
-		seen := v.begun.Load()
-		time.Sleep(noticeDelay)
-		_, _ = v.freshSince(v.ctx, seen) // refresh logs its failures, and the next beat tries again.
+		_, _ = v.fresh(v.ctx) // refresh logs its failures, and the next beat tries again.
 	}
 }
 
-// fresh returns the view with every write that its shards acknowledged before the call.
-func (v *view) fresh(ctx context.Context) (*snapshot, error) {
-	return v.freshSince(ctx, v.begun.Load())
+// behind reports whether the view lacks a revision that was announced, once any refresh under way has ended.
+func (v *view) behind() bool {
+	v.turn <- struct{}{}
+	defer func() { <-v.turn }()
+	at := v.current.Load()
+	for shard, announced := range v.announced {
+		if at == nil || at.revisions[shard] < announced.Load() {
+			return true
+		}
+	}
+	return false
 }
 
-// freshSince shares the outcome of any refresh that began after the first seen, and otherwise makes one.
-func (v *view) freshSince(ctx context.Context, seen uint64) (*snapshot, error) {
+// fresh returns the view with every write that its shards acknowledged before the call.
+// It shares the outcome of any refresh that begins after the call, and otherwise makes one.
+func (v *view) fresh(ctx context.Context) (*snapshot, error) {
+	seen := v.begun.Load()
 	select {
 	case v.turn <- struct{}{}:
 	case <-ctx.Done():

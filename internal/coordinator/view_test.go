@@ -151,9 +151,33 @@ func TestWithAShardDown(t *testing.T) {
 	c.stopShard("infra")
 	c.refused(c.front.View("ops", transport.VerbQuery), "(impacted ?a)", transport.CodeUnavailable, "shard infra")
 	c.expect("ops", "(impacted ?a)", "(impacted Shop) default", stale)
+
+	// A leader that is paused still listens, and answers nothing.
+	paused, err := c.conn.SubscribeSync(c.subjects.Internal("leaf", "infra", "*"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.refused(c.front.View("ops", transport.VerbQuery), "(impacted ?a)", transport.CodeUnavailable, "shard infra is unavailable: its leader does not answer")
+	if err := paused.Unsubscribe(); err != nil {
+		t.Fatal(err)
+	}
+
 	c.startShard("infra")
 	c.retract("infra", "(down Rack1)")
 	c.expect("ops", "(impacted ?a)", "")
+}
+
+func TestAViewOutlastsARestartOfNATS(t *testing.T) {
+	c := outage(t)
+	c.startCoordinator()
+	c.view("ops", "infra apps", outageBoundary...)
+	c.restartNATS()
+	c.retract("infra", "(down Rack1)")
+	c.assert("infra", "(down Cache)")
+	last := c.expect("ops", "(impacted ?a)", "(impacted Blog) default")
+	if facts, _ := c.replayFeed("ops", last.Revisions); !slices.Equal(facts, []string{"(down Cache)", "(impacted Blog)"}) {
+		t.Errorf("the feed ends at %v", facts)
+	}
 }
 
 func TestAStalledViewKeepsItsLastAnswerAndResumes(t *testing.T) {

@@ -137,7 +137,7 @@ func (c *Coordinator) openView(ctx context.Context, record viewRecord, isNew boo
 
 // greetView is the part of create that the view's own coordinator does.
 func (c *Coordinator) greetView(ctx context.Context, v *view, _ *transport.ViewCreateRequest) (reply transport.ViewCreateReply, err error) {
-	if err := v.ensureFeed(ctx); err != nil {
+	if err := insistOn(ctx, v.ensureFeed); err != nil {
 		return reply, transport.Errorf(transport.CodeUnavailable, "view %s exists, but its feed does not yet: %v", v.name, err)
 	}
 	at, err := v.fresh(ctx)
@@ -161,7 +161,8 @@ func (c *Coordinator) deleteView(ctx context.Context, v *view, _ *struct{}) (tra
 	if err != nil {
 		return reply, err
 	}
-	if err := c.js.DeleteStream(ctx, c.Subjects.ViewFeedStream(v.name)); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+	err = insistOn(ctx, func(ctx context.Context) error { return c.js.DeleteStream(ctx, c.Subjects.ViewFeedStream(v.name)) })
+	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return reply, transport.Errorf(transport.CodeUnavailable, "delete the feed of view %s: %v", v.name, err)
 	}
 	if err := c.store.views.remove(ctx, v.name, version); err != nil {

@@ -126,40 +126,41 @@ var errSilent = errors.New("its leader does not answer")
 // attempt sends a call, and sends it again now and then while it waits. A settle may take long, so
 // only missed pings end the wait.
 func attempt[Reply any](ctx context.Context, c *Client, shard, op string, body []byte) (Reply, error) {
-	var senders sync.WaitGroup
-	defer senders.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	type outcome struct {
+	var first struct {
+		sync.Once
 		reply Reply
 		err   error
 	}
-	first := make(chan outcome, 1)
-	report := func(o outcome) {
-		select {
-		case first <- o:
-		default:
+	report := func(reply Reply, err error) {
+		first.Do(func() { first.reply, first.err = reply, err })
+		cancel()
+	}
+	send := func() { report(rpc.Call[Reply](ctx, c.conn, leafSubject(c.subjects, shard, op), body)) }
+	// Nearly every call is answered before the timer, and so starts no goroutine.
+	repeated := make(chan struct{})
+	repeats := time.AfterFunc(firstRepeat, func() {
+		defer close(repeated)
+		var senders sync.WaitGroup
+		defer senders.Wait()
+		for wait := firstRepeat; ctx.Err() == nil; wait *= 2 {
+			if err := c.ping(ctx, shard); err != nil {
+				var failed Reply
+				report(failed, err)
+				return
+			}
+			senders.Go(send)
+			select {
+			case <-ctx.Done():
+			case <-time.After(2 * wait):
+			}
 		}
+	})
+	if send(); !repeats.Stop() {
+		<-repeated
 	}
-	send := func() {
-		reply, err := rpc.Call[Reply](ctx, c.conn, leafSubject(c.subjects, shard, op), body)
-		report(outcome{reply, err})
-	}
-	senders.Go(send)
-	for wait := firstRepeat; ; wait *= 2 {
-		select {
-		case o := <-first:
-			return o.reply, o.err
-		case <-time.After(wait):
-			senders.Go(func() {
-				if err := c.ping(ctx, shard); err != nil {
-					report(outcome{err: err})
-				} else {
-					send()
-				}
-			})
-		}
-	}
+	return first.reply, first.err
 }
 
 func (c *Client) ping(ctx context.Context, shard string) error {

@@ -69,6 +69,7 @@ type Host struct {
 	calls   singleflight.Group
 
 	revision  atomic.Uint64
+	announced atomic.Bool
 	committed chan struct{}
 	stop      context.CancelFunc
 	stopped   sync.WaitGroup
@@ -120,7 +121,8 @@ func serve[Req, Reply any](h *Host, op string, handler func(context.Context, Req
 // Committed tells the views that follow this shard of a new revision. It never blocks.
 func (h *Host) Committed(revision uint64) {
 	h.revision.Store(revision)
-	if h.states.Len() > 0 {
+	// The first notice goes out regardless, so that views open their leaves on this new leader.
+	if !h.announced.Swap(true) || h.states.Len() > 0 {
 		select {
 		case h.committed <- struct{}{}:
 		default:
@@ -138,8 +140,6 @@ func (h *Host) Close() {
 func (h *Host) tend(ctx context.Context) {
 	sweep := time.NewTicker(sweepEvery)
 	defer sweep.Stop()
-	// The states of the leader before are gone, so views should open their leaves here soon.
-	h.notify()
 	for {
 		select {
 		case <-ctx.Done():

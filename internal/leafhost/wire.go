@@ -2,6 +2,9 @@ package leafhost
 
 import (
 	"math"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -30,6 +33,12 @@ func leafSubject(s transport.Subjects, shard, op string) string { return s.Inter
 // NoticeSubject is where a shard's leader says that it has a new revision.
 // Notices may be lost or merged, so they only make a view prompt, never right.
 func NoticeSubject(s transport.Subjects, shard string) string { return s.Internal("revision", shard) }
+
+// NoticedRevision is the revision in a notice, or 0 if it holds none.
+func NoticedRevision(notice *nats.Msg) uint64 {
+	revision, _ := strconv.ParseUint(string(notice.Data), 10, 64)
+	return revision
+}
 
 // token names a state of a leaf in one leader's memory.
 type token string
