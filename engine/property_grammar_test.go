@@ -78,7 +78,7 @@ var features = map[string]string{
 		$mark     asymmetric | irreflexive | anti_transitive`,
 	"functional": `
 		$sentence ($merging $relation) | (functionalInArg $relation $position) | (unique $relation $position) | ($relation $term $term) | ($relation $term $term) | ($relation $term $position)
-		$opening  ($merging p) | (p A B) | (p $term $term) | ($relation B A)
+		$opening  ($merging p) | (anti_symmetric $relation) | (p A B) | (p $term $term) | ($relation B A)
 		$merging  functional | functional | anti_symmetric | anti_symmetric | injection | surjection | bijection
 		$position 1 | 2`,
 	"lengths": `
@@ -91,6 +91,10 @@ var features = map[string]string{
 		$sentence $deriving | $deriving | $deriving | (not $deriving) | (implies $fact $deriving)
 		$deriving (transitive $relation) | (symmetric $relation) | (inverse $relation $relation) | (arg $relation $position $type) | (interArg $relation 1 $type 2 $type)
 		$position 1 | 2`,
+	"closure": `
+		$opening  (transitive p) | (transitive q) | (p A B) | (p B C)
+		$sentence $switch | $switch | $switch
+		$switch   (transitive $relation) | (irreflexive $relation) | (genl $relation $relation) | (except (p A B)) | (implies (p A B) (genl a b))`,
 	"roster": `
 		$sentence (forced_monotonic_predicate $type) | (forced_monotonic_predicate $relation) | (implies $fact $rostered) | (implies $rostered $fact) | $rostered | (not $rostered)
 		$opening  (forced_monotonic_predicate a) | (forced_monotonic_predicate b) | (implies $bodyX (b ?x)) | (a $term)
@@ -108,7 +112,7 @@ var features = map[string]string{
 		$link     (genl $kind $kind) | (genl $kind $kind) | (genl $kind $kind) | (in $kind $kind)
 		$aside    (transitive in) | (transitive in) | (asymmetric p)
 		$kind     k | l | m
-		$opening  ($carry p 1 genl) | $carrier | (genl k l) | (genl l m) | (p l A) | (not (p $kind A)) | $aside
+		$opening  ($carry p 1 genl) | $carrier | (genl k l) | (genl l m) | (p l A) | (not (p k A)) | (not (p m A))
 		$position 1 | 2
 		$query    $claim`,
 	"numbers": `
@@ -145,6 +149,7 @@ type mix struct {
 
 var mixes = []mix{
 	{"recursion", "graph", ""},
+	{"closure", "graph closure", "defeat"},
 	{"defeats", "denials", "defeat negation conflict"},
 	{"guards", "denials guards or wide", "refusal defeat"},
 	{"contexts", "denials guards contexts excepts", "defeat hidden"},

@@ -39,6 +39,8 @@ func (m mix) history(seed uint64) history {
 	g["$earlier"] = []string{"$fact"}
 	h := history{seed: seed}
 	monotonic, sources := 2+random.IntN(5), random.IntN(4) == 0
+	// Some histories retract about as much as they assert, and so cross the same thresholds again and again.
+	calm := pick(random, []int{4, 4, 2})
 	for _, opening := range g["$opening"] {
 		if random.IntN(len(g["$opening"])) < 6 {
 			w := engine.Write{Assert: []sentence.Expr{mustParse(g.expand(random, opening))}, Context: engine.Universe}
@@ -51,7 +53,7 @@ func (m mix) history(seed uint64) history {
 	for range 12 + random.IntN(24) {
 		s := step{Write: engine.Write{Context: g.expand(random, "$context")}}
 		for range pick(random, []int{1, 1, 1, 1, 1, 2, 2, 5}) {
-			if earlier := h.earlier(random); len(earlier.Assert) > 0 && random.IntN(4) == 0 {
+			if earlier := h.earlier(random); len(earlier.Assert) > 0 && random.IntN(calm) == 0 {
 				s.Context, s.Retract = earlier.Context, append(s.Retract, pick(random, earlier.Assert))
 				continue
 			}
@@ -66,7 +68,7 @@ func (m mix) history(seed uint64) history {
 		}
 		if sources {
 			s.Source = pick(random, []string{"", "north", "south"})
-			s.Replace = s.Source != "" && len(s.Retract) == 0 && random.IntN(8) == 0
+			s.Replace = s.Source != "" && len(s.Retract) == 0 && random.IntN(2*calm) == 0
 		}
 		for range pick(random, []int{0, 1, 1, 1, 2}) {
 			s.readers = append(s.readers, g.expand(random, "$context"))

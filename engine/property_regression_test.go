@@ -31,6 +31,14 @@ var rare = map[string]string{
 		(arityMin q 3) (partition d d b)
 		(set/monotonic (q A)) (b B) (d B)
 		(arityMin q 2) (partition a d b)`,
+	"an edge goes in the write that stops edges being kept": `
+		(q D C)
+		(transitive q)
+		(do/retract (q D C)) (irreflexive q)
+		(do/retract (irreflexive q)) (q C A)`,
+	"a backward conclusion is no roster fact": `
+		(forced_monotonic_predicate p) (p A B)
+		(set/backwardRule (implies (p ?y ?x) (p ?x A)))`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

@@ -235,7 +235,8 @@ func (s state) checkPremises(v *engine.Value) error {
 func TestEachMixBringsItsFeaturesAbout(t *testing.T) {
 	for _, m := range mixes {
 		reached := map[string]int{}
-		for seed := range uint64(12) {
+		missing := strings.Fields(m.reaches)
+		for seed := uint64(0); seed < 30 && len(missing) > 0; seed++ {
 			var p reference.Premises
 			for _, step := range m.history(seed + 1).steps {
 				var err error
@@ -246,12 +247,10 @@ func TestEachMixBringsItsFeaturesAbout(t *testing.T) {
 					t.Fatalf("%s, seed %d: %v", m.name, seed+1, err)
 				}
 			}
+			missing = slices.DeleteFunc(missing, func(feature string) bool { return reached[feature] > 0 })
 		}
-		t.Log(m.name, reached)
-		for feature := range strings.FieldsSeq(m.reaches) {
-			if reached[feature] == 0 {
-				t.Errorf("%s never reaches %s", m.name, feature)
-			}
+		if len(missing) > 0 {
+			t.Errorf("%s never reaches %v", m.name, missing)
 		}
 	}
 }

@@ -188,6 +188,12 @@ func (p *pass) seed() {
 			for tuple := range p.relation(of).stated.Prefixed() {
 				p.rebase(p.relation(mirror), tuple)
 			}
+			// A mirror that is going hears of no retraction, and must not keep the row until it comes back.
+			if rows := p.restated[of]; rows != nil {
+				for tuple := range rows.All() {
+					p.rebase(p.relation(mirror), tuple)
+				}
+			}
 		})
 	}
 	for id, rows := range inOrder(p.restated) {

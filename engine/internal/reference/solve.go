@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -93,7 +94,7 @@ func (w *world) step(g form.Goal, m match) []match {
 	switch terms := m.fill(g.Terms); {
 	case g.Kind == form.Match:
 		for _, a := range w.holds.byNode[nodeOf(g.Literal)] {
-			next := match{m.bindings, m.offRoster || !w.onRoster(a) || !w.facts.has(a)}
+			next := match{m.bindings, m.offRoster || !w.onRoster(a) || !cmp.Or(w.stored, w.facts).has(a)}
 			all = append(all, next.unify(g.Literal.Args, a.args)...)
 		}
 	case g.Kind == form.Evaluate:

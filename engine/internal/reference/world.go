@@ -32,6 +32,8 @@ type world struct {
 	run   map[running]*form.Rule
 	void  *set
 	lost  *set // supported, and defeated
+
+	stored *set // where facts holds backward conclusions too: the facts without them
 }
 
 // running is a stated or generated rule. It is trusted if it may conclude a roster fact.
@@ -88,7 +90,7 @@ func (w *world) decided() *world {
 func (w *world) backward(defeated *set) *world {
 	asked := *w
 	asked.facts, asked.holds, asked.void, asked.lost = setOf(w.facts.list...), setOf(w.holds.list...), setOf(), setOf()
-	asked.defeated = defeated
+	asked.defeated, asked.stored = defeated, w.facts
 	return asked.until(func() {
 		asked.fire(form.Backward)
 		asked.readFacts()
