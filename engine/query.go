@@ -70,37 +70,39 @@ type question struct {
 }
 
 func (r *Reader) ask(body sentence.Expr) (*question, error) {
-	query, err := form.Ask(body)
+	q, err := r.compile(body)
 	if err != nil {
 		return nil, err
 	}
-	if goal := solveGoal(&query.Body); goal != nil {
-		return nil, goal.Written.Errorf(sentence.Malformed, "%s needs a solver, which this reader does not have", goal.Written.Head())
+	if goals := solveGoals(&q.Body); len(goals) > 0 {
+		return nil, goals[0].Written.Errorf(sentence.Malformed, "%s needs a solver, and none is used here: ask it as a query", goals[0].Written.Head())
 	}
-	q := &question{Reader: r, Query: query, body: body, terms: r.model.Dict.Scratch()}
-	head := make([]sentence.Expr, len(query.Variables))
-	for i, name := range query.Variables {
-		head[i] = sentence.Var(name)
-	}
-	vocabulary, in := r.model.Vocabulary(q.terms), program.Instance{Rule: &form.Rule{}}
-	for _, goals := range program.Alternatives(&q.Body) {
-		q.clauses = append(q.clauses, in.Clause(vocabulary, vocabulary.Sources, goals, head).Seal())
-	}
-	asked, err := r.model.Ask(q.terms, q.clauses)
-	q.tables, q.backward, q.steps = asked.Tables, asked.Backward, asked.Steps
-	return q, err
+	return q, q.prepare(nil)
 }
 
-func solveGoal(goal *form.Goal) *form.Goal {
-	if goal.Kind == form.Cautiously || goal.Kind == form.Bravely {
-		return goal
+func (r *Reader) compile(body sentence.Expr) (*question, error) {
+	query, err := form.Ask(body)
+	return &question{Reader: r, Query: query, body: body, terms: r.model.Dict.Scratch()}, err
+}
+
+// prepare makes the clauses, and the tables that they read.
+func (q *question) prepare(solved []solvedGoal) error {
+	head := make([]sentence.Expr, len(q.Variables))
+	for i, name := range q.Variables {
+		head[i] = sentence.Var(name)
 	}
-	for i := range goal.Goals {
-		if found := solveGoal(&goal.Goals[i]); found != nil {
-			return found
+	vocabulary, in := q.model.Vocabulary(q.terms), program.Instance{Rule: &form.Rule{}}
+	for _, goals := range program.Alternatives(&q.Body) {
+		q.clauses = append(q.clauses, routeSolved(in.Clause(vocabulary, vocabulary.Sources, goals, head), solved).Seal())
+	}
+	asked, err := q.model.Ask(q.terms, q.clauses)
+	q.tables, q.backward, q.steps = asked.Tables, asked.Backward, q.steps+asked.Steps
+	for _, s := range solved {
+		if s.rows != nil {
+			q.tables = q.tables.With(s.relation, s.rows)
 		}
 	}
-	return nil
+	return err
 }
 
 // wholeTable returns the table whose believed rows are exactly the answers, if there is one.

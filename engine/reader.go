@@ -22,6 +22,9 @@ func (r *Reader) Size() int { return r.model.Facts }
 // Satisfiable reports whether the reader holds no conflict.
 func (r *Reader) Satisfiable() bool { return r.model.Conflicted == 0 }
 
+// Merged reports whether the reader reads some symbols as one.
+func (r *Reader) Merged() bool { return r.model.Tables.Get(r.model.Dict.Representatives).Len() > 0 }
+
 // Profile names the top rules by work done, and the top predicates by memory.
 func (r *Reader) Profile(top int) Profile {
 	rules := map[string]RuleCost{}

@@ -37,6 +37,7 @@ func run(args []string) error {
 	flags := pflag.NewFlagSet("coordinator", pflag.ContinueOnError)
 	connection.AddFlags(flags, "nats")
 	telemetry.AddFlags(flags)
+	config.Solving.AddFlags(flags)
 	flags.IntVar(&config.Replicas, "stream-replicas", 1, "copies that JetStream keeps of handles, view definitions and view feeds")
 	switch err := flags.Parse(args); {
 	case err != nil:

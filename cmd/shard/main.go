@@ -63,6 +63,7 @@ func command() *cobra.Command {
 	flags.DurationVar(&c.History, "history", shard.DefaultHistory, "how long old revisions stay readable, for cursors and feeds")
 	flags.DurationVar(&c.IDRetention, "id-retention", shard.DefaultIDRetention, "how long the id of a write is remembered")
 	flags.BoolVar(&o.recover, "recover", false, "make this stopped replica the only member of a shard that has lost its quorum, and exit")
+	c.Solving.AddFlags(flags)
 	o.nats.AddFlags(flags, "nats")
 	o.process.AddFlags(flags)
 	return cmd

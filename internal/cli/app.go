@@ -23,6 +23,7 @@ import (
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/internal/dev"
 	"github.com/tenet-kb/tenet/internal/natsconn"
+	"github.com/tenet-kb/tenet/internal/solving"
 )
 
 // The exit codes.
@@ -60,6 +61,7 @@ type app struct {
 	json       bool
 	strict     bool
 	warnings   int
+	solving    solving.Options
 }
 
 // Main runs a command line and returns its exit code.
@@ -142,7 +144,7 @@ It exits with 0 for yes, 1 for no (no answer, not believed, a failed test) and 2
 	}
 	group("With no server:", a.runCommand(), a.checkCommand(), a.testCommand(), a.replCommand(), a.devCommand())
 	group("Write:", a.assertCommand(), a.retractCommand(), a.loadCommand(), a.previewCommand())
-	group("Ask:", a.queryCommand(), a.whyCommand(), a.whatifCommand(), a.clashesCommand(), a.watchCommand(), a.premisesCommand())
+	group("Ask:", a.queryCommand(), a.whyCommand(), a.whatifCommand(), a.clashesCommand(), a.resolveCommand(), a.watchCommand(), a.premisesCommand())
 	group("Join shards:", a.viewCommand(), a.handleCommand(), a.prepareCommand())
 	group("Operate:", a.statusCommand(), a.profileCommand(), a.exportCommand(), a.backupCommand(), a.restoreCommand(), a.replicaCommand())
 	return root

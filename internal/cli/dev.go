@@ -29,6 +29,7 @@ It asks for no credentials, which is why it listens on loopback unless --host sa
 	flags.IntVar(&config.Port, "port", nats.DefaultPort, "`port` to listen on; 0 takes a free one")
 	flags.StringSliceVar(&config.Shards, "shards", []string{defaultShard}, "`names` of the shards")
 	flags.IntVar(&config.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse a write that derives more than `N` facts")
+	config.Solving.AddFlags(flags)
 	verbose := flags.BoolP("verbose", "v", false, "log what the services do")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -34,6 +35,7 @@ func (a *app) runCommand() *cobra.Command {
 	output := a.addAnswerFlags(cmd)
 	a.addStrictFlag(cmd)
 	tables.AddFlags(flags)
+	a.solving.AddFlags(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *goal == "" {
@@ -55,7 +57,7 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return locate(text, a.answerLocally(reader, query, output, warnings))
+		return locate(text, a.answerLocally(cmd.Context(), reader, query, output, warnings))
 	}
 	return cmd
 }
@@ -142,15 +144,15 @@ func (k *sampler) add(s sentence.Expr) bool {
 	return true
 }
 
-func (a *app) answerLocally(reader *engine.Reader, query sentence.Expr, output *answerOptions, warnings []engine.Warning) error {
+func (a *app) answerLocally(ctx context.Context, reader *engine.Reader, query sentence.Expr, output *answerOptions, warnings []engine.Warning) error {
 	if output.count {
-		total, err := reader.Count(query)
+		total, err := a.solving.Count(ctx, reader, query)
 		if err != nil {
 			return err
 		}
 		return a.printCount(summary{Total: total, Warnings: warnings})
 	}
-	answers, err := reader.Query(query)
+	answers, err := a.solving.Query(ctx, reader, query)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/internal/leafhost"
 	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/solving"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -46,6 +47,8 @@ type Config struct {
 	Replicas int
 	// Lease is how long a silent coordinator keeps its views. The first to start sets it for all.
 	Lease time.Duration
+	// Solving says how dilemmas are resolved.
+	Solving solving.Options
 }
 
 // Coordinator serves the handle and view subjects.
@@ -66,6 +69,7 @@ type Coordinator struct {
 	building   singleflight.Group
 	cursors    *leafhost.Cache[string, *reading]
 	pages      *leafhost.Pager
+	flats      *leafhost.Cache[string, *flat]
 
 	lock     sync.Mutex
 	views    map[string]*view // those that run here
@@ -97,6 +101,7 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 		viewVerbs: map[string]viewVerb{},
 		states:    leafhost.NewCache[string, *composite.State](maxStates, stateIdle),
 		cursors:   leafhost.NewCache[string, *reading](maxCursors, cursorIdle),
+		flats:     leafhost.NewCache[string, *flat](maxFlat, stateIdle),
 		pages:     leafhost.NewPager(config.Conn),
 		views:     map[string]*view{},
 	}
@@ -127,6 +132,9 @@ func (c *Coordinator) listen() error {
 		routeView(c, transport.VerbClashes, func(ctx context.Context, v *view, req *transport.ComposedClashesRequest) (transport.ComposedClashesReply, error) {
 			return c.clashes(ctx, v, req)
 		}),
+		routeView(c, transport.VerbResolve, func(ctx context.Context, v *view, req *transport.ComposedResolveRequest) (transport.ComposedResolveReply, error) {
+			return c.resolve(ctx, v, req)
+		}),
 		routeView(c, transport.VerbPreview, c.preview),
 		routeView(c, transport.VerbStatus, c.viewStatus),
 		routeView(c, transport.VerbDelete, c.deleteView),
@@ -144,6 +152,9 @@ func (c *Coordinator) listen() error {
 		}),
 		serve(c, handle(transport.VerbClashes), func(ctx context.Context, req *transport.ComposedClashesRequest) (transport.ComposedClashesReply, error) {
 			return c.clashes(ctx, handles{c}, req)
+		}),
+		serve(c, handle(transport.VerbResolve), func(ctx context.Context, req *transport.ComposedResolveRequest) (transport.ComposedResolveReply, error) {
+			return c.resolve(ctx, handles{c}, req)
 		}),
 		serve(c, rpc.Route{Subject: c.Subjects.Views(), Name: "views.list"}, c.listViews),
 	}
@@ -202,6 +213,7 @@ func (c *Coordinator) supervise() {
 			c.states.Sweep(now)
 			c.cursors.Sweep(now)
 			c.pages.Sweep(now)
+			c.flats.Sweep(now)
 		}
 	}
 }

@@ -170,7 +170,11 @@ func (c *Coordinator) query(ctx context.Context, from source, req *transport.Com
 	}
 	start := cursor{Page: leafhost.Page{Query: req.Query, Count: req.Count}, Scope: req.Scope, Context: req.Context}
 	next, err := paged(ctx, c, from, start, req.Paging, req.ReadOptions, func(r *reading, page leafhost.Page) (_, _ int, err error) {
-		reply.QueryReply, err = r.query(ctx, c.pages, page)
+		if engine.NeedsSolver(page.Query) {
+			reply.QueryReply, err = c.solve(ctx, r, page)
+		} else {
+			reply.QueryReply, err = r.query(ctx, c.pages, page)
+		}
 		if err == nil && r.leaf == nil && page.Offset == 0 {
 			reply.Warnings = queryWarnings(ctx, r.state, page.Query, !req.Stale)
 		}

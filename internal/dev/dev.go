@@ -24,6 +24,7 @@ import (
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/internal/coordinator"
 	"github.com/tenet-kb/tenet/internal/shard"
+	"github.com/tenet-kb/tenet/internal/solving"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -39,6 +40,7 @@ type Config struct {
 	Shards []string
 	// MaxFacts is the limit on one reader's model. 0 means the engine's default.
 	MaxFacts int
+	Solving  solving.Options
 	// Private opens no port: only Client reaches the cluster.
 	Private bool
 	// Lean leaves out ingest and shards' feeds, and starts the coordinator only on Coordinate.
@@ -198,7 +200,7 @@ func (c *Cluster) AddShard(ctx context.Context, name string) error {
 	}
 	config := shard.Config{
 		Name: name, Conn: conn, Subjects: c.subjects, Logger: c.config.Logger,
-		NoStreams: c.config.Lean, MaxFacts: c.config.MaxFacts,
+		NoStreams: c.config.Lean, MaxFacts: c.config.MaxFacts, Solving: c.config.Solving,
 	}
 	if c.config.Dir != "" {
 		config.Dir = filepath.Join(c.config.Dir, "shards", name)
@@ -234,7 +236,7 @@ func (c *Cluster) Coordinate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	started, err := coordinator.Start(ctx, coordinator.Config{Conn: conn, Subjects: c.subjects, Logger: c.config.Logger})
+	started, err := coordinator.Start(ctx, coordinator.Config{Conn: conn, Solving: c.config.Solving, Subjects: c.subjects, Logger: c.config.Logger})
 	if err != nil {
 		return fmt.Errorf("start the coordinator: %w", err)
 	}

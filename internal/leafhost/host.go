@@ -94,6 +94,7 @@ func Start(config Config) (*Host, error) {
 	if err := errors.Join(pingErr, prepareErr,
 		serve(h, opOpen, h.open), serve(h, opExtend, h.extend), serve(h, opAdvance, h.advance), serve(h, opSuppose, h.suppose),
 		serve(h, opQuery, h.query), serve(h, opWhy, h.why), serve(h, opClashes, h.clashes), serve(h, opSurvey, h.survey),
+		serve(h, opFlatten, h.flatten),
 		serve(h, opCurrent, h.current), serve(h, opHold, h.hold), serve(h, opRelease, h.release), serve(h, opProgram, h.program),
 	); err != nil {
 		h.server.Close()

@@ -56,12 +56,20 @@ func (p *Pager) Query(reader *engine.Reader, page Page) (reply transport.QueryRe
 		reply.Total, err = reader.Count(page.Query)
 		return reply, err
 	}
+	return p.Answer(reader, page, reader.Query)
+}
+
+// Answer is Query, with another way to find all of the reader's answers.
+func (p *Pager) Answer(reader *engine.Reader, page Page, find func(sentence.Expr) (*engine.Answers, error)) (reply transport.QueryReply, err error) {
 	key := pagedQuery{reader, page.Query.String()}
 	answers, ok := p.answers.Get(key)
 	if !ok {
-		if answers, err = reader.Query(page.Query); err != nil {
+		if answers, err = find(page.Query); err != nil {
 			return reply, err
 		}
+	}
+	if page.Count {
+		return transport.QueryReply{Total: answers.Len()}, nil
 	}
 	window := p.Window(page.Offset, page.Limit)
 	reply.Answers, reply.Variables, reply.Total = takeFrom(window, answers.Len(), answers.At), answers.Variables(), answers.Len()

@@ -43,7 +43,7 @@ func expectBelief(ctx context.Context, reader client.Reader, form sentence.Expr)
 	if !ok || expected == "believed" && len(detail) == 1 && detail[0] != "monotonic" && detail[0] != "default" {
 		return nil, misuse(form)
 	}
-	why, err := reader.Why(ctx, args[0], 0)
+	why, err := believes(ctx, reader, args[0])
 	if err != nil {
 		return nil, err
 	}
@@ -54,10 +54,22 @@ func expectBelief(ctx context.Context, reader client.Reader, form sentence.Expr)
 	if found == expected && (len(detail) == 0 || detail[0] == foundDetail) {
 		return nil, nil
 	}
-	if found += ", " + foundDetail; why.Cause != nil {
+	if found = strings.TrimSuffix(found+", "+foundDetail, ", "); why.Cause != nil {
 		found += ": " + why.Cause.Message
 	}
 	return &Finding{Expected: strings.Join(append([]string{expected}, detail...), ", "), Found: found}, nil
+}
+
+// believes asks why or, of a cautiously or bravely goal, which has no proof, whether it has an answer.
+func believes(ctx context.Context, reader client.Reader, s sentence.Expr) (why client.Explanation, err error) {
+	if !engine.NeedsSolver(s) {
+		return reader.Why(ctx, s, 0)
+	}
+	for answer, err := range reader.Query(ctx, s) {
+		why.Believed, why.Strength = err == nil, answer.Strength
+		return why, err
+	}
+	return why, nil
 }
 
 func expectAnswers(ctx context.Context, reader client.Reader, form sentence.Expr) (*Finding, error) {

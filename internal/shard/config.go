@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/internal/solving"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -54,6 +55,8 @@ type Config struct {
 	History time.Duration
 	// IDRetention is how long a write's id is remembered.
 	IDRetention time.Duration
+	// Solving says how dilemmas are resolved.
+	Solving solving.Options
 
 	probes probes
 }

@@ -65,7 +65,7 @@ func (r reader) query(ctx context.Context, _ string, req *transport.QueryRequest
 		if err != nil {
 			return listing{}, err
 		}
-		answers, err := beliefs.Query(q.Query)
+		answers, err := r.config.Solving.Query(ctx, beliefs, q.Query)
 		if err != nil {
 			return listing{}, err
 		}
@@ -87,7 +87,7 @@ func (r reader) count(ctx context.Context, req *transport.QueryRequest) (json.Ra
 	if err != nil {
 		return nil, err
 	}
-	total, err := beliefs.Count(req.Query)
+	total, err := r.config.Solving.Count(ctx, beliefs, req.Query)
 	if err != nil {
 		return nil, err
 	}

@@ -51,6 +51,7 @@ func (r *routes) reads(from reader, route func(verb string) rpc.Route) {
 	r.keep(rpc.Handle(server, route(transport.VerbQuery), from.query))
 	r.keep(rpc.Handle(server, route(transport.VerbWhy), from.why))
 	r.keep(rpc.Handle(server, route(transport.VerbClashes), from.clashes))
+	r.keep(rpc.Handle(server, route(transport.VerbResolve), from.resolve))
 	r.keep(rpc.Handle(server, route(transport.VerbPremises), from.premises))
 	r.keep(rpc.Handle(server, route(transport.VerbProfile), from.profile))
 }

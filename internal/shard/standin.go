@@ -35,7 +35,7 @@ func newStandIn(s *Shard) *standIn {
 	return in
 }
 
-var readVerbs = []string{transport.VerbQuery, transport.VerbWhy, transport.VerbClashes, transport.VerbPremises, transport.VerbProfile}
+var readVerbs = []string{transport.VerbQuery, transport.VerbWhy, transport.VerbClashes, transport.VerbResolve, transport.VerbPremises, transport.VerbProfile}
 
 func (in *standIn) engage() error {
 	in.mu.Lock()

@@ -50,7 +50,7 @@ func compareBools(a, b bool) int {
 
 // Literals visits the literals of a body, saying which lie within a guard.
 func Literals(goal *form.Goal, guarded bool, visit func(literal *form.Literal, guarded bool)) {
-	if goal.Kind == form.Match {
+	if goal.Kind == form.Match || goal.Kind == form.Cautiously || goal.Kind == form.Bravely {
 		visit(&goal.Literal, guarded)
 	}
 	for i := range goal.Goals {

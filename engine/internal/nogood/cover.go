@@ -7,9 +7,9 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
 
-// maxCombinations bounds the nogoods that one search finds of one cover. Each
+// MaxCombinations bounds the nogoods that one search finds of one cover. Each
 // choice of a denial for each part is a nogood, so there can be exponentially many.
-const maxCombinations = 4096
+const MaxCombinations = 4096
 
 // cover finds a fact at or below a whole with, for each part, a denial at or above it.
 func (j *Judge) cover(shape intern.Shape) []finder {
@@ -70,7 +70,7 @@ func (j *Judge) findCovers(mark Fact, roles [][]intern.Relation, f Fact) bool {
 		}
 		cast := slices.Clone(players)
 		cast[i] = []Fact{f}
-		budget := maxCombinations
+		budget := MaxCombinations
 		if !j.combine(mark, cast, []Fact{f}, &budget) {
 			return false
 		}

@@ -59,6 +59,8 @@ type Judge struct {
 	Taxonomy
 	// Steps counts the rows and probes of its searches.
 	Steps int
+	// Looked, if set, is told of each lookup of other members.
+	Looked func(relation intern.Relation, columns table.Columns, pattern []intern.Term)
 
 	dict    *intern.Dictionary
 	grounds table.Set
@@ -190,7 +192,9 @@ func (j *Judge) Firm(f Fact) bool {
 
 // member returns a row if it is one that the search at hand counts.
 func (j *Judge) member(relation intern.Relation, tuple []intern.Term) (Fact, bool) {
-	j.Steps++
+	if j.Steps++; j.Looked != nil {
+		j.Looked(relation, table.Column(len(tuple))-1, tuple)
+	}
 	f := Fact{Relation: relation, Tuple: tuple, Label: j.facts.Get(relation).Get(tuple)}
 	return f, f.Label != table.Absent && (!j.firmOnly || j.Firm(f))
 }
@@ -200,6 +204,9 @@ func (j *Judge) member(relation intern.Relation, tuple []intern.Term) (Fact, boo
 func (j *Judge) members(asked Fact, relations []intern.Relation, columns table.Columns, pattern []intern.Term) iter.Seq[Fact] {
 	return func(yield func(Fact) bool) {
 		for _, relation := range relations {
+			if j.Looked != nil {
+				j.Looked(relation, columns, pattern)
+			}
 			if relation == asked.Relation && agrees(asked.Tuple, columns, pattern) && !yield(asked) {
 				return
 			}

@@ -100,7 +100,7 @@ func (c *compiler) instantiate(in *Instance, depth uint32) {
 		relation := c.Dict.Relation(shape)
 		c.Conclusions[relation] = append(c.Conclusions[relation], Conclusion{in, &in.Rule.Heads[i]})
 		switch in.Mode {
-		case form.Forward:
+		case form.Forward, form.Assumption: // a solve needs goals routed to what it may choose
 			c.ensure(shape)
 		case form.Backward:
 			c.ensure(shape.As(intern.Concluded))

@@ -1,6 +1,9 @@
 package program
 
 import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 )
 
@@ -11,7 +14,7 @@ func (in *Instance) Transitivity() bool {
 
 // edges makes the rule of a transitive predicate run as edge × closure. That
 // finds the same facts only while none in the middle of a path can be missing,
-// so a predicate whose facts could be defeated or hidden keeps closure × closure.
+// so a predicate whose facts could be defeated, hidden or chosen keeps closure × closure.
 func (c *compiler) edges() {
 	edgesOf := map[intern.Relation]intern.Relation{}
 	for _, clause := range c.Clauses {
@@ -23,7 +26,7 @@ func (c *compiler) edges() {
 		denied := shape
 		denied.Denied = true
 		if c.Tables.Get(c.Dict.Lookup(denied)) == nil && c.Tables.Get(c.Dict.Twin(clause.Head, intern.Hidden)) == nil &&
-			!c.exposed(shape.Predicate) {
+			!c.exposed(shape.Predicate) && !slices.ContainsFunc(c.Conclusions[clause.Head], Conclusion.isChoice) {
 			edgesOf[clause.Head] = c.Dict.Relation(shape.As(intern.Edge))
 		}
 	}
@@ -48,6 +51,8 @@ func (c *compiler) edges() {
 		}
 	}
 }
+
+func (h Conclusion) isChoice() bool { return h.Mode == form.Assumption }
 
 // mirror makes the premises of a fact relation support another relation too.
 func (c *compiler) mirror(of, mirror intern.Relation) {
