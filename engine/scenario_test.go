@@ -43,6 +43,9 @@ func playScenario(t *testing.T, path string) {
 	if slices.ContainsFunc(forms, func(e sentence.Expr) bool { return e.Head() == "in/shard" }) {
 		t.Skip("it takes several shards, so tenet test runs it")
 	}
+	if slices.ContainsFunc(forms, engine.NeedsSolver) {
+		t.Skip("it takes a solver, so tenet test runs it")
+	}
 	p := player{state: newState(), context: engine.Universe}
 	for _, e := range forms {
 		if err := p.play(e); err != nil {

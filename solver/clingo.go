@@ -81,7 +81,7 @@ func aspRules(p *problem.Problem) string {
 
 // run returns the numbers that clingo's last answer shows.
 func (c Clingo) run(ctx context.Context, program string, flags ...string) (map[int]bool, error) {
-	const exhausted = 30 // clingo's exit status once it has a model and has searched to the end
+	const exhausted = 30                                                                                                    // clingo's exit status once it has a model and has searched to the end
 	cmd := exec.CommandContext(ctx, c.Path, append(flags, "--outf=2", "--quiet=1", "--warn=none", "--opt-strategy=usc")...) //nolint:gosec // the operator names it
 	var complaints bytes.Buffer
 	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = strings.NewReader(program), &complaints, time.Second
@@ -93,7 +93,9 @@ func (c Clingo) run(ctx context.Context, program string, flags ...string) (map[i
 		return nil, fmt.Errorf("%s did not finish a search (%v): %.200s", c.Path, err, &complaints) //nolint:errorlint // it may be nil
 	}
 	var report struct {
-		Call []struct{ Witnesses []struct{ Value []json.Number } }
+		Call []struct {
+			Witnesses []struct{ Value []json.Number }
+		}
 	}
 	if err = json.Unmarshal(output, &report); err != nil || len(report.Call) != 1 || len(report.Call[0].Witnesses) == 0 {
 		return nil, fmt.Errorf("%s gave no answer that could be read: %.200s", c.Path, output)

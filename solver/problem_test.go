@@ -108,7 +108,7 @@ func pigeons(holes int) *problem.Problem {
 	for pigeon := range holes + 1 {
 		var nowhere []problem.Atom
 		for hole := 1; hole <= holes; hole++ {
-			p.Free, nowhere = append(p.Free, pigeon*holes+hole), append(nowhere, -(pigeon*holes + hole))
+			p.Free, nowhere = append(p.Free, pigeon*holes+hole), append(nowhere, -(pigeon*holes+hole))
 			for other := range pigeon {
 				broken(pigeon*holes+hole, other*holes+hole)
 			}

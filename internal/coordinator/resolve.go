@@ -152,7 +152,8 @@ func (c *Coordinator) resolve(ctx context.Context, from source, req *transport.C
 	return reply, err
 }
 
-// resolution lists the facts that the read sees. One that stopped early is kept only for its later pages.
+// resolution lists the facts that the read sees, and every removal and choice.
+// One that stopped early is kept only for its later pages.
 func (c *Coordinator) resolution(ctx context.Context, r *reading, laterPage bool) (*engine.Resolution, error) {
 	if r.state.Refuted() {
 		return nil, transport.Errorf(transport.CodeCondition, "a prepared leaf refutes the composition, so there are no facts to resolve: ask why")
@@ -174,7 +175,7 @@ func (c *Coordinator) resolution(ctx context.Context, r *reading, laterPage bool
 		if literal.Head() == "not" {
 			literal = literal.Items()[1]
 		}
-		return slices.ContainsFunc(leaves, func(l flatLeaf) bool { return l.Suffix != "" && strings.HasSuffix(literal.Head(), l.Suffix) })
+		return !v.Removed && !v.Chosen && slices.ContainsFunc(leaves, func(l flatLeaf) bool { return l.Suffix != "" && strings.HasSuffix(literal.Head(), l.Suffix) })
 	})
 	for i := range whole.Facts {
 		whole.Facts[i].Record = nil // a composition has no context to record in
