@@ -33,6 +33,7 @@ func TestGoals(t *testing.T) {
 		"a higher priority wins":        {tie + "(set/softConstraint 2 (implies (up ?h) (x))) (set/softConstraint 1 (implies (not (up ?h)) (and (y) (z))))", "(bravely (up ?h))", ""},
 		"an unrelated failure is apart": {tie + "(set/hardConstraint (implies (host ?h) (bad))) (host a)", "(bravely (up ?h))", "a"},
 		"a long chain":                  {repeat(60, "(disjoint t# t+1) (t# x)") + "(t60 x)", "(cautiously (t30 ?x))", "x"},
+		"many separate dilemmas":        {"(implies (up ?x) (some one))" + repeat(300, "(up #) (not (up #))"), "(bravely (some ?x))", "one"},
 		"many rivals":                   {"(unique n 1) (implies (n ?v) (some one))" + repeat(25, "(n #)"), "(cautiously (some ?x))", "one"},
 
 		"a contested edge":    {"(genl a b) (not (genl a b))", "(bravely (b ?x))", "limit: no exact solve is possible: (genl a b)"},

@@ -45,8 +45,9 @@ func randomProblem(r *rand.Rand) *problem.Problem {
 		}
 		return atoms
 	}
-	for range r.IntN(3) {
-		p.Costs = append(p.Costs, some())
+	for range r.IntN(5) {
+		level := some()
+		p.Costs = append(p.Costs, level[:min(len(level), 1<<r.IntN(6))])
 	}
 	p.Asked = some()
 	return p

@@ -14,11 +14,21 @@ type SAT struct{}
 
 // Solve implements problem.Solver.
 func (SAT) Solve(ctx context.Context, p *problem.Problem) (problem.Solution, error) {
-	s := &search{Problem: p, formula: complete(p), best: p.Model(make([]bool, p.Atoms+1))}
-	for _, level := range p.Costs {
-		if err := s.minimise(ctx, level); err != nil {
-			return problem.Solution{}, err
+	cheapest := make([]bool, p.Atoms+1)
+	for _, part := range split(p) {
+		s := newSearch(&part.Problem, make([]bool, part.Atoms+1))
+		for _, level := range part.Costs {
+			if err := s.minimise(ctx, level); err != nil {
+				return problem.Solution{}, err
+			}
 		}
+		for i, a := range part.atoms {
+			cheapest[a] = s.best[i+1]
+		}
+	}
+	s := newSearch(p, cheapest)
+	for _, level := range p.Costs {
+		s.hold(level)
 	}
 	holds, fails, err := s.consequences(ctx)
 	if err == nil && p.BreakTies {
@@ -31,7 +41,12 @@ func (SAT) Solve(ctx context.Context, p *problem.Problem) (problem.Solution, err
 type search struct {
 	*problem.Problem
 	*formula
-	best []bool
+	best  []bool
+	place []int // see nearby
+}
+
+func newSearch(p *problem.Problem, guess []bool) *search {
+	return &search{Problem: p, formula: complete(p), best: p.Model(guess)}
 }
 
 // try looks for a model that meets more clauses, for this once. If there is one, it becomes the best.
@@ -56,45 +71,60 @@ func (s *search) try(ctx context.Context, more ...[]int) (bool, error) {
 
 // minimise finds the least cost of a level by bisection, and holds the formula to it.
 func (s *search) minimise(ctx context.Context, level []problem.Atom) error {
-	none := make([][]int, len(level))
-	for i, a := range level {
-		none[i] = []int{-a}
-	}
 	// Most levels can cost nothing, which takes no counting to find.
 	if problem.Count(level, s.best) > 0 {
-		if _, err := s.try(ctx, none...); err != nil {
+		if _, err := s.try(ctx, noneOf(level)...); err != nil {
 			return err
 		}
 	}
-	cost := problem.Count(level, s.best)
-	if cost == 0 {
-		s.add(none...)
-		return nil
-	}
-	exceeds := s.count(s.nearby(level), cost+1)
-	for least := 1; least < cost; cost = problem.Count(level, s.best) {
-		if s.tooLarge() {
-			return problem.ErrTooLarge
-		}
+	exceeds := s.hold(level)
+	for least, cost := 1, problem.Count(level, s.best); least < cost; cost = problem.Count(level, s.best) {
 		middle := (least + cost) / 2
-		if found, err := s.try(ctx, []int{-exceeds[middle]}); err != nil {
+		found, err := s.try(ctx, []int{-exceeds[middle]})
+		if err != nil {
 			return err
-		} else if !found {
+		}
+		if found {
+			s.add([]int{-exceeds[problem.Count(level, s.best)]})
+		} else {
 			least = middle + 1
 		}
 	}
-	if cost < len(exceeds) {
+	return nil
+}
+
+// hold allows a level no more than it costs in the best model. Unless that is nothing, it returns the level's count.
+func (s *search) hold(level []problem.Atom) (exceeds []int) {
+	cost := problem.Count(level, s.best)
+	if cost == 0 {
+		s.add(noneOf(level)...)
+		return nil
+	}
+	if exceeds = s.count(s.nearby(level), cost+1); cost < len(exceeds) {
 		s.add([]int{-exceeds[cost]})
 	}
-	if s.tooLarge() {
-		return problem.ErrTooLarge
+	return exceeds
+}
+
+func noneOf(atoms []problem.Atom) [][]int {
+	units := make([][]int, len(atoms))
+	for i, a := range atoms {
+		units[i] = []int{-a}
 	}
-	return nil
+	return units
 }
 
 // nearby orders atoms so that those which share rules lie together. Counts of neighbours are
 // what a proof of the least cost is made of, and without them it can be exponentially long.
 func (s *search) nearby(atoms []problem.Atom) []problem.Atom {
+	if s.place == nil {
+		s.place = s.walk(atoms)
+	}
+	return slices.SortedStableFunc(slices.Values(atoms), func(a, b problem.Atom) int { return s.place[a] - s.place[b] })
+}
+
+// walk numbers all the atoms depth first, from some of them.
+func (s *search) walk(from []problem.Atom) []int {
 	neighbours := make([][]problem.Atom, s.Atoms+1)
 	for _, rule := range s.Rules {
 		for _, a := range rule.Body {
@@ -103,14 +133,14 @@ func (s *search) nearby(atoms []problem.Atom) []problem.Atom {
 		}
 	}
 	place, placed := make([]int, s.Atoms+1), 0
-	for stack := slices.Clone(atoms); len(stack) > 0; {
+	for stack := slices.Concat(s.Free, from); len(stack) > 0; {
 		a := stack[len(stack)-1]
 		if stack = stack[:len(stack)-1]; place[a] == 0 {
 			placed++
 			place[a], stack = placed, append(stack, neighbours[a]...)
 		}
 	}
-	return slices.SortedFunc(slices.Values(atoms), func(a, b problem.Atom) int { return place[a] - place[b] })
+	return place
 }
 
 // consequences asks for a model that shows something new about the asked atoms, until there is none.

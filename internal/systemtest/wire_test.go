@@ -137,6 +137,7 @@ func (w *wire) read(reader, scope string) {
 		w.ask(reader+".why", fmt.Sprintf(`{%s"sentence":%q}`, scope, fact))
 	}
 	w.ask(reader+".clashes", "{"+strings.TrimSuffix(scope, ",")+"}")
+	w.ask(reader+".resolve", "{"+strings.TrimSuffix(scope, ",")+"}")
 }
 
 func (w *wire) compose() {

@@ -161,7 +161,9 @@ func Resolve(ctx context.Context, solver problem.Solver, m *model.Model) (Resolu
 			unmet = append(unmet, hard...)
 		} else {
 			unmet = append(unmet, p.broken(p.Solution.Model, anyTier)...)
-			g.describe(p, solved)
+			if err := g.describe(p, solved); err != nil {
+				whole.Stopped = stoppedEarly(err)
+			}
 		}
 	}
 	for _, r := range facts {
@@ -212,15 +214,19 @@ func (g *Grounder) decidable() (facts []row) {
 	return facts
 }
 
-func (g *Grounder) describe(p *part, into map[string]Fact) {
+func (g *Grounder) describe(p *part, into map[string]Fact) error {
 	best := p.Solution.Model
 	for i, a := range p.asked {
 		f := Fact{Holds: p.Holds[i], Fails: p.Fails[i], Believed: best[p.numbers[a]], Removed: best[p.numbers[a.removal]], Chosen: best[p.numbers[a.choice]]}
-		if (f.Removed || f.Chosen) && g.ctx.Err() == nil {
+		if err := g.ctx.Err(); err != nil {
+			return err
+		}
+		if f.Removed || f.Chosen {
 			other := slices.Clone(best)
 			other[p.numbers[a.removal]], other[p.numbers[a.choice]] = false, false
 			f.Otherwise = g.breaches(slices.DeleteFunc(p.broken(p.Problem.Model(other), anyTier), func(r *requirement) bool { return best[p.numbers[r.broken]] }))
 		}
 		into[a.key()] = f
 	}
+	return nil
 }
