@@ -39,6 +39,9 @@ var rare = map[string]string{
 	"a backward conclusion is no roster fact": `
 		(forced_monotonic_predicate p) (p A B)
 		(set/backwardRule (implies (p ?y ?x) (p ?x A)))`,
+	"a monotonic backward conclusion is firm": `
+		(set/monotonic (c A)) (set/monotonic (d B)) (genl d c)
+		(set/backwardRule (implies (d B) (not (c A))))`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

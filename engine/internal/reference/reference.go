@@ -39,7 +39,8 @@ func (p Premises) Read(context string) (*Model, error) {
 		}
 	}
 	m.askedMonotonic = r.monotonic.backward(nil)
-	m.asked = m.believed.backward(r.defeats(m.believed.backward(nil).facts, m.believed, m.believed))
+	losers := r.defeats(m.believed.backward(nil).facts, m.believed, m.believed).list
+	m.asked = m.believed.backward(setOf(slices.DeleteFunc(losers, m.askedMonotonic.facts.has)...))
 	if r.tooLarge {
 		return nil, ErrTooLarge
 	}
