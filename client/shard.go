@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"iter"
+	"strconv"
+	"time"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/transport"
@@ -85,4 +87,5 @@ func (s Shard) Unprepare(ctx context.Context, name string) error {
 	return err
 }
 
-func newID() string { return rand.Text() }
+// newID begins with the time, so that a shard stores recent ids together, which is cheaper than scattering them.
+func newID() string { return strconv.FormatInt(time.Now().UnixMicro(), 36) + rand.Text() }

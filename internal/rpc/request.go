@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"encoding/json"
 	"sync/atomic"
 	"time"
 
@@ -52,9 +53,12 @@ func (r *request) sendValue(v any) error {
 	if v == nil {
 		v = struct{}{}
 	}
-	body, err := transport.Marshal(v)
-	if err != nil {
-		return err
+	body, _ := v.(json.RawMessage)
+	if len(body) == 0 {
+		var err error
+		if body, err = transport.Marshal(v); err != nil {
+			return err
+		}
 	}
 	s := r.server
 	reply := &nats.Msg{Subject: r.msg.Reply, Data: body}

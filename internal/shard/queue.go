@@ -57,13 +57,22 @@ func (q *queue) add(j *job) error {
 	return errOverloaded
 }
 
-// take waits for a job, and returns it with those behind it. It returns none once ctx has ended.
-func (q *queue) take(ctx context.Context) (jobs []*job) {
+// take waits for a job, and returns it with those behind it. Until hurry is closed it
+// waits for enough of them. It returns none once ctx has ended.
+func (q *queue) take(ctx context.Context, enough int, hurry <-chan struct{}) (jobs []*job) {
 	select {
 	case <-ctx.Done():
 		return nil
 	case j := <-q.jobs:
 		jobs = append(jobs, j)
+	}
+	for len(jobs) < enough {
+		select {
+		case j := <-q.jobs:
+			jobs = append(jobs, j)
+		case <-hurry:
+			enough = 0
+		}
 	}
 	for len(jobs) < maxGroup && len(q.jobs) > 0 {
 		jobs = append(jobs, <-q.jobs)

@@ -50,6 +50,8 @@ type group struct {
 	proposed time.Time
 	span     trace.Span
 	rewatch  bool
+	// ended is closed when the entry has committed or failed.
+	ended chan struct{}
 }
 
 func newWriter(l *leader, newest *version) (*writer, error) {
@@ -87,17 +89,22 @@ func newWriter(l *leader, newest *version) (*writer, error) {
 func (w *writer) run() {
 	defer close(w.inFlight)
 	defer w.queue.close()
+	var lastSize int
+	var lastEnded <-chan struct{}
 	for {
 		select {
 		case <-w.ctx.Done():
 			return
 		case w.slots <- struct{}{}:
 		}
-		jobs := w.queue.take(w.ctx)
+		// Every group costs each replica a sync, so a small one waits for a larger one in flight, and grows meanwhile.
+		jobs := w.queue.take(w.ctx, lastSize, lastEnded)
 		if jobs == nil {
 			return
 		}
-		w.inFlight <- w.propose(jobs)
+		g := w.propose(jobs)
+		lastSize, lastEnded = len(jobs), g.ended
+		w.inFlight <- g
 	}
 }
 
@@ -105,7 +112,7 @@ func (w *writer) run() {
 // makes an entry: only its commit shows that they were judged on the true state.
 func (w *writer) propose(jobs []*job) *group {
 	began, before := time.Now(), w.value
-	g := &group{jobs: jobs}
+	g := &group{jobs: jobs, ended: make(chan struct{})}
 	w.trace, g.span = startSettle(jobs)
 	w.entry.Time, w.work = began.UnixNano(), engine.Work{}
 	w.replies.forgetCommitted()
@@ -165,6 +172,7 @@ func (w *writer) commit() {
 			}
 			j.done(j)
 		}
+		close(g.ended)
 	}
 }
 
