@@ -33,7 +33,27 @@ func (l *leader) status(ctx context.Context, subject string, req *transport.Read
 	if err := l.confirm(ctx); err != nil {
 		return transport.StatusReply{}, err
 	}
-	return l.ownStatus(ctx, subject, req)
+	status, err := l.ownStatus(ctx, subject, req)
+	if err != nil {
+		return status, err
+	}
+	// The store is a moment ahead of readers, who must find whatever is reported as ingested.
+	store, err := l.store.View()
+	if err != nil {
+		return status, err
+	}
+	stored := store.State().Revision
+	store.Close()
+	v, err := l.history.reach(ctx, stored)
+	if err == nil && v.revision != status.Revision {
+		v.describe(&status)
+	}
+	return status, err
+}
+
+func (v *version) describe(status *transport.StatusReply) {
+	status.Revision = v.revision
+	status.Counts = transport.ShardCounts{Premises: v.value.Size(), Facts: believed(v.value), Contexts: len(v.value.Contexts())}
 }
 
 func (s *Shard) ownStatus(context.Context, string, *transport.ReadOptions) (transport.StatusReply, error) {
@@ -54,8 +74,7 @@ func (s *Shard) ownStatus(context.Context, string, *transport.ReadOptions) (tran
 		}
 	}
 	if v := s.history.newest.Load(); v != nil {
-		status.Revision = v.revision
-		status.Counts = transport.ShardCounts{Premises: v.value.Size(), Facts: believed(v.value), Contexts: len(v.value.Contexts())}
+		v.describe(&status)
 	}
 	position, err := s.ingestPosition()
 	if err != nil {
