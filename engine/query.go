@@ -105,6 +105,32 @@ func (q *question) prepare(solved []solvedGoal) error {
 	return err
 }
 
+// represented spells a query, or a part of one, as it is read: each merged symbol as its representative.
+func (q *question) represented(e sentence.Expr) sentence.Expr {
+	v := q.model.Vocabulary(q.terms)
+	if v.Tables.Get(v.Dict.Representatives).Len() == 0 {
+		return e
+	}
+	if e.Kind() == sentence.KindSymbol {
+		return v.Terms.Expr(v.Term(e))
+	}
+	if len(e.Items()) == 0 || e.Head() == "evaluate" {
+		return e
+	}
+	items := slices.Clone(e.Items())
+	for i, item := range items {
+		if i == 0 && item.Kind() == sentence.KindSymbol && e.Kind() == sentence.KindList {
+			items[i] = v.Terms.Expr(v.Predicate(v.Terms.Term(item)))
+		} else {
+			items[i] = q.represented(item)
+		}
+	}
+	if e.Kind() == sentence.KindVector {
+		return sentence.Vector(items...)
+	}
+	return sentence.List(items...)
+}
+
 // wholeTable returns the table whose believed rows are exactly the answers, if there is one.
 func (q *question) wholeTable() (*table.Table, bool) {
 	if q.Body.Kind != form.Match {
@@ -115,7 +141,7 @@ func (q *question) wholeTable() (*table.Table, bool) {
 }
 
 func (q *question) match() (*Answers, error) {
-	a := &Answers{query: q.body, variables: q.Variables, terms: q.terms, rows: table.Rows{Width: len(q.Variables)}, steps: q.steps}
+	a := &Answers{query: q.represented(q.body), variables: q.Variables, terms: q.terms, rows: table.Rows{Width: len(q.Variables)}, steps: q.steps}
 	var spare []uint32
 	compactAt := 1 << 22
 	for _, clause := range q.clauses {

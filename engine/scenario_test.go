@@ -19,6 +19,7 @@ import (
 func TestScenarios(t *testing.T) {
 	for _, folder := range []string{
 		"testdata/scenarios/core", "testdata/scenarios/core/random", "testdata/scenarios/belief", "testdata/scenarios/belief/random", "examples/language",
+		"testdata/scenarios/contract",
 	} {
 		paths, err := filepath.Glob(filepath.Join("..", folder, "*.kb"))
 		if err != nil || len(paths) == 0 {

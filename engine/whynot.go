@@ -101,37 +101,67 @@ func (q *question) undercut(shape intern.Shape, tuple []intern.Term) *Cause {
 // withdrawal proves the literal as if nothing were defeated, and follows that proof down to a defeated fact.
 func (q *question) withdrawal(shape intern.Shape, tuple []intern.Term) *Cause {
 	actual := q.prover(true)
-	relations := []intern.Relation{actual.Dict.Genl}
-	for _, feed := range actual.Feeds(actual.Taxonomy(), shape, intern.Fact, intern.Inherited) {
-		relations = append(relations, feed.Relation)
-	}
-	supposed := q.model.Undefeated(relations)
-	if supposed == nil {
+	p := q.supposing(shape)
+	if p == nil {
 		return nil
 	}
-	p := q.prover(true)
-	p.Tables = &supposed.Tables
-	cause := &Cause{}
-	for c := p.claim(shape.As(intern.Reading), tuple, false); c != nil && c.label < table.Defeated; {
-		if c.shape.Kind == intern.Fact {
-			cause.RestsOn = append(cause.RestsOn, p.sentence(c))
-			if actual.claim(c.shape, c.tuple, false).label == table.Defeated {
-				defeat := q.defeat(p.Dict.Lookup(c.shape), c.tuple)
-				cause.Message, cause.Nogood = "it rests on something defeated: "+defeat.Message, defeat.Nogood
-				return cause
+	root := p.claim(shape.As(intern.Reading), tuple, true)
+	reachedFrom := map[*claim]*claim{root: nil}
+	for open := []*claim{root}; len(open) > 0; {
+		c := open[len(open)-1]
+		open = open[:len(open)-1]
+		if c.isFact() && actual.claim(c.shape, c.tuple, false).label == table.Defeated {
+			cause := q.defeat(p.Dict.Lookup(c.shape.As(intern.Fact)), c.tuple)
+			cause.Message = "it rests on something defeated: " + cause.Message
+			for ; c != nil; c = reachedFrom[c] {
+				if c.isFact() {
+					cause.RestsOn = append(cause.RestsOn, p.sentence(c))
+				}
 			}
+			slices.Reverse(cause.RestsOn)
+			return cause
 		}
 		if !c.explored {
 			p.explore(c)
 		}
 		if len(c.supports) == 0 {
-			break
+			continue
 		}
-		from := slices.MinFunc(c.supports, p.compareContent).from
-		c = nil
-		if i := slices.IndexFunc(from, func(f *claim) bool { return actual.claim(f.shape, f.tuple, false).label >= table.Defeated }); i >= 0 {
-			c = from[i]
+		// A row can be missing only because its rule is, so a branch may lead to no defeat.
+		for _, from := range slices.Backward(slices.MinFunc(c.supports, p.compareContent).from) {
+			if _, reached := reachedFrom[from]; !reached && actual.claim(from.shape, from.tuple, from.backward).label >= table.Defeated {
+				reachedFrom[from], open = c, append(open, from)
+			}
 		}
 	}
 	return nil
+}
+
+func (c *claim) isFact() bool { return c.shape.Kind == intern.Fact || c.shape.Kind == intern.Concluded }
+
+// supposing returns a prover for which nothing that the literal could rest on is defeated, or nil if nothing is.
+func (q *question) supposing(shape intern.Shape) *prover {
+	p := q.prover(true)
+	supposed, differs := q.model.Undefeated(func(taxonomy nogood.Taxonomy) (relations []intern.Relation) {
+		for _, feed := range p.Feeds(taxonomy, shape, intern.Fact, intern.Inherited) {
+			relations = append(relations, feed.Relation)
+		}
+		for _, clause := range q.backward.Clauses {
+			for _, goal := range clause.Body.Goals {
+				for _, source := range goal.Sources {
+					relations = append(relations, source.Relation)
+				}
+			}
+		}
+		return relations
+	})
+	if !differs && len(q.backward.Clauses) == 0 {
+		return nil
+	}
+	asked := &question{Reader: &Reader{model: supposed}, Query: q.Query, terms: q.terms}
+	_ = asked.prepare(nil) // past a limit, what has been derived so far still stands
+	guarded := *q.model
+	guarded.Program = supposed.Program
+	p.Tables, p.model, p.backward = &asked.tables, &guarded, asked.backward
+	return p
 }

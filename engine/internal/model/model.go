@@ -41,6 +41,7 @@ type Model struct {
 	open     bool              // Undecided is not empty
 	tense    bool              // a loop settled some of its own grounds
 	links    *iradix.Tree[*link]
+	actual   *table.Set // what is believed, if this model only supposes
 }
 
 // Imports names the context of a leaf's imported facts. No real context has that name.

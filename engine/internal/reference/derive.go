@@ -4,7 +4,7 @@ import "github.com/tenet-kb/tenet/engine/sentence"
 
 // derive applies each deriving declaration once.
 func (w *world) derive() {
-	for _, d := range w.facts.declared("transitive") {
+	for _, d := range w.holds.declared("transitive") {
 		pairs := w.pairs(node{predicate: d.name(0)})
 		for _, a := range pairs {
 			for _, b := range pairs {
@@ -14,26 +14,26 @@ func (w *world) derive() {
 			}
 		}
 	}
-	for _, d := range w.facts.declared("symmetric", "inverse") {
+	for _, d := range w.holds.declared("symmetric", "inverse") {
 		p, q := d.name(0), d.name(len(d.args)-1)
 		w.turn(p, q)
 		w.turn(q, p)
 	}
-	for _, d := range w.facts.declared("covering", "separating", "partition") {
+	for _, d := range w.holds.declared("covering", "separating", "partition") {
 		for _, part := range d.args[1:] {
 			w.support(positive("genl", part, d.args[0]))
 		}
 	}
-	for _, d := range w.facts.declared("injection", "surjection", "bijection") {
+	for _, d := range w.holds.declared("injection", "surjection", "bijection") {
 		w.support(positive("functional", d.args[0]))
 		if d.predicate != "surjection" {
 			w.support(positive("functionalInArg", d.args[0], sentence.Int(1)))
 		}
 	}
-	for _, d := range w.facts.declared("siblingDisjointException") {
+	for _, d := range w.holds.declared("siblingDisjointException") {
 		w.support(positive("orthogonal", d.args...))
 	}
-	for _, d := range w.facts.declared("arg", "genlArg", "interArg") {
+	for _, d := range w.holds.declared("arg", "genlArg", "interArg") {
 		for _, a := range w.holds.byNode[node{predicate: d.name(0)}] {
 			w.typeArgument(d, a)
 		}
