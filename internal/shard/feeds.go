@@ -58,6 +58,12 @@ func (f *feeds) stop() {
 	f.stopped = true
 }
 
+func (f *feeds) has(context string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.running[context] != nil
+}
+
 // want notes that a feed has an audience, and reports whether it is flowing.
 func (f *feeds) want(context string) bool {
 	f.mu.Lock()

@@ -77,6 +77,7 @@ func (l *leader) startStreams(founding bool) {
 		}
 	}
 	l.feeds.update(founding)
+	l.workers.Go(func() { l.persevere("the starting of feeds", l.serveAudience) })
 	l.workers.Go(func() { l.persevere("ingest", l.ingest) })
 	l.workers.Go(func() { l.persevere("the publishing of refusals", l.publishRefusals) })
 }

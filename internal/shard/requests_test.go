@@ -18,6 +18,17 @@ import (
 
 const birds = "(set/defaultRule (implies (bird ?x) (flies ?x))) (bird Pingu) (bird Tweety)"
 
+func TestAssertTakesASentenceAsJSON(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	for _, body := range []string{`["down", "Db) (down Web"]`, `"(down Mail) (down Dns)"`} {
+		call[transport.WriteReply](c, "assert", body)
+	}
+	call[transport.WriteReply](c, "retract", `["down", "Dns"]`)
+	c.refuses(transport.CodeMalformed, "assert", `["(down Web)"]`)
+	c.expect("(down ?x)", "(down |Db) (down Web|)", "(down Mail)")
+}
+
 func TestAPlainClientWritesAndReads(t *testing.T) {
 	t.Parallel()
 	url := natstest.Start(t)

@@ -71,6 +71,13 @@ func TestTheDefaultContextHasAFeedWithNoSetUp(t *testing.T) {
 	same(t, "events", []uint64{1, 2, 3, 4}, revisions)
 }
 
+func TestAConsumerStartsTheFeedOfItsContext(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, withStreams)
+	beliefs, _ := c.follow("CxNight", c.assert("(ist CxNight (awake Owl)) (ist CxDay (awake Lark))"))
+	same(t, "beliefs", []string{"(awake Owl)"}, beliefs)
+}
+
 func TestALargeChangeIsPublishedToAConsumerThatComesLater(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, withStreams)

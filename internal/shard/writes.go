@@ -14,7 +14,24 @@ import (
 // textRequest is the body of assert and retract: sentences as text, or a write that names its options.
 type textRequest struct{ transport.WriteRequest }
 
-func (t *textRequest) SetPlainText(text string) error { return t.SetShorthand(text) }
+// SetPlainText also takes one sentence as JSON. No sentence's own text starts as a JSON string or array does.
+func (t *textRequest) SetPlainText(text string) error {
+	if start := strings.TrimSpace(text); !strings.HasPrefix(start, `"`) && !strings.HasPrefix(start, "[") {
+		return t.SetShorthand(text)
+	}
+	var quoted string
+	if json.Unmarshal([]byte(text), &quoted) == nil {
+		return t.SetShorthand(quoted)
+	}
+	var e sentence.Expr
+	if err := e.UnmarshalJSON([]byte(text)); err != nil {
+		return err
+	}
+	if strings.HasPrefix(e.Head(), "(") {
+		return malformed("an array here is one sentence, and its strings are symbols: send several as text, or in the field assert or retract")
+	}
+	return t.SetShorthand(e.String())
+}
 
 func (l *leader) assert(ctx context.Context, subject string, req *textRequest, reply rpc.Responder) {
 	if len(req.Retract) > 0 || req.Replace {
