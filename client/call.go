@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,7 +17,7 @@ const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = 250 * time.Millisecond
 	firstResend  = 2 * time.Second
-	probeTimeout = 2 * time.Second
+	probeTimeout = time.Second
 )
 
 // service is who answers a request: a shard or, with no shard's name, the coordinators.
@@ -42,7 +43,7 @@ func call[Reply any](ctx context.Context, to service, subject string, request an
 
 	var giveUp time.Time
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		reply, sent, err := exchange[Reply](ctx, to.client.conn, subject, body)
+		reply, sent, err := exchange[Reply](ctx, to, subject, body)
 		if errors.Is(err, nats.ErrNoResponders) && sent == 1 {
 			if absent := to.absent(ctx); absent != nil {
 				return none, absent
@@ -76,7 +77,7 @@ func (c *Client) bounded(ctx context.Context) (context.Context, context.CancelFu
 
 // exchange returns the first reply to any of the copies that it sent. Silence may be a paused
 // leader or a long settle, so it sends again at growing intervals but goes on waiting for each.
-func exchange[Reply any](ctx context.Context, conn *nats.Conn, subject string, body []byte) (reply Reply, sent int, err error) {
+func exchange[Reply any](ctx context.Context, to service, subject string, body []byte) (reply Reply, sent int, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	type outcome struct {
@@ -86,8 +87,9 @@ func exchange[Reply any](ctx context.Context, conn *nats.Conn, subject string, b
 	first := make(chan outcome, 1)
 	for wait := firstResend; ; wait *= 2 {
 		sent++
+		reconnects := to.client.conn.Stats().Reconnects
 		go func() {
-			reply, err := transport.Call[Reply](ctx, conn, subject, body)
+			reply, err := transport.Call[Reply](ctx, to.client.conn, subject, body)
 			select {
 			case first <- outcome{reply, err}:
 			default:
@@ -98,7 +100,33 @@ func exchange[Reply any](ctx context.Context, conn *nats.Conn, subject string, b
 			return got.reply, sent, got.err
 		case <-time.After(wait):
 		}
+		patience := time.Duration(0)
+		if to.healthy(ctx) && to.client.conn.Stats().Reconnects == reconnects {
+			patience = 4 * wait // It is most likely at work on the request, and a copy would only add to that.
+		}
+		select {
+		case got := <-first:
+			return got.reply, sent, got.err
+		case <-time.After(patience):
+		}
 	}
+}
+
+// probe asks a shard for its status, once and briefly.
+func (s service) probe(ctx context.Context) (transport.StatusReply, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	return transport.Call[transport.StatusReply](ctx, s.client.conn, s.client.subjects.Shard(s.shard, transport.VerbStatus), nil)
+}
+
+// healthy reports whether a shard has a leader that hears from every replica, so that none can be swallowing requests.
+func (s service) healthy(ctx context.Context) bool {
+	if s.shard == "" {
+		return false
+	}
+	status, err := s.probe(ctx)
+	return err == nil && status.Leader != "" &&
+		!slices.ContainsFunc(status.Replicas, func(r transport.ReplicaStatus) bool { return !r.Reachable })
 }
 
 // absent tells a service that is not there from one that is electing a leader or restarting.
@@ -109,10 +137,7 @@ func (s service) absent(ctx context.Context) error {
 	if s.shard == "" {
 		return transport.Errorf(transport.CodeUnavailable, "no coordinator answers: views and handles need one to be running")
 	}
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	_, err := transport.Call[struct{}](ctx, s.client.conn, s.client.subjects.Shard(s.shard, transport.VerbStatus), nil)
-	if errors.Is(err, nats.ErrNoResponders) {
+	if _, err := s.probe(ctx); errors.Is(err, nats.ErrNoResponders) {
 		return transport.Errorf(transport.CodeNotFound, "no shard called %s answers: check the name, and that it is running", s.shard)
 	}
 	return nil

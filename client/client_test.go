@@ -59,7 +59,10 @@ func refusal(code transport.Code) []byte {
 func TestAWriteWhoseRepliesAreLostIsAppliedOnce(t *testing.T) {
 	ctx, cluster := start(t)
 	var tries atomic.Int32
-	shard := relay(t, cluster, func(_ *nats.Msg, forward func() []byte) []byte {
+	shard := relay(t, cluster, func(request *nats.Msg, forward func() []byte) []byte {
+		if strings.HasSuffix(request.Subject, ".status") {
+			return refusal(transport.CodeUnavailable)
+		}
 		reply := forward()
 		switch tries.Add(1) {
 		case 1:
@@ -70,7 +73,7 @@ func TestAWriteWhoseRepliesAreLostIsAppliedOnce(t *testing.T) {
 		return reply
 	})
 	reply := must(shard.Assert(ctx, client.Fact("down", "Db")))
-	if status := must(shard.Status(ctx)); reply.Revision != 1 || status.Revision != 1 || tries.Load() < 4 {
+	if status := must(cluster.Client().Shard("main").Status(ctx)); reply.Revision != 1 || status.Revision != 1 || tries.Load() < 3 {
 		t.Errorf("the write took revision %d and the shard is at %d, after %d requests", reply.Revision, status.Revision, tries.Load())
 	}
 }

@@ -125,6 +125,7 @@ func (a *app) interact(ctx context.Context) error {
 		line, err := editor.Prompt(prompt)
 		return line, errors.Join(err, cooked.ApplyMode())
 	}, remember)
+	a.printf("\n")
 	return err
 }
 
