@@ -20,7 +20,8 @@ func (a *app) resolveCommand() *cobra.Command {
 Nothing changes, unless --into records that resolution in a child of the context.
 It exits with 1 if there is no resolution, or if the solve stopped early.`,
 		Example: `  tenet resolve
-  tenet resolve --into CxPlan && tenet query --context CxPlan '(ownedBy ?host ?team)'`,
+  tenet resolve --into CxPlan
+  tenet query --context CxPlan '(ownedBy ?host ?team)'`,
 		Args: takes(0, 0),
 	}
 	p := a.addReadFlags(cmd)
