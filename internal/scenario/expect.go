@@ -63,7 +63,10 @@ func expectBelief(ctx context.Context, reader client.Reader, form sentence.Expr)
 // believes asks why or, of a cautiously or bravely goal, which has no proof, whether it has an answer.
 func believes(ctx context.Context, reader client.Reader, s sentence.Expr) (why client.Explanation, err error) {
 	if !engine.NeedsSolver(s) {
-		return reader.Why(ctx, s, 0)
+		// A goal that is no sentence, such as (different A B), has no explanation, but can be asked.
+		if why, err = reader.Why(ctx, s, 0); !transport.HasCode(err, transport.CodeMalformed) {
+			return why, err
+		}
 	}
 	for answer, err := range reader.Query(ctx, s) {
 		why.Believed, why.Strength = err == nil, answer.Strength
