@@ -55,7 +55,9 @@ func (o Options) Query(ctx context.Context, reader *engine.Reader, body sentence
 	if !engine.NeedsSolver(body) {
 		return reader.Query(body)
 	}
-	return within(ctx, o, func(ctx context.Context, s problem.Solver) (*engine.Answers, error) { return reader.Solve(ctx, s, body) })
+	return within(ctx, o, func(ctx context.Context, s problem.Solver) (*engine.Answers, error) {
+		return reader.Solve(ctx, s, body)
+	})
 }
 
 // Count counts the answers to any query.

@@ -85,6 +85,7 @@ func TestRepliesFitTheSchema(t *testing.T) {
 	w := &wire{t: t, nc: nc, seen: map[string]bool{"ingest.*": true}}
 	check(t, json.Unmarshal([]byte(readFile(t, root+"/docs/wire.schema.json")), w))
 
+	w.resolve()
 	w.writeAndListen()
 	for _, reader := range []string{"shard.main", "view.all"} {
 		w.read(reader, "")
@@ -137,7 +138,16 @@ func (w *wire) read(reader, scope string) {
 		w.ask(reader+".why", fmt.Sprintf(`{%s"sentence":%q}`, scope, fact))
 	}
 	w.ask(reader+".clashes", "{"+strings.TrimSuffix(scope, ",")+"}")
-	w.ask(reader+".resolve", "{"+strings.TrimSuffix(scope, ",")+"}")
+}
+
+// resolve comes before any merge, which a solve across leaves refuses.
+func (w *wire) resolve() {
+	const tie = "(exposed Lab) (not (exposed Lab)) (set/softConstraint 1 (implies (exposed ?h) (risky ?h)))"
+	w.ask("shard.main.assert", tie)
+	w.ask("shard.main.resolve", "")
+	w.ask("view.all.resolve", `{"limit":1}`)
+	w.ask("handle.resolve", fmt.Sprintf(`{"handle":%q}`, w.ask("handle.create", `{"term":"(pin all (vulnerable Gzip))"}`)["handle"]))
+	w.ask("shard.main.retract", tie)
 }
 
 func (w *wire) compose() {

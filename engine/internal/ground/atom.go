@@ -84,10 +84,12 @@ type tally struct {
 
 func tallyOf(atoms []*atom) (t tally) {
 	for _, a := range atoms {
-		if a.state == sure {
+		switch a.state {
+		case sure:
 			t.sure++
-		} else if a.state == open {
+		case open:
 			t.open = append(t.open, literal{atom: a})
+		default:
 		}
 	}
 	return t

@@ -38,7 +38,7 @@ func connect(start *atom) (added []*atom) {
 	if start.parent == nil {
 		start.parent, added = start, append(added, start)
 	}
-	for i := 0; i < len(added); i++ { //nolint:intrange // the list grows
+	for i := 0; i < len(added); i++ {
 		for _, body := range added[i].rules {
 			for _, l := range body {
 				if l.atom.parent == nil {

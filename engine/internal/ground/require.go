@@ -228,11 +228,12 @@ func (g *Grounder) constrain(r row) {
 	}
 	t := tallyOf(atoms)
 	broken := t.atLeast(1)
-	if c.Mode == form.AtMost {
+	switch {
+	case c.Mode == form.AtMost:
 		broken = t.atLeast(min(c.Bound, len(atoms)) + 1)
-	} else if c.Mode == form.AtLeast && (len(r.tuple) == 1 || g.achievable(broken)) {
+	case c.Mode == form.AtLeast && (len(r.tuple) == 1 || g.achievable(broken)):
 		broken = either([]literal{{t.atLeast(c.Bound), true}})
-	} else if c.Mode == form.AtLeast {
+	case c.Mode == form.AtLeast:
 		return
 	}
 	g.require(&requirement{broken: broken, constraint: c, tuple: r.tuple})
