@@ -22,12 +22,14 @@ func repeat(n int, format string) string {
 func TestGoals(t *testing.T) {
 	const tie = "(up a) (not (up a)) "
 	for name, c := range map[string]struct{ premises, query, want string }{
-		"a shared member goes":          {"(disjoint a b) (disjoint b c) (a x) (b x) (c x)", "(bravely (b ?x))", ""},
-		"a firm member stays":           {"(covering w p q) (set/monotonic (w x)) (not (p x)) (not (q x))", "(agg/count ?n ?x (cautiously (w ?x)))", "1"},
-		"a cycle holds nothing up":      {tie + "(implies (up ?x) (p ?x)) (implies (p ?x) (q ?x)) (implies (q ?x) (p ?x))", "(cautiously (q ?x))", ""},
-		"goals join and nest":           {tie + "(up b) (host a) (host b)", "(and (host ?h) (bravely (up ?h)) (unknown (cautiously (up ?h))))", "a"},
-		"a removal opens a guard":       {tie + "(host a) (implies (and (host ?h) (unknown (up ?h))) (down ?h))", "(bravely (down ?h))", "a"},
-		"no dilemma may be brought in":  {tie + "(host a) (not (down a)) (implies (and (host ?h) (unknown (up ?h))) (down ?h))", "(cautiously (up ?h))", "a"},
+		"a shared member goes":         {"(disjoint a b) (disjoint b c) (a x) (b x) (c x)", "(bravely (b ?x))", ""},
+		"a firm member stays":          {"(covering w p q) (set/monotonic (w x)) (not (p x)) (not (q x))", "(agg/count ?n ?x (cautiously (w ?x)))", "1"},
+		"a cycle holds nothing up":     {tie + "(implies (up ?x) (p ?x)) (implies (p ?x) (q ?x)) (implies (q ?x) (p ?x))", "(cautiously (q ?x))", ""},
+		"goals join and nest":          {tie + "(up b) (host a) (host b)", "(and (host ?h) (bravely (up ?h)) (unknown (cautiously (up ?h))))", "a"},
+		"a removal opens a guard":      {tie + "(host a) (implies (and (host ?h) (unknown (up ?h))) (down ?h))", "(bravely (down ?h))", "a"},
+		"no dilemma may be brought in": {tie + "(host a) (not (down a)) (implies (and (host ?h) (unknown (up ?h))) (down ?h))", "(cautiously (up ?h))", "a"},
+		"nor between two new facts": {tie + "(host a) (implies (and (host ?h) (unknown (up ?h))) (down ?h)) (set/hardConstraint (implies (up ?h) (bad)))" +
+			"(set/assumptionRule (implies (host ?h) (not (down ?h))))", "(bravely (not (down ?h)))", ""},
 		"a count takes each value":      {tie + "(up b) (implies (agg/count ?n ?h (up ?h)) (alive ?n))", "(bravely (alive ?n))", "1 2"},
 		"arithmetic follows":            {"(unique n 1) (n 1) (n 2) (implies (and (n ?a) (evaluate ?b (* ?a 10))) (m ?b))", "(bravely (m ?n))", "10 20"},
 		"a higher priority wins":        {tie + "(set/softConstraint 2 (implies (up ?h) (x))) (set/softConstraint 1 (implies (not (up ?h)) (and (y) (z))))", "(bravely (up ?h))", ""},

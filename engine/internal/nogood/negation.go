@@ -17,9 +17,11 @@ func (j *Judge) negation(shape intern.Shape) []finder {
 		grounds := Grounds{Routes: []Route{route}}
 		var cursor tree.Cursor // candidates come in order, and most have no opposite
 		finders = append(finders, func(f Fact) bool {
-			if _, present := cursor.Find(j.facts.Get(opposite).Index(0), f.Tuple); !present {
-				j.Steps++
-				return true
+			if j.Looked == nil { // otherwise a lookup that finds nothing must be told of too
+				if _, present := cursor.Find(j.facts.Get(opposite).Index(0), f.Tuple); !present {
+					j.Steps++
+					return true
+				}
 			}
 			other, found := j.member(opposite, f.Tuple)
 			return !found || j.report("negation", grounds, f, other)
