@@ -42,6 +42,9 @@ var rare = map[string]string{
 	"a monotonic backward conclusion is firm": `
 		(set/monotonic (c A)) (set/monotonic (d B)) (genl d c)
 		(set/backwardRule (implies (d B) (not (c A))))`,
+	"an undecided fact opposes a reading from further up": `
+		(genl m l) (genl l k) (transitiveInArg p 2 genl) (transitiveInArgInverse p 2 genl)
+		(symmetric p) (asymmetric p) (set/monotonic (p m k))`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

@@ -75,7 +75,7 @@ func (c *compiler) inheritance() {
 				c.carry(k, c.pairs(shape, kind, stage+1), c.pairs(shape, kind, stage))
 			}
 		}
-		c.undercut(shape, c.pairs(shape, intern.Carried, 0), c.pairs(shape, intern.Opposed, 0))
+		c.undercut(own, columns)
 	}
 }
 
@@ -116,43 +116,60 @@ func (c *compiler) opposed(shape intern.Shape, opposed intern.Relation) {
 // carry moves the destination of a pair one link along the declared position.
 func (c *compiler) carry(k carrier, pairs, moved intern.Relation) {
 	clause := &join.Clause{}
+	from, next := fresh(clause, "x", 2*k.shape.Width), clause.Variable("next")
+	place := k.shape.Width + k.column
+	clause.HeadArgs = slices.Clone(from)
+	clause.HeadArgs[place] = next
+	clause.Body.Goals = append([]*join.Goal{join.Matching(pairs, from...)}, c.link(clause, k, from[place], next)...)
+	c.add(clause, moved, nil)
+}
+
+// link returns the goals that hold when a declaration carries one term to another.
+func (c *compiler) link(clause *join.Clause, k carrier, from, to join.Slot) []*join.Goal {
 	goal := func(l form.Literal, args ...join.Slot) *join.Goal {
 		for _, arg := range l.Args[len(args):] {
 			args = append(args, clause.Constant(c.Term(arg)))
 		}
 		return &join.Goal{Sources: c.route(c.Shape(&l), false), Args: args, Form: &form.Goal{Literal: l}}
 	}
-	from := fresh(clause, "x", 2*k.shape.Width)
-	clause.HeadArgs = slices.Clone(from)
-	link := []join.Slot{from[k.shape.Width+k.column], clause.Variable("next")}
-	clause.HeadArgs[k.shape.Width+k.column] = link[1]
 	if k.declaration.Predicate.Text() == "transitiveInArgInverse" {
-		slices.Reverse(link)
+		from, to = to, from
 	}
 	r := k.declaration.Args[2]
-	clause.Body.Goals = []*join.Goal{join.Matching(pairs, from...), goal(k.declaration), goal(literal(r, varA, varB), link...)}
+	goals := []*join.Goal{goal(k.declaration), goal(literal(r, varA, varB), from, to)}
 	if r.Text() != "genl" {
-		clause.Body.Goals = append(clause.Body.Goals, goal(builtin("transitive", r)))
+		goals = append(goals, goal(builtin("transitive", r)))
 	}
-	c.add(clause, moved, nil)
+	return goals
 }
 
 // undercut concludes the readings: every monotonic one, and a default one unless an
 // opposed tuple reaches the same place without being strictly more general than the claim.
-func (c *compiler) undercut(shape intern.Shape, carried, opposed intern.Relation) {
+func (c *compiler) undercut(carriers []carrier, columns []int) {
+	shape := carriers[0].shape
+	carried, opposed := c.pairs(shape, intern.Carried, 0), c.pairs(shape, intern.Opposed, 0)
+	pair := func(pairs intern.Relation, from, to []join.Slot) *join.Goal {
+		return join.Matching(pairs, slices.Concat(from, to)...)
+	}
 	for _, known := range [...]bool{true, false} {
 		clause := &join.Clause{MonotonicOnly: known}
 		claim, place, other := fresh(clause, "c", shape.Width), fresh(clause, "t", shape.Width), fresh(clause, "o", shape.Width)
-		pair := func(pairs intern.Relation, from, to []join.Slot) *join.Goal {
-			return join.Matching(pairs, slices.Concat(from, to)...)
-		}
 		clause.HeadArgs, clause.Body.Goals = place, []*join.Goal{pair(carried, claim, place)}
 		if !known {
-			clause.Cap = table.Default
-			clause.Body.Goals = append(clause.Body.Goals, &join.Goal{Kind: join.Unknown, Within: []*join.Body{
-				{Goals: []*join.Goal{pair(opposed, other, place), join.Unless(pair(opposed, other, claim))}},
-				{Goals: []*join.Goal{pair(opposed, other, place), pair(carried, claim, other)}},
-			}})
+			// Either the claim is as general as the opposed tuple, or in some position that tuple does not reach the claim.
+			undercuts := join.Unless(pair(opposed, other, place), pair(carried, claim, other))
+			for _, column := range columns {
+				unlinked := &join.Goal{Kind: join.Unknown}
+				for _, k := range carriers {
+					if k.column == column {
+						unlinked.Within = append(unlinked.Within, &join.Body{Goals: c.link(clause, k, other[column], claim[column])})
+					}
+				}
+				undercuts.Within = append(undercuts.Within, &join.Body{Goals: []*join.Goal{
+					pair(opposed, other, place), {Kind: join.Different, Args: []join.Slot{other[column], claim[column]}}, unlinked,
+				}})
+			}
+			clause.Cap, clause.Body.Goals = table.Default, append(clause.Body.Goals, undercuts)
 		}
 		c.add(clause, c.Dict.Relation(shape.As(intern.Inherited)), nil)
 	}
