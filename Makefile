@@ -63,7 +63,7 @@ test-chart:
 
 # dist/image.tar, for `docker load`, `kind load image-archive` or `crane push`. Needs no Docker engine.
 image:
-	GOOS=linux GOARCH=$(ARCH) go build -trimpath -ldflags=-s -o dist/image/ ./cmd/...
+	GOOS=linux GOARCH=$(ARCH) go build -ldflags=-s -o dist/image/ ./cmd/...
 	go run ./internal/mkimage -tag $(IMAGE) -arch $(ARCH) -authorities "$(AUTHORITIES)" -out dist/image.tar dist/image/*
 
 clean:
