@@ -55,7 +55,7 @@ func (b *bench) pointsTo(ctx context.Context) ([]result, error) {
 		}
 		tables["assign"] = append(tables["assign"], []string{local(), node("v", random.IntN((module+1)*variables))})
 	}
-	j, err := b.generatedJob(pointsToRules, "(points ?v ?o)", tables, 0)
+	j, err := b.generatedJob(pointsToRules, "(points ?v ?o)", tables, 53_499)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (b *bench) manyRules(ctx context.Context) ([]result, error) {
 			fmt.Fprintf(&rules, "(implies (and (p%d_%d ?c ?a) (kind ?a l%d)) %s)\n", below, random.IntN(width), random.IntN(labels), head)
 		}
 	}
-	j, err := b.generatedJob(rules.String(), "(answer ?a ?b)", tables, 0)
+	j, err := b.generatedJob(rules.String(), "(answer ?a ?b)", tables, 51_439)
 	if err != nil {
 		return nil, err
 	}
