@@ -107,10 +107,10 @@ func action(fact engine.Verdict) string {
 
 func describeBreach(b engine.Breach) string {
 	sentences := strings.Trim(fmt.Sprint(b.Sentences), "[]")
-	switch {
-	case b.Kind == "dilemma":
+	switch b.Kind {
+	case "dilemma":
 		return "the dilemma " + sentences
-	case b.Kind == "soft":
+	case "soft":
 		return fmt.Sprintf("%s, a penalty at priority %d", sentences, b.Priority)
 	}
 	return fmt.Sprintf("%s, against %s", sentences, b.Constraint)
