@@ -13,6 +13,9 @@ const (
 	maxGroup       = 1024      // writes that are settled together
 	maxInFlight    = 2         // groups that are proposed and not yet committed
 
+	// maxLinger is how long a group may wait to grow, with none in flight.
+	maxLinger = 4 * time.Millisecond
+
 	maxNameBytes = 1024 // an id, a source, a context, or the name of an upload
 	maxTTL       = 10 * 365 * 24 * time.Hour
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // job is one request to the writer: a write, or a change to what else the shard replicates.
@@ -57,8 +58,8 @@ func (q *queue) add(j *job) error {
 	return errOverloaded
 }
 
-// take waits for a job, and returns it with those behind it. Until hurry is closed it
-// waits for enough of them. It returns none once ctx has ended.
+// take waits for a job, and returns it with those behind it. It waits for enough of them
+// until a moment after hurry is closed. It returns none once ctx has ended.
 func (q *queue) take(ctx context.Context, enough int, hurry <-chan struct{}) (jobs []*job) {
 	select {
 	case <-ctx.Done():
@@ -66,11 +67,14 @@ func (q *queue) take(ctx context.Context, enough int, hurry <-chan struct{}) (jo
 	case j := <-q.jobs:
 		jobs = append(jobs, j)
 	}
+	var lingered <-chan time.Time
 	for len(jobs) < enough {
 		select {
 		case j := <-q.jobs:
 			jobs = append(jobs, j)
 		case <-hurry:
+			hurry, lingered = nil, time.After(linger(enough))
+		case <-lingered:
 			enough = 0
 		}
 	}
@@ -81,6 +85,11 @@ func (q *queue) take(ctx context.Context, enough int, hurry <-chan struct{}) (jo
 		q.weight.Add(-j.weight())
 	}
 	return jobs
+}
+
+// linger is how long the clients of a group that was just answered get to write again. A few never wait.
+func linger(clients int) time.Duration {
+	return min(time.Duration(clients/8)*500*time.Microsecond, maxLinger)
 }
 
 // close refuses what waits, and all that comes later. Only the taker may call it.

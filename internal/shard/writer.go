@@ -89,7 +89,7 @@ func newWriter(l *leader, newest *version) (*writer, error) {
 func (w *writer) run() {
 	defer close(w.inFlight)
 	defer w.queue.close()
-	var lastSize int
+	var sizes [2]int // of the latest groups
 	var lastEnded <-chan struct{}
 	for {
 		select {
@@ -97,13 +97,13 @@ func (w *writer) run() {
 			return
 		case w.slots <- struct{}{}:
 		}
-		// Every group costs each replica a sync, so a small one waits for a larger one in flight, and grows meanwhile.
-		jobs := w.queue.take(w.ctx, lastSize, lastEnded)
+		// Every group costs each replica a sync, so after larger ones a small one waits to grow.
+		jobs := w.queue.take(w.ctx, max(sizes[0], sizes[1]), lastEnded)
 		if jobs == nil {
 			return
 		}
 		g := w.propose(jobs)
-		lastSize, lastEnded = len(jobs), g.ended
+		sizes, lastEnded = [2]int{len(jobs), sizes[0]}, g.ended
 		w.inFlight <- g
 	}
 }
