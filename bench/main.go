@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -127,6 +128,8 @@ func (b *bench) parse(args []string) ([]row, error) {
 		return nil, fmt.Errorf("%q is not a flag: choose rows with --rows", flags.Arg(0))
 	case b.repeat < 1 || !(b.scale >= 0.01 && b.scale <= 100):
 		return nil, errors.New("--repeat must be at least 1, and --scale from 0.01 to 100")
+	case *tenfold && b.scale != math.Trunc(b.scale):
+		return nil, errors.New("--tenfold needs a whole --scale: a closure does not grow in step with a fraction of its graph")
 	}
 	if !*noClingo {
 		b.clingo = findClingo()
