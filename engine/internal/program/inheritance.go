@@ -156,21 +156,33 @@ func (c *compiler) undercut(carriers []carrier, columns []int) {
 		claim, place, other := fresh(clause, "c", shape.Width), fresh(clause, "t", shape.Width), fresh(clause, "o", shape.Width)
 		clause.HeadArgs, clause.Body.Goals = place, []*join.Goal{pair(carried, claim, place)}
 		if !known {
-			// Either the claim is as general as the opposed tuple, or in some position that tuple does not reach the claim.
-			undercuts := join.Unless(pair(opposed, other, place), pair(carried, claim, other))
+			// Either the claim reaches the opposed tuple in every position, or in some position that tuple does not
+			// reach the claim. Both are asked of the links alone, whether or not the claim and the opposer are decided.
+			same := join.Unless()
+			undercuts := join.Unless(pair(opposed, other, place), same)
+			// An opposer of the claim itself counts only while the claim stands, so that why can tell undercut from withdrawn.
+			undercuts.Within = append(undercuts.Within, &join.Body{Goals: []*join.Goal{pair(opposed, claim, place), pair(carried, claim, claim)}})
 			for _, column := range columns {
-				unlinked := &join.Goal{Kind: join.Unknown}
-				for _, k := range carriers {
-					if k.column == column {
-						unlinked.Within = append(unlinked.Within, &join.Body{Goals: c.link(clause, k, other[column], claim[column])})
-					}
-				}
-				undercuts.Within = append(undercuts.Within, &join.Body{Goals: []*join.Goal{
-					pair(opposed, other, place), {Kind: join.Different, Args: []join.Slot{other[column], claim[column]}}, unlinked,
-				}})
+				same.Within[0].Goals = append(same.Within[0].Goals, &join.Goal{Kind: join.Same, Args: []join.Slot{claim[column], other[column]}})
+				general := undercuts.Within[0]
+				general.Goals = append(general.Goals, join.Unless(c.unreached(clause, carriers, column, claim, other)...))
+				undercuts.Within = append(undercuts.Within, &join.Body{
+					Goals: append(c.unreached(clause, carriers, column, other, claim), pair(opposed, other, place)),
+				})
 			}
 			clause.Cap, clause.Body.Goals = table.Default, append(clause.Body.Goals, undercuts)
 		}
 		c.add(clause, c.Dict.Relation(shape.As(intern.Inherited)), nil)
 	}
+}
+
+// unreached returns the goals that hold when, in one position, nothing carries one tuple's term to the other's.
+func (c *compiler) unreached(clause *join.Clause, carriers []carrier, column int, from, to []join.Slot) []*join.Goal {
+	unlinked := &join.Goal{Kind: join.Unknown}
+	for _, k := range carriers {
+		if k.column == column {
+			unlinked.Within = append(unlinked.Within, &join.Body{Goals: c.link(clause, k, from[column], to[column])})
+		}
+	}
+	return []*join.Goal{{Kind: join.Different, Args: []join.Slot{from[column], to[column]}}, unlinked}
 }
