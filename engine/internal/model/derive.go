@@ -87,6 +87,12 @@ var once = func() *table.Rows {
 	return &rows
 }()
 
+// delta is the rows that one flush added to a relation.
+type delta struct {
+	relation *relation
+	rows     *table.Rows
+}
+
 // saturate fires on what is new until nothing is.
 func (p *pass) saturate() {
 	for p.flush(); len(p.grown) > 0 && p.err == nil; p.flush() {
@@ -98,17 +104,13 @@ func (p *pass) saturate() {
 func (p *pass) fireDeltas(skipFresh bool) {
 	grown := p.grown
 	p.grown = nil
-	deltas := make([]table.Rows, len(grown))
-	for i, r := range grown {
-		deltas[i], r.delta = r.delta, table.Rows{Width: r.shape.Width}
-	}
-	for i, r := range grown {
-		r.node.Dispatch(&deltas[i], func(t program.Trigger, rows *table.Rows) {
+	for i, d := range grown {
+		grown[i] = delta{} // a large round gives its memory back as it goes
+		d.relation.node.Dispatch(d.rows, func(t program.Trigger, rows *table.Rows) {
 			if t.Scoped == nil && (p.everyStratum() || t.Clause.Stratum == p.stratum) && (!skipFresh || !p.fresh[t.Clause.Clause]) {
 				p.fire(t, rows)
 			}
 		})
-		deltas[i] = table.Rows{}
 	}
 }
 
@@ -135,7 +137,7 @@ func (p *pass) flushOne(r *relation) {
 	rows := p.draft.Write(r.id, r.shape.Width)
 	defeatable := p.stratum != monotonicPhase && p.defeatable(r)
 	triggers := r.node.Inner || r.node.Outer && p.everyStratum()
-	hadDelta, before := r.delta.Words() > 0, rows.Len()
+	before, added := rows.Len(), r.buffer.Emptied() // the new rows move up within the buffer
 	for tuple, label := range r.buffer.All() {
 		was := rows.Find(tuple)
 		if was != table.Absent && (was < table.Default || label >= table.Default) || r.barred(tuple) {
@@ -146,7 +148,7 @@ func (p *pass) flushOne(r *relation) {
 				p.work.Defeats++
 			}
 		} else if p.work.Derived++; triggers {
-			r.delta.Add(tuple, label)
+			added.Add(tuple, label)
 		}
 		rows.Replace(tuple, was, label)
 		if p.apart && was == table.Absent {
@@ -154,9 +156,8 @@ func (p *pass) flushOne(r *relation) {
 		}
 	}
 	p.work.Steps += r.buffer.Len()
-	r.buffer.Clear()
-	if !hadDelta && r.delta.Words() > 0 {
-		p.grown = append(p.grown, r)
+	if r.buffer = added.Emptied(); added.Words() > 0 {
+		p.grown = append(p.grown, delta{r, added.Clone()})
 	}
 	p.touch(r)
 	if p.Rows += rows.Len() - before; p.Rows > p.limit && rows.Len() > before {

@@ -35,7 +35,7 @@ type pass struct {
 	forced    table.Draft // within a loop, the defeats that were put in force
 	runners   map[runnerKey]*runner
 	buffering []*relation // those with firings to flush
-	grown     []*relation // those with a delta to fire on
+	grown     []delta     // what has yet to fire
 }
 
 // agenda is what one stratum, or the monotonic phase, has to look at.
@@ -66,9 +66,9 @@ type relation struct {
 	judged         intern.Relation // the fact relation whose defeats apply, if any
 	inert          bool
 
-	offers, retry, buffer, delta table.Rows
-	listed, touched              bool
-	cursor                       tree.Cursor
+	offers, retry, buffer table.Rows
+	listed, touched       bool
+	cursor                tree.Cursor
 }
 
 func newPass(s *settle) *pass {
@@ -91,7 +91,7 @@ func (p *pass) relation(id intern.Relation) *relation {
 	} else {
 		r.stratum = r.node.Stratum
 	}
-	r.offers.Width, r.retry.Width, r.buffer.Width, r.delta.Width = r.shape.Width, r.shape.Width, r.shape.Width, r.shape.Width
+	r.offers.Width, r.retry.Width, r.buffer.Width = r.shape.Width, r.shape.Width, r.shape.Width
 	switch {
 	case r.shape.Kind == intern.Fact:
 		r.judged, r.stated = id, p.old.Get(dict.Lookup(r.shape.As(intern.Stated)))

@@ -76,8 +76,8 @@ func (r *Rows) All() iter.Seq2[[]uint32, Label] {
 	}
 }
 
-// Clear empties the batch and keeps its room.
-func (r *Rows) Clear() { r.words = r.words[:0] }
+// Emptied returns an empty batch over the same memory. Adding to it overwrites r from the start.
+func (r *Rows) Emptied() Rows { return Rows{Width: r.Width, words: r.words[:0]} }
 
 // Distinct sorts the batch and keeps each tuple once, at its best label.
 // It may swap the batch's memory with spare, which the caller can keep for the next call.
