@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
@@ -104,7 +105,7 @@ func (g *regrounding) followReading(pairs intern.Shape) func(row []intern.Term) 
 func (g *regrounding) scanAffected() {
 	judge := g.judges[1]
 	below, above := map[intern.Term]bool{}, map[intern.Term]bool{}
-	for open := keys(g.below); len(open) > 0; open = open[1:] {
+	for open := slices.Collect(maps.Keys(g.below)); len(open) > 0; open = open[1:] {
 		if below[open[0]] {
 			continue
 		}
@@ -139,14 +140,6 @@ func (g *regrounding) scanAffected() {
 			g.scan(relation, below)
 		}
 	}
-}
-
-func keys(set map[intern.Term]bool) []intern.Term {
-	list := make([]intern.Term, 0, len(set))
-	for term := range set {
-		list = append(list, term)
-	}
-	return list
 }
 
 // scan looks again at the nogoods of a relation's rows: all, or those that mention one of some predicates.
