@@ -54,6 +54,7 @@ type recorder struct {
 	asserted, retracted []intern.Term // contexts
 	tuple               []intern.Term
 	context, source     lastName
+	locator             premise.Locator
 }
 
 // lastName saves looking up, for each sentence of a load, the same context or source.
@@ -164,7 +165,7 @@ func (r *recorder) locate(w Write, st *form.Statement, add bool) premise.Premise
 	p := premise.Premise{
 		Context: r.context.number(w.contextOf(st), symbol), Source: r.source.number(w.Source, symbol), Label: labelOf(w.strengthOf(st)),
 	}
-	p.Relation, r.tuple = premise.Locate(r.dict, st, r.tuple[:0], add)
+	p.Relation, r.tuple = r.locator.Locate(r.dict, st, r.tuple[:0], add)
 	p.Tuple = r.tuple
 	return p
 }

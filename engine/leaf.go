@@ -78,6 +78,7 @@ func (l *Leaf) Extend(names []Name) (*Leaf, error) {
 func (l *Leaf) extend(names []Name) (*Leaf, error) {
 	next, imports := *l, table.Draft{Set: *l.imports}
 	var row []intern.Term
+	var locator premise.Locator
 	for _, name := range names {
 		st, err := l.boundary.statement(name.Literal)
 		if err != nil {
@@ -90,7 +91,7 @@ func (l *Leaf) extend(names []Name) (*Leaf, error) {
 			return nil, name.Literal.Errorf(sentence.Malformed, "%d is no label of a believed fact", label)
 		}
 		var relation intern.Relation
-		if relation, row = premise.Locate(l.value.dict, &st, row[:0], !name.Gone); relation == 0 {
+		if relation, row = locator.Locate(l.value.dict, &st, row[:0], !name.Gone); relation == 0 {
 			continue
 		}
 		row = append(row, 0) // no source

@@ -5,6 +5,7 @@
 package intern
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,9 +21,10 @@ const firstScratch Term = 1 << 31
 // Terms numbers terms. It is safe for concurrent use.
 type Terms struct {
 	mu      sync.RWMutex
-	numbers [sentence.KindNumber + 1]map[string]Term
+	numbers numbers
 	texts   []string
 	kinds   []sentence.Kind
+	block   strings.Builder // holds the latest texts, so that the collector has few objects to mark
 	first   Term
 	parent  *Terms
 }
@@ -38,35 +40,56 @@ func (t *Terms) Len() int {
 }
 
 // Find returns the number of a term, or 0 if it has none.
-func (t *Terms) Find(e sentence.Expr) Term {
+func (t *Terms) Find(e sentence.Expr) Term { return t.find(hashOf(e), e.Kind(), e.Text()) }
+
+func (t *Terms) find(hash uint32, kind sentence.Kind, text string) Term {
 	t.mu.RLock()
-	term := t.numbers[e.Kind()][e.Text()]
+	term := t.own(hash, kind, text)
 	t.mu.RUnlock()
 	if term == 0 && t.parent != nil {
-		return t.parent.Find(e)
+		return t.parent.find(hash, kind, text)
 	}
 	return term
 }
 
+func (t *Terms) own(hash uint32, kind sentence.Kind, text string) Term {
+	for place := range t.numbers.candidates(hash) {
+		if t.texts[place-1] == text && t.kinds[place-1] == kind {
+			return t.first + place
+		}
+	}
+	return 0
+}
+
 // Term returns the number of a term, giving it one if need be.
 func (t *Terms) Term(e sentence.Expr) Term {
-	if term := t.Find(e); term != 0 {
+	hash, kind, text := hashOf(e), e.Kind(), e.Text()
+	if term := t.find(hash, kind, text); term != 0 {
 		return term
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	kind := e.Kind()
-	if term := t.numbers[kind][e.Text()]; term != 0 {
+	if term := t.own(hash, kind, text); term != 0 {
 		return term
 	}
-	if t.numbers[kind] == nil {
-		t.numbers[kind] = map[string]Term{}
+	return t.add(hash, kind, text)
+}
+
+// add copies the text, since the original may be a slice of a whole file.
+func (t *Terms) add(hash uint32, kind sentence.Kind, text string) Term {
+	const largestBlock = 64 << 10
+	if size := t.block.Cap(); t.block.Len()+len(text) > size {
+		t.block.Reset()
+		t.block.Grow(max(min(2*size, largestBlock), len(text)))
 	}
-	text := strings.Clone(e.Text()) // the original may be a slice of a whole file
-	t.texts, t.kinds = append(t.texts, text), append(t.kinds, kind)
-	term := t.first + Term(len(t.texts))
-	t.numbers[kind][text] = term
-	return term
+	start := t.block.Len()
+	t.block.WriteString(text)
+	if len(t.texts) == cap(t.texts) { // append would add a quarter, and copy five times as much in all
+		t.texts = slices.Grow(t.texts, len(t.texts))
+	}
+	t.texts, t.kinds = append(t.texts, t.block.String()[start:]), append(t.kinds, kind)
+	t.numbers.add(hash, uint32(len(t.texts)))
+	return t.first + Term(len(t.texts))
 }
 
 // Symbol is Term for a symbol.

@@ -18,6 +18,14 @@ type Entry struct {
 type entryPlan struct {
 	unify []column
 	first *step
+	// unread are the columns of the tuple that go only to the head, if anywhere, and carried says to which slots.
+	unread  table.Columns
+	carried []carry
+}
+
+type carry struct {
+	column int
+	slot   Slot
 }
 
 // Entry returns the way into a sealed clause that binds args and then runs these of its goals.
@@ -41,6 +49,21 @@ func (e *Entry) planned() *entryPlan {
 	}
 	plan := &entryPlan{unify: unifier(e.args, bound)}
 	plan.first = newStep(e.goals, bound)
+	read := make([]bool, len(bound))
+	for _, goal := range e.goals {
+		goal.reads(func(slot Slot) { read[slot] = true })
+		for _, slot := range goal.Binds() {
+			read[slot] = true
+		}
+	}
+	for _, c := range plan.unify {
+		read[c.slot] = read[c.slot] || !c.bind
+	}
+	for i, slot := range e.args {
+		if !read[slot] && table.Column(i) != 0 {
+			plan.unread, plan.carried = plan.unread|table.Column(i), append(plan.carried, carry{i, slot})
+		}
+	}
 	e.plan.Store(plan)
 	return plan
 }

@@ -137,28 +137,30 @@ func (p *pass) flushOne(r *relation) {
 	rows := p.draft.Write(r.id, r.shape.Width)
 	defeatable := p.stratum != monotonicPhase && p.defeatable(r)
 	triggers := r.node.Inner || r.node.Outer && p.everyStratum()
-	before, added := rows.Len(), r.buffer.Emptied() // the new rows move up within the buffer
-	for tuple, label := range r.buffer.All() {
-		was := rows.Find(tuple)
+	before, defeats := rows.Len(), 0
+	p.work.Steps += r.buffer.Len()
+	rows.Merge(&r.buffer, func(tuple []intern.Term, label, was table.Label) table.Label {
 		if was != table.Absent && (was < table.Default || label >= table.Default) || r.barred(tuple) {
-			continue
+			return was
 		}
-		if defeatable && label >= table.Default && p.defeated(r, tuple, label) {
-			if label = table.Defeated; p.old.Get(r.id).Get(tuple) != table.Defeated {
-				p.work.Defeats++
-			}
-		} else if p.work.Derived++; triggers {
-			added.Add(tuple, label)
-		}
-		rows.Replace(tuple, was, label)
 		if p.apart && was == table.Absent {
 			p.indexMember(r, tuple, 0)
 		}
+		if !defeatable || label < table.Default || !p.defeated(r, tuple, label) {
+			return label
+		}
+		if defeats++; p.old.Get(r.id).Get(tuple) != table.Defeated {
+			p.work.Defeats++
+		}
+		return table.Defeated
+	})
+	if defeats > 0 {
+		r.buffer.KeepBetter(table.Defeated)
 	}
-	p.work.Steps += r.buffer.Len()
-	if r.buffer = added.Emptied(); added.Words() > 0 {
-		p.grown = append(p.grown, delta{r, added.Clone()})
+	if p.work.Derived += r.buffer.Len(); triggers && r.buffer.Words() > 0 {
+		p.grown = append(p.grown, delta{r, r.buffer.Clone()})
 	}
+	r.buffer.Clear()
 	p.touch(r)
 	if p.Rows += rows.Len() - before; p.Rows > p.limit && rows.Len() > before {
 		p.refuse("more than %d facts would follow, the last of them about %s; narrow the rules that conclude it, or raise the limit",

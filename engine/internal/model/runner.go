@@ -104,14 +104,15 @@ func (p *pass) refuseEndless(clause *program.Clause) {
 
 // runEach runs an entry on each row, at no better a label than least.
 func (p *pass) runEach(r *runner, entry *join.Entry, rows *table.Rows, least table.Label) {
-	for tuple, label := range rows.All() {
-		if p.err != nil || !r.Run(entry, tuple, max(label, least)) {
-			return
-		}
+	if p.err != nil {
+		return
+	}
+	r.RunEach(entry, rows, least, func() bool {
 		if r.purpose == deriving && r.head.buffer.Words() > flushAt {
 			p.flushOne(r.head)
 		}
-	}
+		return p.err == nil
+	})
 }
 
 // retireRunners books their work, and forgets what they remember of the tables.

@@ -18,6 +18,7 @@ type Draft struct {
 	contexts map[intern.Term]*table.Draft
 	overall  table.Draft
 	row      []intern.Term
+	run      run
 }
 
 // Edit begins a change. It leaves s as it is.
@@ -27,6 +28,7 @@ func (s *Store) Edit() *Draft {
 
 // Store returns the premises as they stand. The draft can go on.
 func (d *Draft) Store() *Store {
+	d.endRun()
 	for name, context := range d.contexts {
 		d.store.contexts = d.store.contexts.With(name, new(context.Freeze()))
 	}
@@ -71,6 +73,9 @@ func (d *Draft) Respell(p Premise) {
 
 // State adds a premise, or keeps the stronger of two strengths.
 func (d *Draft) State(p Premise) {
+	if d.extendRun(p, false) {
+		return
+	}
 	d.Respell(p)
 	d.row = append(append(d.row[:0], p.Tuple...), p.Source)
 	if p.Label == table.Monotonic || d.rows(p.Context, p.Relation).Get(d.row) == table.Absent {
@@ -81,6 +86,7 @@ func (d *Draft) State(p Premise) {
 // Retract removes the premises that begin with p's tuple, from p's source or,
 // if all, from every source. It reports whether there were any.
 func (d *Draft) Retract(p Premise, all bool) bool {
+	d.endRun()
 	var found []Premise
 	for row := range d.rows(p.Context, p.Relation).Prefixed(p.Tuple...) {
 		if all || row[len(row)-1] == p.Source {
@@ -95,6 +101,9 @@ func (d *Draft) Retract(p Premise, all bool) bool {
 
 // Set gives one row exactly p's label. Absent removes it.
 func (d *Draft) Set(p Premise) {
+	if d.extendRun(p, true) {
+		return
+	}
 	d.row = append(append(d.row[:0], p.Tuple...), p.Source)
 	was := d.context(p.Context).Put(p.Relation, d.row, p.Label)
 	switch {
@@ -105,7 +114,7 @@ func (d *Draft) Set(p Premise) {
 	}
 }
 
-// count keeps the totals and the tables that span contexts in step with a row that came or went.
+// count keeps the totals and the tables that span contexts in step with a row that came or went, or with a run.
 func (d *Draft) count(p Premise, change int) {
 	dict := d.store.Dict
 	d.store.Size += change

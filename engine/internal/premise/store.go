@@ -199,30 +199,6 @@ func (s *Store) Respelled(p Premise) bool {
 	return false
 }
 
-// Locate returns the relation and tuple of a statement, appending the tuple to room.
-// Unless it may add to the dictionary, the relation is 0 where nothing like it was ever stated.
-func Locate(dict *intern.Dictionary, st *form.Statement, room []intern.Term, add bool) (intern.Relation, []intern.Term) {
-	term, relation := dict.Find, dict.Lookup
-	if add {
-		term, relation = dict.Term, dict.Relation
-	}
-	excepts := uint32(st.Excepts)
-	if st.Rule != nil {
-		shape := intern.Shape{Kind: intern.Rule, Width: 2, Extra: excepts}
-		if !add {
-			return relation(shape), append(room, dict.FindRule(st.Rule.Key))
-		}
-		identity, spelling := dict.Rule(st.Rule)
-		return relation(shape), append(room, identity, spelling)
-	}
-	for _, arg := range st.Fact.Args {
-		room = append(room, term(arg))
-	}
-	return relation(intern.Shape{
-		Predicate: term(st.Fact.Predicate), Denied: st.Fact.Denied, Width: len(st.Fact.Args), Extra: excepts,
-	}), room
-}
-
 // Knows reports whether a context has held a premise, or a genlCx names it.
 func (s *Store) Knows(context intern.Term) bool {
 	for column := range 2 {

@@ -35,7 +35,11 @@ func (c Columns) Order(width int) []int {
 	return order
 }
 
-func (c Columns) leading() bool { return c&(c+1) == 0 }
+// Leading is the set of the first n columns.
+func Leading(n int) Columns { return Column(n) - 1 }
+
+// IsLeading reports whether the set is one that Leading returns.
+func (c Columns) IsLeading() bool { return c&(c+1) == 0 }
 
 // index is a copy of the rows, labels included, with the columns in another order.
 type index struct {
@@ -89,7 +93,7 @@ func (t *Table) adoptIndexes(from *Table) {
 
 // Index returns the rows with their columns in columns.Order.
 func (t *Table) Index(columns Columns) *tree.Tree {
-	if t == nil || columns.leading() {
+	if t == nil || columns.IsLeading() {
 		return t.primary()
 	}
 	return &t.index(columns).rows
@@ -97,7 +101,7 @@ func (t *Table) Index(columns Columns) *tree.Tree {
 
 // Indexed reports whether Index would return at once.
 func (t *Table) Indexed(columns Columns) bool {
-	return t == nil || columns.leading() || t.lookup(columns) != nil
+	return t == nil || columns.IsLeading() || t.lookup(columns) != nil
 }
 
 func (t *Table) lookup(columns Columns) *index {
@@ -129,20 +133,18 @@ func (t *Table) index(columns Columns) *index {
 func (t *Table) buildIndex(columns Columns) *index {
 	width := t.Width()
 	x := &index{columns: columns, order: columns.Order(width), rows: tree.New(width)}
-	rows := Rows{Width: width, words: make([]uint32, 0, t.Len()*(width+1))}
-	for tuple, label := range t.Prefixed() {
-		for _, column := range x.order {
-			rows.words = append(rows.words, tuple[column])
-		}
-		rows.words = append(rows.words, label)
-	}
-	rows.sortBy(columns.Len(), new([]uint32)) // the other columns are in order already
-	var cursor tree.Cursor
-	for key, label := range rows.All() {
-		cursor.Find(&x.rows, key)
-		cursor.Put(&x.rows, t.owner, key, label)
-	}
+	x.add(t.owner, t.Prefixed(), t.Len())
 	return x
+}
+
+// add sets the labels of some tuples, which come in order.
+func (x *index) add(owner tree.Owner, tuples iter.Seq2[[]uint32, Label], count int) {
+	rows := Rows{Width: len(x.order), words: make([]uint32, 0, count*(len(x.order)+1))}
+	for tuple, label := range tuples {
+		rows.Gather(tuple, x.order, label)
+	}
+	rows.sortBy(x.columns.Len(), new([]uint32)) // the other columns are in order already
+	x.rows.Merge(owner, rows.words, func(row []uint32, _ Label) Label { return row[len(row)-1] })
 }
 
 func (x *index) set(owner tree.Owner, tuple []uint32, label Label) {
@@ -165,7 +167,7 @@ func (t *Table) Matching(columns Columns, pattern []uint32) iter.Seq2[[]uint32, 
 		if t.Len() == 0 {
 			return
 		}
-		if columns.leading() {
+		if columns.IsLeading() {
 			scan(&t.rows, pattern[:columns.Len()], yield)
 			return
 		}

@@ -76,8 +76,19 @@ func (r *Rows) All() iter.Seq2[[]uint32, Label] {
 	}
 }
 
-// Emptied returns an empty batch over the same memory. Adding to it overwrites r from the start.
-func (r *Rows) Emptied() Rows { return Rows{Width: r.Width, words: r.words[:0]} }
+// Clear empties the batch, and keeps its memory.
+func (r *Rows) Clear() { r.words = r.words[:0] }
+
+// KeepBetter drops the rows whose label is not better than bound.
+func (r *Rows) KeepBetter(bound Label) {
+	kept := r.words[:0]
+	for tuple, label := range r.All() {
+		if label < bound {
+			kept = append(append(kept, tuple...), label)
+		}
+	}
+	r.words = kept
+}
 
 // Distinct sorts the batch and keeps each tuple once, at its best label.
 // It may swap the batch's memory with spare, which the caller can keep for the next call.
@@ -104,27 +115,59 @@ rows:
 	r.words = words[:last+stride]
 }
 
-// sortBy sorts stably by the first columns, least significant digit first.
-func (r *Rows) sortBy(columns int, spare *[]uint32) {
-	n, stride := r.Len(), r.Width+1
-	if n <= 24 {
-		r.insertionSort(columns)
-		return
+// SortedApartFrom returns the rows in the order of all their columns but some. It leaves r as it is.
+func (r *Rows) SortedApartFrom(ignored Columns) *Rows {
+	if (^ignored & Leading(r.Width)).IsLeading() { // batches come in order, or nearly
+		return r
 	}
+	sorted := r.Clone()
+	sorted.radixSort(r.Width, ignored, new([]uint32))
+	return sorted
+}
+
+// CutGroup parts the first rows, which are alike in all their columns but some, from the rest.
+func (r *Rows) CutGroup(ignored Columns, most int) (group, rest Rows) {
+	words, stride := r.words, r.Width+1
+	end := stride
+rows:
+	for limit := min(len(words), most*stride); end < limit; end += stride {
+		for i, word := range words[:r.Width] {
+			if words[end+i] != word && !ignored.Has(i) {
+				break rows
+			}
+		}
+	}
+	return Rows{r.Width, words[:end]}, Rows{r.Width, words[end:]}
+}
+
+// sortBy sorts stably by the first columns.
+func (r *Rows) sortBy(columns int, spare *[]uint32) {
+	if r.Len() <= 24 {
+		r.insertionSort(columns)
+	} else {
+		r.radixSort(columns, 0, spare)
+	}
+}
+
+func (r *Rows) radixSort(columns int, ignored Columns, spare *[]uint32) {
+	n, stride := r.Len(), r.Width+1
 	if cap(*spare) < len(r.words) {
 		*spare = make([]uint32, cap(r.words))
 	}
 	digitBits := min(bits.Len(uint(n)), maxDigitBits)
 	for column := columns - 1; column >= 0; column-- {
-		varying, ordered := survey(r.words, column, stride)
+		if ignored.Has(column) {
+			continue
+		}
+		least, most, ordered := survey(r.words, column, stride)
 		if ordered {
 			continue
 		}
-		passes := (bits.Len32(varying) + digitBits - 1) / digitBits
-		size := (bits.Len32(varying) + passes - 1) / passes
+		passes := (bits.Len32(most-least) + digitBits - 1) / digitBits
+		size := (bits.Len32(most-least) + passes - 1) / passes
 		for pass := range passes {
 			sorted := (*spare)[:len(r.words)]
-			distribute(r.words, sorted, column, stride, pass*size, size)
+			distribute(r.words, sorted, column, stride, least, pass*size, size)
 			r.words, *spare = sorted, r.words
 		}
 	}
@@ -132,26 +175,28 @@ func (r *Rows) sortBy(columns int, spare *[]uint32) {
 
 const maxDigitBits = 11
 
-// survey returns the bits that vary in a column, and whether it is in order already.
-func survey(words []uint32, column, stride int) (varying uint32, ordered bool) {
-	first, previous := words[column], words[column]
+// survey returns the range of a column, and whether it is in order already.
+func survey(words []uint32, column, stride int) (least, most uint32, ordered bool) {
+	previous := words[column]
+	least, most = previous, previous
 	var descents uint64
 	for at := column; at < len(words); at += stride {
-		varying |= words[at] ^ first
-		descents |= uint64(words[at]) - uint64(previous)
-		previous = words[at]
+		word := words[at]
+		least, most = min(least, word), max(most, word)
+		descents |= uint64(word) - uint64(previous)
+		previous = word
 	}
-	return varying, descents>>63 == 0
+	return least, most, descents>>63 == 0
 }
 
-func distribute(from, to []uint32, column, stride, shift, size int) {
+func distribute(from, to []uint32, column, stride int, least uint32, shift, size int) {
 	var starts [1 << maxDigitBits]int32
 	const last = len(starts) - 1
 	mask := uint32(1)<<size - 1
 	step := int32(stride)
 	shift &= 31
 	for at := column; at < len(from); at += stride {
-		starts[int(from[at]>>shift&mask)&last] += step
+		starts[int((from[at]-least)>>shift&mask)&last] += step
 	}
 	var total int32
 	for digit, count := range starts[:mask+1] {
@@ -159,7 +204,7 @@ func distribute(from, to []uint32, column, stride, shift, size int) {
 		total += count
 	}
 	for ; len(from) >= stride; from = from[stride:] {
-		start := &starts[int(from[column]>>shift&mask)&last]
+		start := &starts[int((from[column]-least)>>shift&mask)&last]
 		switch stride {
 		case 2:
 			*(*[2]uint32)(to[*start:]) = [2]uint32(from)

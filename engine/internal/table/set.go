@@ -19,12 +19,17 @@ func (d *Draft) Write(relation intern.Relation, width int) *Table {
 	if t := d.forked[relation]; t != nil {
 		return t
 	}
-	t := d.Get(relation)
-	if t == nil {
-		t = New(width)
-	} else {
-		t = t.Fork()
+	return d.keep(relation, d.fork(relation, width))
+}
+
+func (d *Draft) fork(relation intern.Relation, width int) *Table {
+	if t := d.Get(relation); t != nil {
+		return t.Fork()
 	}
+	return New(width)
+}
+
+func (d *Draft) keep(relation intern.Relation, t *Table) *Table {
 	if d.forked == nil {
 		d.forked = map[intern.Relation]*Table{}
 	}
@@ -38,6 +43,18 @@ func (d *Draft) Put(relation intern.Relation, tuple []uint32, label Label) Label
 		return label
 	}
 	return d.Write(relation, len(tuple)).Set(tuple, label)
+}
+
+// Merge is Table.Merge on the relation's table. If no row changes, the table stays the one that it was.
+func (d *Draft) Merge(relation intern.Relation, batch *Rows, choose func(tuple []uint32, offered, was Label) Label) {
+	if t := d.forked[relation]; t != nil {
+		t.Merge(batch, choose)
+		return
+	}
+	t := d.fork(relation, batch.Width)
+	if t.Merge(batch, choose); batch.Words() > 0 {
+		d.keep(relation, t)
+	}
 }
 
 // Freeze returns the tables as they stand. Later writes will not change them.

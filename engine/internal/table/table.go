@@ -102,6 +102,33 @@ func (t *Table) Set(tuple []uint32, label Label) Label {
 	return was
 }
 
+// worthSorting is the number of rows from which an index takes them as a batch.
+const worthSorting = 16
+
+// Merge offers a batch that is in order and distinct. choose is given each row and the label that its tuple
+// has, and returns the label to give it. It may read the table, though not yet all that it has chosen, and cannot
+// remove a tuple. The batch is left with the rows that changed, at their new labels.
+func (t *Table) Merge(batch *Rows, choose func(tuple []uint32, offered, was Label) Label) {
+	width := t.Width()
+	batch.words = t.rows.Merge(t.owner, batch.words, func(row []uint32, was Label) Label {
+		now := choose(row[:width:width], row[width], was)
+		if now != was {
+			t.counts[was>>standingShift]--
+			t.counts[now>>standingShift]++
+		}
+		return now
+	})
+	for _, x := range t.built() {
+		if batch.Len() >= worthSorting {
+			x.add(t.owner, batch.All(), batch.Len())
+			continue
+		}
+		for tuple, label := range batch.All() {
+			x.set(t.owner, tuple, label)
+		}
+	}
+}
+
 // Prefixed yields, in order, the tuples that start with prefix. They are valid until t changes.
 func (t *Table) Prefixed(prefix ...uint32) iter.Seq2[[]uint32, Label] {
 	return func(yield func([]uint32, Label) bool) {

@@ -72,7 +72,8 @@ func (c *Cursor) Put(t *Tree, owner Owner, key []uint32, value uint32) {
 	case c.found:
 		c.leaf.words[c.at+t.width] = value
 	case len(c.leaf.words) < maxRows*(t.width+1):
-		t.insert(c.leaf, c.at, key, value)
+		var room [8]uint32
+		t.insert(c.leaf, append(append(room[:0], key...), value), []arrival{{at: int32(c.at)}}, 0)
 		t.version++
 		c.version++
 	default:
@@ -87,10 +88,14 @@ func (c *Cursor) Seek(t *Tree, prefix []uint32) []uint32 {
 		c.tree = nil
 		return nil
 	}
+	stride := t.width + 1
+	if c.isOn(t) && c.at > 0 && c.at < len(c.leaf.words) && // prefixes that come in order mostly start where the last one ended
+		comparePrefix(c.leaf.words[c.at:], prefix) >= 0 && comparePrefix(c.leaf.words[c.at-stride:], prefix) < 0 {
+		return c.run(prefix)
+	}
 	if !c.isOn(t) || c.high != nil && comparePrefix(c.high, prefix) < 0 || c.low != nil && comparePrefix(c.low, prefix) >= 0 {
 		c.descend(t, prefix, true)
 	}
-	stride := t.width + 1
 	words := c.leaf.words
 	c.at = rowsBelow(words, countRows(words, stride), stride, prefix) * stride
 	if c.at == len(words) {

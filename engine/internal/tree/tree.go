@@ -77,14 +77,16 @@ func (t *Tree) place(p *page, key []uint32) (int, bool) {
 	return at, at < len(p.words) && hasPrefix(p.words[at:], key)
 }
 
-func (p *page) ownedBy(owner Owner, spare int) *page {
+// own returns p, or the owner's copy of it. The copy of a leaf has room for more rows.
+func (t *Tree) own(p *page, owner Owner, more int) *page {
 	if p.owner == owner {
 		return p
 	}
 	if p.children != nil { // keys change only with a split or a merge, so they are shared until then
 		return &page{owner: owner, words: slices.Clip(p.words), children: slices.Clone(p.children)}
 	}
-	return &page{owner: owner, words: append(slices.Grow([]uint32(nil), len(p.words)+spare), p.words...)}
+	stride := t.width + 1
+	return &page{owner: owner, words: append(slices.Grow([]uint32(nil), min(len(p.words)+more*stride, maxRows*stride)), p.words...)}
 }
 
 // Bytes is the memory that the pages hold, shared ones included.

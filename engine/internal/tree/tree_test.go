@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -36,6 +37,7 @@ func history(rng *rand.Rand, width int) []version {
 				cursor.Put(&tree, owner, k[:width], want[k])
 			}
 		}
+		mergeSome(rng, &tree, owner, span, want)
 		if round >= 20 && round < 26 {
 			for _, k := range sortedKeys(want) {
 				if round == 25 || rng.IntN(2) == 0 {
@@ -47,6 +49,41 @@ func history(rng *rand.Rand, width int) []version {
 		versions = append(versions, version{tree, maps.Clone(want)})
 	}
 	return versions
+}
+
+// mergeSome offers a batch of keys, scattered or close together, and takes some of them.
+func mergeSome(rng *rand.Rand, tree *Tree, owner Owner, span uint32, want map[key]uint32) {
+	width, offered := tree.Width(), map[key]uint32{}
+	first, reach := rng.Uint32N(span), 1+rng.Uint32N(span)>>rng.IntN(6)
+	for range 1 << rng.IntN(12) {
+		var k key
+		for i := range width {
+			k[i] = rng.Uint32N(span)
+		}
+		if width > 0 {
+			k[0] = first + k[0]%reach
+		}
+		offered[k] = rng.Uint32N(4)
+	}
+	var rows, taken []uint32
+	for _, k := range sortedKeys(offered) {
+		rows = append(append(rows, k[:width]...), offered[k])
+	}
+	changed := tree.Merge(owner, rows, func(row []uint32, was uint32) uint32 {
+		var k key
+		copy(k[:], row[:width])
+		if had, present := want[k]; present != (was != None) || present && had != was {
+			panic(fmt.Sprintf("a merge found %d at %v, which holds %d, %t", was, k, had, present))
+		}
+		if row[width] == 3 || row[width] == was {
+			return was
+		}
+		want[k], taken = row[width], append(taken, row...)
+		return row[width]
+	})
+	if !slices.Equal(changed, taken) {
+		panic(fmt.Sprintf("a merge returned %v for the changed rows %v", changed, taken))
+	}
 }
 
 func sortedKeys(m map[key]uint32) []key {

@@ -4,25 +4,44 @@ import "slices"
 
 // Put sets the value at key.
 func (t *Tree) Put(owner Owner, key []uint32, value uint32) {
+	t.edit(owner, key, 1, func(leaf *page, rightmost bool) *page {
+		at, found := t.place(leaf, key)
+		if found {
+			leaf.words[at+t.width] = value
+			return nil
+		}
+		var room [8]uint32
+		return t.insertOrSplit(leaf, append(append(room[:0], key...), value), []arrival{{at: int32(at)}}, rightmost)
+	})
+}
+
+// leafEdit changes an owned leaf. If that splits it, it returns the new right half.
+type leafEdit func(leaf *page, rightmost bool) *page
+
+// edit takes over the path to key's leaf, with room there for more rows, and changes that leaf.
+func (t *Tree) edit(owner Owner, key []uint32, more int, change leafEdit) {
 	t.version++
 	if t.root == nil {
 		t.root = &page{owner: owner}
 	}
-	t.root = t.root.ownedBy(owner, t.width+1)
-	if least, right := t.put(t.root, key, value, true); right != nil {
+	t.root = t.own(t.root, owner, more)
+	if least, right := t.editBelow(t.root, key, more, change, true); right != nil {
 		t.root = &page{owner: owner, words: slices.Clone(least), children: []*page{t.root, right}}
 		t.height++
 	}
 }
 
-// put writes below p, which is owned. If p splits it returns the new right half and its least key.
-func (t *Tree) put(p *page, key []uint32, value uint32, rightmost bool) ([]uint32, *page) {
+// editBelow takes an owned page. If that splits, it returns the new right half and its least key.
+func (t *Tree) editBelow(p *page, key []uint32, more int, change leafEdit, rightmost bool) ([]uint32, *page) {
 	if p.children == nil {
-		return t.putInLeaf(p, key, value, rightmost)
+		if right := change(p, rightmost); right != nil {
+			return right.words[:t.width], right
+		}
+		return nil, nil
 	}
 	i := t.childOf(p, key)
-	p.children[i] = p.children[i].ownedBy(p.owner, t.width+1)
-	least, right := t.put(p.children[i], key, value, rightmost && i == len(p.children)-1)
+	p.children[i] = t.own(p.children[i], p.owner, more)
+	least, right := t.editBelow(p.children[i], key, more, change, rightmost && i == len(p.children)-1)
 	if right == nil {
 		return nil, nil
 	}
@@ -39,52 +58,58 @@ func (t *Tree) put(p *page, key []uint32, value uint32, rightmost bool) ([]uint3
 	return least, right
 }
 
-func (t *Tree) putInLeaf(p *page, key []uint32, value uint32, rightmost bool) ([]uint32, *page) {
-	at, found := t.place(p, key)
-	if found {
-		p.words[at+t.width] = value
-		return nil, nil
-	}
+// insertOrSplit is a leafEdit that adds up to a page of rows.
+func (t *Tree) insertOrSplit(p *page, rows []uint32, arrivals []arrival, rightmost bool) *page {
 	stride := t.width + 1
-	if len(p.words) < maxRows*stride {
-		t.insert(p, at, key, value)
-		return nil, nil
+	total := countRows(p.words, stride) + len(arrivals)
+	if total <= maxRows {
+		t.insert(p, rows, arrivals, 0)
+		return nil
 	}
-	keep := maxRows / 2 * stride
-	if rightmost && at == len(p.words) {
-		keep = at // rows that arrive in order leave full pages behind
+	keep := total / 2
+	if rightmost && int(arrivals[0].at) == len(p.words) {
+		keep = maxRows // rows that arrive in order leave full pages behind
 	}
-	right := &page{owner: p.owner, words: append(make([]uint32, 0, maxRows*stride), p.words[keep:]...)}
-	p.words = p.words[:keep]
-	if at < keep {
-		t.insert(p, at, key, value)
-	} else {
-		t.insert(right, at-keep, key, value)
+	left := 0 // of the arrivals
+	for left < len(arrivals) && int(arrivals[left].at)+left*stride < keep*stride {
+		left++
 	}
-	return right.words[:t.width], right
+	cut := (keep - left) * stride
+	right := &page{owner: p.owner, words: append(make([]uint32, 0, maxRows*stride), p.words[cut:]...)}
+	p.words = p.words[:cut]
+	t.insert(p, rows, arrivals[:left], 0)
+	t.insert(right, rows, arrivals[left:], cut)
+	return right
 }
 
-func (t *Tree) insert(p *page, at int, key []uint32, value uint32) {
+// insert adds rows to an owned leaf that can take them. Their places count from the offset base.
+func (t *Tree) insert(p *page, rows []uint32, arrivals []arrival, base int) {
 	stride, end := t.width+1, len(p.words)
-	if end+stride > cap(p.words) {
-		p.words = append(make([]uint32, 0, min(2*end+stride, maxRows*stride)), p.words...)
+	size := end + len(arrivals)*stride
+	if size > cap(p.words) {
+		p.words = append(make([]uint32, 0, min(end+size, maxRows*stride)), p.words...)
 	}
-	p.words = p.words[:end+stride]
-	if at < end {
-		copy(p.words[at+stride:], p.words[at:end])
+	words := p.words[:size]
+	for i, a := range slices.Backward(arrivals) {
+		at := int(a.at) - base
+		to := at + i*stride
+		if at < end {
+			copy(words[to+stride:], words[at:end])
+		}
+		for j, word := range rows[a.row:][:stride] {
+			words[to+j] = word
+		}
+		end = at
 	}
-	for i, word := range key {
-		p.words[at+i] = word
-	}
-	p.words[at+t.width] = value
-	t.size++
+	p.words = words
+	t.size += len(arrivals)
 }
 
 // Delete removes key, which must be present.
 func (t *Tree) Delete(owner Owner, key []uint32) {
 	t.version++
 	t.size--
-	t.root = t.root.ownedBy(owner, 0)
+	t.root = t.own(t.root, owner, 0)
 	t.remove(t.root, key)
 	for len(t.root.children) == 1 {
 		t.root = t.root.children[0]
@@ -102,7 +127,7 @@ func (t *Tree) remove(p *page, key []uint32) {
 		return
 	}
 	i := t.childOf(p, key)
-	child := p.children[i].ownedBy(p.owner, 0)
+	child := t.own(p.children[i], p.owner, 0)
 	p.children[i] = child
 	t.remove(child, key)
 	switch fill := t.fill(child); {
@@ -128,7 +153,7 @@ func (t *Tree) dropChild(p *page, i int) {
 	}
 }
 
-// mergeChildren moves child i into the one before it, if both fit with room to spare.
+// mergeChildren moves child i into the one before it, if both fit with room to more.
 func (t *Tree) mergeChildren(p *page, i int) {
 	left, right := p.children[i-1], p.children[i]
 	if t.fill(left)+t.fill(right) > maxRows*3/4 {

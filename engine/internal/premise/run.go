@@ -1,0 +1,59 @@
+package premise
+
+import (
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
+
+// maxRunWords bounds the memory of a run.
+const maxRunWords = 1 << 18
+
+// run is plain facts that came one after another, and differ only in their tuples.
+// They are sorted and merged into their table together, and counted once.
+type run struct {
+	Premise      // the first
+	exact   bool // they replace a stronger premise
+	rows    table.Rows
+	spare   []uint32
+}
+
+// extendRun takes a premise if it is a plain fact that is being added. Otherwise it ends the run.
+func (d *Draft) extendRun(p Premise, exact bool) bool {
+	r := &d.run
+	if r.rows.Words() == 0 || r.rows.Words() >= maxRunWords ||
+		p.Relation != r.Relation || p.Context != r.Context || p.Source != r.Source || p.Label != r.Label || exact != r.exact {
+		d.endRun()
+		if p.Label == table.Absent {
+			return false
+		}
+		if shape := d.store.Dict.Shape(p.Relation); shape.Kind != intern.Fact || form.Builtin(d.store.Dict.Text(shape.Predicate)) {
+			return false
+		}
+		r.Premise, r.exact, r.rows.Width = p, exact, len(p.Tuple)+1
+	}
+	d.row = append(append(d.row[:0], p.Tuple...), p.Source)
+	r.rows.Add(d.row, p.Label)
+	return true
+}
+
+func (d *Draft) endRun() {
+	r := &d.run
+	if r.rows.Words() == 0 {
+		return
+	}
+	r.rows.Distinct(&r.spare)
+	added := 0
+	d.context(r.Context).Merge(r.Relation, &r.rows, func(_ []intern.Term, stated, was table.Label) table.Label {
+		if was == table.Absent {
+			added++
+		}
+		if r.exact {
+			return stated
+		}
+		return min(stated, was)
+	})
+	if r.rows.Clear(); added > 0 {
+		d.count(r.Premise, added)
+	}
+}

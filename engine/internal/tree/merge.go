@@ -1,0 +1,126 @@
+package tree
+
+import "runtime"
+
+// lookahead is how many leaves a merge fetches at once. Their cache misses then overlap.
+const lookahead = 16
+
+// stop is a leaf, and how many words of a batch belong in it.
+type stop struct {
+	leaf  *page
+	words int
+}
+
+// arrival is a new row of a batch, and the offset in its leaf at which it belongs.
+type arrival struct{ row, at int32 }
+
+// Merge offers a batch of rows, in order and distinct, a leaf at a time. choose is given each row and the
+// value at its key, or None, and returns the value to have there. It may read the tree, and cannot remove a key.
+// Merge returns the rows that it changed, with their new values, which it has moved to the front of the batch.
+func (t *Tree) Merge(owner Owner, rows []uint32, choose func(row []uint32, was uint32) uint32) []uint32 {
+	stride := t.width + 1
+	changed := rows[:0]
+	var stops [lookahead]stop
+	var room [maxRows]arrival
+	for len(rows) > 0 {
+		for _, s := range fetch(t.route(rows, stops[:0])) {
+			arrivals, start, at := room[:0], len(changed), 0
+			for end := len(rows) - s.words; len(rows) > end; rows = rows[stride:] {
+				key, was, rest := rows[:t.width], None, s.leaf.words[at:]
+				if len(rest) > 0 && comparePrefix(rest, key) < 0 {
+					at += rowsBelow(rest, countRows(rest, stride), stride, key) * stride
+					rest = s.leaf.words[at:]
+				}
+				found := len(rest) > 0 && hasPrefix(rest, key)
+				if found {
+					was, at = rest[t.width], at+stride
+				}
+				now := choose(rows[:stride:stride], was)
+				if now == was {
+					continue
+				}
+				if found {
+					t.Put(owner, key, now)
+				} else {
+					arrivals = append(arrivals, arrival{int32(len(changed) - start), int32(at)})
+				}
+				for _, word := range key {
+					changed = append(changed, word)
+				}
+				changed = append(changed, now)
+			}
+			t.admit(owner, s.leaf, changed[start:], arrivals)
+		}
+	}
+	return changed
+}
+
+var noLeaf page
+
+// route lists the next leaves that a batch reaches, without reading them.
+func (t *Tree) route(rows []uint32, stops []stop) []stop {
+	stride := t.width + 1
+	if t.height == 0 {
+		leaf := t.root
+		if leaf == nil {
+			leaf = &noLeaf
+		}
+		return append(stops, stop{leaf, min(len(rows), maxRows*stride)})
+	}
+	var high []uint32
+	parent := t.root
+	for range t.height - 1 {
+		i := t.childOf(parent, rows[:t.width])
+		if i < len(parent.children)-1 {
+			high = parent.words[i*t.width:][:t.width]
+		}
+		parent = parent.children[i]
+	}
+	for len(stops) < cap(stops) {
+		i, limit := t.childOf(parent, rows[:t.width]), high
+		last := i == len(parent.children)-1
+		if !last {
+			limit = parent.words[i*t.width:][:t.width]
+		}
+		words, most := stride, min(len(rows), maxRows*stride)
+		for words < most && (limit == nil || comparePrefix(rows[words:], limit) < 0) {
+			words += stride
+		}
+		stops, rows = append(stops, stop{parent.children[i], words}), rows[words:]
+		// After a full stop the next row may belong in a page that is yet to be split off.
+		if last || words == most || high != nil && comparePrefix(rows, high) >= 0 {
+			break
+		}
+	}
+	return stops
+}
+
+// fetch reads a word of each cache line of the leaves.
+func fetch(stops []stop) []stop {
+	const lineWords = 16
+	var sum int
+	for _, s := range stops {
+		sum += len(s.leaf.words)
+	}
+	for _, s := range stops {
+		for words, at := s.leaf.words, 0; at < len(words); at += lineWords {
+			sum += int(words[at])
+		}
+	}
+	runtime.KeepAlive(sum)
+	return stops
+}
+
+// admit puts new rows, at most a page of them, in the leaf that they belong in.
+func (t *Tree) admit(owner Owner, leaf *page, rows []uint32, arrivals []arrival) {
+	switch stride := t.width + 1; {
+	case len(arrivals) == 0:
+	case leaf.owner == owner && len(leaf.words)+len(arrivals)*stride <= maxRows*stride:
+		t.version++
+		t.insert(leaf, rows, arrivals, 0)
+	default:
+		t.edit(owner, rows[arrivals[0].row:][:t.width], len(arrivals), func(leaf *page, rightmost bool) *page {
+			return t.insertOrSplit(leaf, rows, arrivals, rightmost)
+		})
+	}
+}
