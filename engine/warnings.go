@@ -20,6 +20,12 @@ const maxWarnings = 50
 
 // Predicates lists, in order, how the premises of all contexts use each predicate.
 func (v *Value) Predicates() []PredicateUse {
+	stated := map[intern.Relation]int{}
+	for _, tables := range v.store.Contexts() {
+		for relation, rows := range tables.All() {
+			stated[relation] += rows.Len()
+		}
+	}
 	var uses []PredicateUse
 	var last intern.Relation
 	for use := range v.store.Uses() {
@@ -35,7 +41,7 @@ func (v *Value) Predicates() []PredicateUse {
 		}
 		switch u := &uses[len(uses)-1]; use.Role {
 		case premise.Stated:
-			u.Stated = use.Count
+			u.Stated = stated[use.Relation]
 		case premise.Read:
 			u.Read = true
 		case premise.Concluded:

@@ -155,7 +155,7 @@ func (p *pass) flushOne(r *relation) {
 		return table.Defeated
 	})
 	if defeats > 0 {
-		r.buffer.KeepBetter(table.Defeated)
+		r.buffer.Relabel(believedOnly)
 	}
 	if p.work.Derived += r.buffer.Len(); triggers && r.buffer.Words() > 0 {
 		p.grown = append(p.grown, delta{r, r.buffer.Clone()})
@@ -166,6 +166,13 @@ func (p *pass) flushOne(r *relation) {
 		p.refuse("more than %d facts would follow, the last of them about %s; narrow the rules that conclude it, or raise the limit",
 			p.limit, r.name(p.dict()))
 	}
+}
+
+func believedOnly(_ []intern.Term, label table.Label) table.Label {
+	if label == table.Defeated {
+		return table.Absent
+	}
+	return label
 }
 
 // put sets one label outside of a flush.

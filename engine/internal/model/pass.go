@@ -8,7 +8,6 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
-	"github.com/tenet-kb/tenet/engine/internal/tree"
 )
 
 // monotonicPhase stands for a stratum while the monotonic facts, which need none, are settled.
@@ -68,7 +67,7 @@ type relation struct {
 
 	offers, retry, buffer table.Rows
 	listed, touched       bool
-	cursor                tree.Cursor
+	inRows, inStated      table.Finger
 }
 
 func newPass(s *settle) *pass {
@@ -118,7 +117,7 @@ func (r *relation) base(tuple []intern.Term) table.Label {
 	if r.barred(tuple) {
 		return table.Absent
 	}
-	return r.stated.Get(tuple)
+	return r.inStated.Get(r.stated, tuple)
 }
 
 func (p *pass) agenda(stratum int) *agenda {
@@ -174,7 +173,9 @@ func (p *pass) loops() bool {
 // seed fills the agendas from what changed since the last pass.
 func (p *pass) seed() {
 	added, removed := p.Program.Changes(p.settled)
-	p.fresh = make(map[*join.Clause]bool, len(added))
+	if len(added) > 0 {
+		p.fresh = make(map[*join.Clause]bool, len(added))
+	}
 	for _, clause := range added {
 		p.fresh[clause.Clause] = true
 		a := p.agenda(clause.Stratum)

@@ -18,11 +18,14 @@ func (s *settle) restateChanges() {
 	s.relink(changed, &dirty)
 	for relation, rows := range inOrder(changed) {
 		s.work.Edits += rows.Len()
-		if s.dict().Shape(relation).Kind == intern.Rule {
+		switch shape := s.dict().Shape(relation); {
+		case shape.Kind == intern.Rule:
 			s.restateRules(rows)
-			continue
+		case s.draft.Get(s.dict().Representatives).Len() == 0:
+			dirty.Take(s.dict().Relation(shape.As(intern.Fact)), rows)
+		default:
+			s.respell(relation, rows, &dirty, true)
 		}
-		s.respell(relation, rows, &dirty, true)
 	}
 	s.restate(dirty)
 }
@@ -45,8 +48,13 @@ func inOrder(batches table.Batches) iter.Seq2[intern.Relation, *table.Rows] {
 // changedPremises lists the tuples, as written, whose premises differ from those of the old model.
 func (s *settle) changedPremises() table.Batches {
 	var changed table.Batches
+	var last intern.Relation
+	var rows *table.Rows
 	note := func(relation intern.Relation, row []intern.Term, _ table.Label) {
-		changed.Add(relation, row[:len(row)-1], 0)
+		if relation != last {
+			last, rows = relation, changed.For(relation, len(row)-1)
+		}
+		rows.Add(row[:len(row)-1], 0)
 	}
 	for was, now := s.from.Seen, s.Seen; len(was)+len(now) > 0; {
 		switch {
@@ -68,13 +76,18 @@ func (s *settle) changedPremises() table.Batches {
 }
 
 // written is the premises of one relation, in the contexts that have any.
-type written []*table.Table
+type written []writtenIn
+
+type writtenIn struct {
+	rows   *table.Table
+	finger table.Finger
+}
 
 func (m *Model) written(relation intern.Relation) written {
 	var tables written
 	for _, context := range m.Seen {
 		if rows := context.Tables.Get(relation); rows.Len() > 0 {
-			tables = append(tables, rows)
+			tables = append(tables, writtenIn{rows: rows})
 		}
 	}
 	return tables
@@ -83,10 +96,8 @@ func (m *Model) written(relation intern.Relation) written {
 // label is the best at which any source states a premise that begins with tuple.
 func (w written) label(tuple ...intern.Term) table.Label {
 	best := table.Absent
-	for _, rows := range w {
-		for _, label := range rows.Prefixed(tuple...) {
-			best = min(best, label)
-		}
+	for i := range w {
+		best = min(best, w[i].finger.Best(w[i].rows, tuple))
 	}
 	return best
 }
@@ -120,8 +131,8 @@ func (s *settle) restateRules(changed *table.Rows) {
 	for rule := range changed.All() {
 		// Of several spellings the least is used, so that proofs do not depend on arrival order.
 		spelling := table.Absent
-		for _, rows := range stated {
-			for row := range rows.Prefixed(rule[0]) {
+		for _, in := range stated {
+			for row := range in.rows.Prefixed(rule[0]) {
 				if spelling == table.Absent || sentence.Compare(s.dict().Spelled(row[1]).Written, s.dict().Spelled(spelling).Written) < 0 {
 					spelling = row[1]
 				}
@@ -157,11 +168,6 @@ func (s *settle) represented(shape intern.Shape, tuple []intern.Term) (intern.Sh
 // merge rewrites under what they are read as or, unless keep, takes them out from there.
 func (s *settle) respell(relation intern.Relation, rows *table.Rows, dirty *table.Batches, keep bool) {
 	shape := s.dict().Shape(relation)
-	plain := s.dict().Relation(shape.As(intern.Fact))
-	if s.draft.Get(s.dict().Representatives).Len() == 0 && (*dirty)[plain] == nil {
-		*dirty.For(plain, rows.Width) = *rows.Clone()
-		return
-	}
 	stated := s.written(relation)
 	for tuple := range rows.All() {
 		read, readTuple, rewritten := s.represented(shape, tuple)
@@ -179,27 +185,24 @@ func (s *settle) respell(relation intern.Relation, rows *table.Rows, dirty *tabl
 
 // spellings finds the premises, however they are written, of facts under some number of excepts.
 type spellings struct {
-	written   written
-	respelled *table.Table
-	excepts   *spellings // those under one more, if there are any
+	written written    // with the table of those that a merge rewrites
+	excepts *spellings // those under one more, if there are any
 }
 
 func (s *settle) spellings(shape intern.Shape) *spellings {
-	found := &spellings{written: s.written(s.dict().Lookup(shape)), respelled: s.draft.Get(s.dict().Lookup(respellings(shape)))}
-	if len(found.written) == 0 && found.respelled.Len() == 0 && shape.Extra > 0 {
+	found := s.written(s.dict().Lookup(shape))
+	if respelled := s.draft.Get(s.dict().Lookup(respellings(shape))); respelled.Len() > 0 {
+		found = append(found, writtenIn{rows: respelled})
+	}
+	if len(found) == 0 && shape.Extra > 0 {
 		return nil
 	}
 	shape.Extra++
-	found.excepts = s.spellings(shape)
-	return found
-}
-
-func (sp *spellings) label(tuple []intern.Term) table.Label {
-	return min(sp.written.label(tuple...), written{sp.respelled}.label(tuple...))
+	return &spellings{found, s.spellings(shape)}
 }
 
 func (sp *spellings) inForce(tuple []intern.Term) bool {
-	return sp != nil && sp.label(tuple) != table.Absent && !sp.excepts.inForce(tuple)
+	return sp != nil && sp.written.label(tuple...) != table.Absent && !sp.excepts.inForce(tuple)
 }
 
 // restate looks again at whether each of these facts is stated, and whether it is hidden.
@@ -215,8 +218,8 @@ func (s *settle) restate(dirty table.Batches) {
 		}
 		s.Ensure(relation)
 		rows.Distinct(&s.spare)
-		for tuple := range rows.All() {
-			label, hiding := premises.label(tuple), table.Absent
+		rows.Relabel(func(tuple []intern.Term, _ table.Label) table.Label {
+			label, hiding := premises.written.label(tuple...), table.Absent
 			if premises.excepts.inForce(tuple) {
 				hiding = 0
 			}
@@ -225,7 +228,7 @@ func (s *settle) restate(dirty table.Batches) {
 					label, hiding = table.Absent, table.Absent
 				}
 			}
-			changed := s.draft.Put(stated, tuple, label) != label
+			changed := label == table.Absent && s.draft.Put(stated, tuple, label) != label
 			if hidden != 0 && s.draft.Put(hidden, tuple, hiding) != hiding {
 				changed = true
 				s.unhidden.Add(relation, tuple, 0)
@@ -233,7 +236,10 @@ func (s *settle) restate(dirty table.Batches) {
 			if changed {
 				s.restated.Add(relation, tuple, 0)
 			}
-		}
+			return label
+		})
+		s.draft.Merge(stated, rows, table.Offered)
+		s.restated.Take(relation, rows)
 		// The roster decides what is void, inert and firm, so a change to it can reach anything.
 		if s.restated[relation] != nil && !shape.Denied && s.dict().Text(shape.Predicate) == nogood.Forced {
 			s.afresh = s.afresh || len(s.from.Seen) > 0

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
@@ -72,16 +73,17 @@ func (s *settle) run() {
 // declarationsFirst settles changed declarations before the other premises, so that
 // those meet the right program at once and nothing is derived only to be withdrawn.
 func (s *settle) declarationsFirst() {
-	var others table.Batches
+	rules := s.draft.FreezeOne(s.dict().InForce)
+	newRules := rules != s.from.Tables.Get(s.dict().InForce)
+	var declarations table.Batches
 	for relation, rows := range s.restated {
-		if !form.Declaration(s.dict().Text(s.dict().Shape(relation).Predicate)) {
-			delete(s.restated, relation)
-			*others.For(relation, rows.Width) = *rows
+		if form.Declaration(s.dict().Text(s.dict().Shape(relation).Predicate)) {
+			declarations.Take(relation, rows)
 		}
 	}
-	rules := s.draft.FreezeOne(s.dict().InForce)
-	oldRules := s.from.Tables.Get(s.dict().InForce)
-	if len(s.restated) > 0 && (others != nil || rules != oldRules) {
+	if len(declarations) > 0 && (len(declarations) < len(s.restated) || newRules) {
+		others := s.restated
+		maps.DeleteFunc(others, func(relation intern.Relation, _ *table.Rows) bool { return declarations[relation] != nil })
 		// The pass must not find the other premises early, or a monotonic one could arrive among the defaults.
 		later := map[intern.Relation]*table.Table{s.dict().InForce: rules}
 		for relation := range others {
@@ -92,15 +94,14 @@ func (s *settle) declarationsFirst() {
 		for relation := range later {
 			s.draft.Restore(relation, s.from.Tables.Get(relation))
 		}
+		s.restated = declarations
 		s.pass()
 		for relation, rows := range later {
 			s.draft.Restore(relation, rows)
 		}
+		s.restated = others
 	}
-	for relation, rows := range others {
-		*s.restated.For(relation, rows.Width) = *rows
-	}
-	s.outdated = s.outdated || rules != oldRules
+	s.outdated = s.outdated || newRules
 }
 
 func (s *settle) pass() {

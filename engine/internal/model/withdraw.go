@@ -81,7 +81,7 @@ func (p *pass) stands(r *relation, tuple []intern.Term, label table.Label) (stan
 	if r.barred(tuple) || label >= table.Default && p.defeatable(r) && p.defeated(r, tuple, label) {
 		return false, false
 	}
-	stated := r.stated.Get(tuple)
+	stated := r.inStated.Get(r.stated, tuple)
 	if stated <= label {
 		return true, false
 	}
@@ -102,12 +102,9 @@ func (p *pass) stands(r *relation, tuple []intern.Term, label table.Label) (stan
 	return false, hopeless
 }
 
-// label is a tuple's label as it stands. Doubts come in order, so a cursor saves most of the search.
+// label is a tuple's label as it stands.
 func (p *pass) label(r *relation, tuple []intern.Term) table.Label {
-	if label, found := r.cursor.Find(p.draft.Get(r.id).Index(0), tuple); found {
-		return label
-	}
-	return table.Absent
+	return r.inRows.Get(p.draft.Get(r.id), tuple)
 }
 
 // spread doubts what these rows, at their old labels, helped to conclude.

@@ -144,7 +144,6 @@ func (d *Draft) count(p Premise, change int) {
 
 // tally adds to a count. Counts are stored less one, so that a count of none is Absent.
 func (d *Draft) tally(counts intern.Relation, change int, a, b, c uint32) {
-	rows, key := d.overall.Write(counts, 3), []uint32{a, b, c}
-	was := rows.Find(key)
-	rows.Replace(key, was, was+uint32(change))
+	key := []uint32{a, b, c}
+	d.overall.Put(counts, key, d.overall.Get(counts).Get(key)+uint32(change))
 }

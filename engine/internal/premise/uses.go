@@ -20,20 +20,19 @@ const (
 	Declared       // as what a declaration can make hold, at any length
 )
 
-// Use counts the premises that use a predicate in one way.
+// Use says that some premise uses a predicate in one way.
 // Predicate is 0 for a generator's variable, and Relation is 0 for that and for Declared.
 type Use struct {
 	Predicate intern.Term
 	Relation  intern.Relation
 	Role      Role
-	Count     int
 }
 
 // Uses yields the uses of one predicate or, with none given, of all.
 func (s *Store) Uses(predicate ...intern.Term) iter.Seq[Use] {
 	return func(yield func(Use) bool) {
-		for row, count := range s.overall.Get(allUses).Prefixed(predicate...) {
-			if !yield(Use{row[0], intern.Relation(row[1]), row[2], int(count) + 1}) {
+		for row := range s.overall.Get(allUses).Prefixed(predicate...) {
+			if !yield(Use{row[0], intern.Relation(row[1]), row[2]}) {
 				return
 			}
 		}
@@ -51,7 +50,10 @@ func (d *Draft) countUses(p Premise, shape intern.Shape, change int) {
 		return
 	}
 	if shape.Kind == intern.Fact {
-		d.tally(allUses, change, shape.Predicate, uint32(p.Relation), Stated)
+		// Counting tables, not rows, spares most writes a page.
+		if left := d.rows(p.Context, p.Relation).Len(); left == max(change, 0) {
+			d.tally(allUses, min(change, 1), shape.Predicate, uint32(p.Relation), Stated)
+		}
 		if first, supplies := suppliedFrom[dict.Text(shape.Predicate)]; supplies && !shape.Denied {
 			for _, term := range p.Tuple[first:] {
 				d.tally(allUses, change, term, 0, Declared)

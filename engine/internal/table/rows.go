@@ -79,11 +79,11 @@ func (r *Rows) All() iter.Seq2[[]uint32, Label] {
 // Clear empties the batch, and keeps its memory.
 func (r *Rows) Clear() { r.words = r.words[:0] }
 
-// KeepBetter drops the rows whose label is not better than bound.
-func (r *Rows) KeepBetter(bound Label) {
+// Relabel gives each row the label that f returns, and drops those for which that is Absent.
+func (r *Rows) Relabel(f func(tuple []uint32, label Label) Label) {
 	kept := r.words[:0]
 	for tuple, label := range r.All() {
-		if label < bound {
+		if label = f(tuple, label); label != Absent {
 			kept = append(append(kept, tuple...), label)
 		}
 	}

@@ -39,14 +39,18 @@ func (d *Draft) keep(relation intern.Relation, t *Table) *Table {
 
 // Put sets one label, and returns the one that the tuple had. It forks nothing if they are the same.
 func (d *Draft) Put(relation intern.Relation, tuple []uint32, label Label) Label {
-	if d.forked[relation] == nil && d.Get(relation).Get(tuple) == label {
-		return label
+	was := d.Get(relation).Get(tuple)
+	if was != label {
+		d.Write(relation, len(tuple)).replace(tuple, was, label)
 	}
-	return d.Write(relation, len(tuple)).Set(tuple, label)
+	return was
 }
 
 // Merge is Table.Merge on the relation's table. If no row changes, the table stays the one that it was.
 func (d *Draft) Merge(relation intern.Relation, batch *Rows, choose func(tuple []uint32, offered, was Label) Label) {
+	if batch.Words() == 0 {
+		return
+	}
 	if t := d.forked[relation]; t != nil {
 		t.Merge(batch, choose)
 		return
@@ -89,6 +93,19 @@ func (b *Batches) For(relation intern.Relation, width int) *Rows {
 		(*b)[relation] = rows
 	}
 	return rows
+}
+
+// Take adds rows to the relation's batch. It may keep them, and so must be their last user.
+func (b *Batches) Take(relation intern.Relation, rows *Rows) {
+	switch earlier := (*b)[relation]; {
+	case rows.Words() == 0:
+	case earlier != nil:
+		earlier.words = append(earlier.words, rows.words...)
+	case *b == nil:
+		*b = Batches{relation: rows}
+	default:
+		(*b)[relation] = rows
+	}
 }
 
 // Add appends a copy of tuple to the relation's batch.

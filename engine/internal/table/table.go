@@ -15,7 +15,6 @@ type Table struct {
 	owner   tree.Owner
 	rows    tree.Tree
 	counts  [4]int // by standing
-	cursor  *tree.Cursor
 	indexes atomic.Pointer[[]*index]
 	wanted  *wanted
 	build   sync.Mutex
@@ -65,41 +64,26 @@ func (t *Table) Get(tuple []uint32) Label {
 	return Absent
 }
 
-// Find is Get for the writer. It is quickest on tuples in order, and must come just before Replace.
-func (t *Table) Find(tuple []uint32) Label {
-	if t.cursor == nil {
-		t.cursor = new(tree.Cursor)
+// Set gives a tuple a label, and returns the one that it had. Absent removes it.
+func (t *Table) Set(tuple []uint32, label Label) Label {
+	was := t.Get(tuple)
+	if was != label {
+		t.replace(tuple, was, label)
 	}
-	if label, ok := t.cursor.Find(&t.rows, tuple); ok {
-		return label
-	}
-	return Absent
+	return was
 }
 
-// Replace changes the label that Find just returned. Absent removes the tuple.
-func (t *Table) Replace(tuple []uint32, was, now Label) {
-	if was == now {
-		return
-	}
+func (t *Table) replace(tuple []uint32, was, now Label) {
 	t.counts[was>>standingShift]--
 	t.counts[now>>standingShift]++
 	if now == Absent {
 		t.rows.Delete(t.owner, tuple)
 	} else {
-		t.cursor.Put(&t.rows, t.owner, tuple, now)
+		t.rows.Put(t.owner, tuple, now)
 	}
-	if indexes := t.indexes.Load(); indexes != nil {
-		for _, x := range *indexes {
-			x.set(t.owner, tuple, now)
-		}
+	for _, x := range t.built() {
+		x.set(t.owner, tuple, now)
 	}
-}
-
-// Set gives a tuple a label, and returns the one that it had. Absent removes it.
-func (t *Table) Set(tuple []uint32, label Label) Label {
-	was := t.Find(tuple)
-	t.Replace(tuple, was, label)
-	return was
 }
 
 // worthSorting is the number of rows from which an index takes them as a batch.
@@ -128,6 +112,9 @@ func (t *Table) Merge(batch *Rows, choose func(tuple []uint32, offered, was Labe
 		}
 	}
 }
+
+// Offered is the choice, for Merge, that takes every label that is offered.
+func Offered(_ []uint32, offered, _ Label) Label { return offered }
 
 // Prefixed yields, in order, the tuples that start with prefix. They are valid until t changes.
 func (t *Table) Prefixed(prefix ...uint32) iter.Seq2[[]uint32, Label] {

@@ -8,48 +8,33 @@ type Cursor struct {
 	leaf      *page
 	low, high []uint32 // the leaf holds the keys in [low, high); nil is no bound
 	at        int      // an offset in the leaf
-	found     bool
-	depth     int
-	path      [maxHeight]turn
-}
-
-type turn struct {
-	page  *page
-	child int
 }
 
 func (c *Cursor) isOn(t *Tree) bool { return c.tree == t && c.version == t.version }
 
 // descend goes to the leaf that holds key or, if first, to the first one that can hold its extensions.
 func (c *Cursor) descend(t *Tree, key []uint32, first bool) {
-	c.tree, c.version, c.low, c.high, c.depth = t, t.version, nil, nil, 0
-	p := t.root
-	for p.children != nil {
+	var low, high []uint32
+	p, width := t.root, t.width
+	for range t.height {
 		var i int
 		if first {
-			i = rowsBelow(p.words, len(p.children)-1, t.width, key)
+			i = rowsBelow(p.words, len(p.children)-1, width, key)
 		} else {
 			i = t.childOf(p, key)
 		}
-		p = c.enter(p, i)
+		if i > 0 {
+			low = p.words[(i-1)*width : i*width]
+		}
+		if i < len(p.children)-1 {
+			high = p.words[i*width : (i+1)*width]
+		}
+		p = p.children[i]
 	}
-	c.leaf = p
+	c.tree, c.version, c.leaf, c.low, c.high, c.at = t, t.version, p, low, high, 0
 }
 
-func (c *Cursor) enter(p *page, i int) *page {
-	c.path[c.depth] = turn{p, i}
-	c.depth++
-	width := c.tree.width
-	if i > 0 {
-		c.low = p.words[(i-1)*width : i*width]
-	}
-	if i < len(p.children)-1 {
-		c.high = p.words[i*width : (i+1)*width]
-	}
-	return p.children[i]
-}
-
-// Find is Get, and leaves the cursor where Put needs it.
+// Find is Get.
 func (c *Cursor) Find(t *Tree, key []uint32) (uint32, bool) {
 	if t.root == nil {
 		c.tree = nil
@@ -58,27 +43,11 @@ func (c *Cursor) Find(t *Tree, key []uint32) (uint32, bool) {
 	if !c.isOn(t) || c.high != nil && comparePrefix(c.high, key) <= 0 || c.low != nil && comparePrefix(c.low, key) > 0 {
 		c.descend(t, key, false)
 	}
-	if c.at, c.found = t.place(c.leaf, key); !c.found {
+	at, found := t.place(c.leaf, key)
+	if !found {
 		return 0, false
 	}
-	return c.leaf.words[c.at+t.width], true
-}
-
-// Put sets the value at the key that Find was last given.
-func (c *Cursor) Put(t *Tree, owner Owner, key []uint32, value uint32) {
-	switch {
-	case !c.isOn(t) || c.leaf.owner != owner:
-		t.Put(owner, key, value)
-	case c.found:
-		c.leaf.words[c.at+t.width] = value
-	case len(c.leaf.words) < maxRows*(t.width+1):
-		var room [8]uint32
-		t.insert(c.leaf, append(append(room[:0], key...), value), []arrival{{at: int32(c.at)}}, 0)
-		t.version++
-		c.version++
-	default:
-		t.Put(owner, key, value)
-	}
+	return c.leaf.words[at+t.width], true
 }
 
 // Seek returns the first run of rows that start with prefix; More returns the later ones.
@@ -131,21 +100,7 @@ func (c *Cursor) More(prefix []uint32) []uint32 {
 	if c.Done(prefix) {
 		return nil
 	}
-	for c.depth--; c.path[c.depth].child == len(c.path[c.depth].page.children)-1; {
-		c.depth--
-	}
-	next := c.path[c.depth]
-	c.high = nil
-	for _, above := range c.path[:c.depth] {
-		if above.child < len(above.page.children)-1 {
-			c.high = above.page.words[above.child*c.tree.width:][:c.tree.width]
-		}
-	}
-	p := c.enter(next.page, next.child+1)
-	for p.children != nil {
-		p = c.enter(p, 0)
-	}
-	c.leaf, c.at = p, 0
+	c.descend(c.tree, c.high, false)
 	return c.run(prefix)
 }
 

@@ -92,6 +92,20 @@ func (w *walk) open(p *page) {
 	w.depth++
 }
 
+// skipShared moves past the next page, which the walks share, and past the siblings that they share after it.
+func skipShared(a, b *walk) {
+	a.skip()
+	if b.skip(); a.depth == 0 || b.depth == 0 {
+		return
+	}
+	x, y := a.levels[a.depth-1], b.levels[b.depth-1]
+	n := 0
+	for n < min(len(x), len(y)) && x[n] == y[n] {
+		n++
+	}
+	a.levels[a.depth-1], b.levels[b.depth-1] = x[n:], y[n:]
+}
+
 // refill gives each walk rows to compare, unless it has ended.
 func refill(a, b *walk) {
 	for len(a.rows) == 0 && len(b.rows) == 0 {
@@ -101,8 +115,7 @@ func refill(a, b *walk) {
 		case pageA == nil && pageB == nil:
 			return
 		case pageA == pageB:
-			a.skip()
-			b.skip()
+			skipShared(a, b)
 		case heightA > heightB:
 			a.open(pageA)
 		default:

@@ -21,7 +21,7 @@ func (t *Tree) Merge(owner Owner, rows []uint32, choose func(row []uint32, was u
 	stride := t.width + 1
 	changed := rows[:0]
 	var stops [lookahead]stop
-	var room [maxRows]arrival
+	var room [64]arrival
 	for len(rows) > 0 {
 		for _, s := range fetch(t.route(rows, stops[:0])) {
 			arrivals, start, at := room[:0], len(changed), 0
@@ -40,7 +40,10 @@ func (t *Tree) Merge(owner Owner, rows []uint32, choose func(row []uint32, was u
 					continue
 				}
 				if found {
-					t.Put(owner, key, now)
+					t.edit(owner, key, 0, func(leaf *page, _ bool) *page {
+						leaf.words[at-1] = now
+						return nil
+					})
 				} else {
 					arrivals = append(arrivals, arrival{int32(len(changed) - start), int32(at)})
 				}
@@ -65,7 +68,7 @@ func (t *Tree) route(rows []uint32, stops []stop) []stop {
 		if leaf == nil {
 			leaf = &noLeaf
 		}
-		return append(stops, stop{leaf, min(len(rows), maxRows*stride)})
+		return append(stops, stop{leaf, min(len(rows), t.full)})
 	}
 	var high []uint32
 	parent := t.root
@@ -82,7 +85,7 @@ func (t *Tree) route(rows []uint32, stops []stop) []stop {
 		if !last {
 			limit = parent.words[i*t.width:][:t.width]
 		}
-		words, most := stride, min(len(rows), maxRows*stride)
+		words, most := stride, min(len(rows), t.full)
 		for words < most && (limit == nil || comparePrefix(rows[words:], limit) < 0) {
 			words += stride
 		}
@@ -115,11 +118,11 @@ func fetch(stops []stop) []stop {
 func (t *Tree) admit(owner Owner, leaf *page, rows []uint32, arrivals []arrival) {
 	switch stride := t.width + 1; {
 	case len(arrivals) == 0:
-	case leaf.owner == owner && len(leaf.words)+len(arrivals)*stride <= maxRows*stride:
+	case leaf.owner == owner && len(leaf.words)+len(arrivals)*stride <= min(cap(leaf.words), t.full):
 		t.version++
 		t.insert(leaf, rows, arrivals, 0)
 	default:
-		t.edit(owner, rows[arrivals[0].row:][:t.width], len(arrivals), func(leaf *page, rightmost bool) *page {
+		t.edit(owner, rows[arrivals[0].row:][:t.width], len(arrivals)*stride, func(leaf *page, rightmost bool) *page {
 			return t.insertOrSplit(leaf, rows, arrivals, rightmost)
 		})
 	}

@@ -1,21 +1,11 @@
 // Package tree is a persistent B+tree of fixed-width rows of uint32.
 //
-// Pages are flat and free of pointers. A page belongs to the Owner that made
+// Rows lie flat in their pages. A page belongs to the Owner that made
 // it, who writes it in place; anyone else copies it first. So copying a Tree
 // value is a snapshot, provided that its Owner is not used again.
 package tree
 
-import (
-	"slices"
-	"sync/atomic"
-)
-
-const (
-	// A page of 64 pairs is 768 bytes: cheap to copy for one write, long enough to scan fast.
-	maxRows     = 64
-	maxChildren = 64
-	maxHeight   = 6 // above the leaves; enough for 2^35 rows
-)
+import "sync/atomic"
 
 // Owner marks the pages that one writer may change in place.
 type Owner uint64
@@ -29,20 +19,17 @@ func NewOwner() Owner { return Owner(owners.Add(1)) }
 type Tree struct {
 	root    *page
 	width   int
+	full    int // the words of a full leaf
 	height  int // 0 when the root is a leaf
 	size    int
 	version uint64 // tells a Cursor that its place is out of date
 }
 
-// page is a leaf of rows, or, with children, the least key of every child but the first.
-type page struct {
-	owner    Owner
-	words    []uint32
-	children []*page
-}
-
 // New returns an empty tree of keys of that width.
-func New(width int) Tree { return Tree{width: width} }
+func New(width int) Tree {
+	stride := width + 1
+	return Tree{width: width, full: max(leafWords/stride, leastRows) * stride}
+}
 
 // Len counts rows.
 func (t *Tree) Len() int { return t.size }
@@ -77,29 +64,5 @@ func (t *Tree) place(p *page, key []uint32) (int, bool) {
 	return at, at < len(p.words) && hasPrefix(p.words[at:], key)
 }
 
-// own returns p, or the owner's copy of it. The copy of a leaf has room for more rows.
-func (t *Tree) own(p *page, owner Owner, more int) *page {
-	if p.owner == owner {
-		return p
-	}
-	if p.children != nil { // keys change only with a split or a merge, so they are shared until then
-		return &page{owner: owner, words: slices.Clip(p.words), children: slices.Clone(p.children)}
-	}
-	stride := t.width + 1
-	return &page{owner: owner, words: append(slices.Grow([]uint32(nil), min(len(p.words)+more*stride, maxRows*stride)), p.words...)}
-}
-
 // Bytes is the memory that the pages hold, shared ones included.
 func (t *Tree) Bytes() int64 { return t.root.bytes() }
-
-func (p *page) bytes() int64 {
-	if p == nil {
-		return 0
-	}
-	const header = 64
-	total := int64(header + 4*cap(p.words) + 8*cap(p.children))
-	for _, child := range p.children {
-		total += child.bytes()
-	}
-	return total
-}

@@ -34,7 +34,7 @@ func history(rng *rand.Rand, width int) []version {
 				delete(want, k)
 			} else {
 				want[k] = rng.Uint32N(3)
-				cursor.Put(&tree, owner, k[:width], want[k])
+				tree.Put(owner, k[:width], want[k])
 			}
 		}
 		mergeSome(rng, &tree, owner, span, want)

@@ -4,7 +4,7 @@ import "slices"
 
 // Put sets the value at key.
 func (t *Tree) Put(owner Owner, key []uint32, value uint32) {
-	t.edit(owner, key, 1, func(leaf *page, rightmost bool) *page {
+	t.edit(owner, key, t.width+1, func(leaf *page, rightmost bool) *page {
 		at, found := t.place(leaf, key)
 		if found {
 			leaf.words[at+t.width] = value
@@ -15,18 +15,38 @@ func (t *Tree) Put(owner Owner, key []uint32, value uint32) {
 	})
 }
 
+// own returns p, or a copy that the owner may write. A leaf has room for more words, unless that would overfill it.
+func (t *Tree) own(p *page, owner Owner, more int) *page {
+	if p.children != nil {
+		if p.owner == owner && (len(p.children) < cap(p.children) || len(p.children) == maxChildren) {
+			return p
+		}
+		return newBranch(owner, p.words, p.children) // keys change only with a split or a merge, so they are shared
+	}
+	room := min(len(p.words)+more, t.full)
+	if p.owner == owner {
+		if room <= cap(p.words) {
+			return p
+		}
+		room = min(2*room, t.full)
+	}
+	leaf := newLeaf(owner, room)
+	leaf.words = append(leaf.words, p.words...)
+	return leaf
+}
+
 // leafEdit changes an owned leaf. If that splits it, it returns the new right half.
 type leafEdit func(leaf *page, rightmost bool) *page
 
-// edit takes over the path to key's leaf, with room there for more rows, and changes that leaf.
+// edit takes over the path to key's leaf, with room there for more words, and changes that leaf.
 func (t *Tree) edit(owner Owner, key []uint32, more int, change leafEdit) {
 	t.version++
 	if t.root == nil {
-		t.root = &page{owner: owner}
+		t.root = &noLeaf
 	}
 	t.root = t.own(t.root, owner, more)
 	if least, right := t.editBelow(t.root, key, more, change, true); right != nil {
-		t.root = &page{owner: owner, words: slices.Clone(least), children: []*page{t.root, right}}
+		t.root = newBranch(owner, slices.Clone(least), []*page{t.root, right})
 		t.height++
 	}
 }
@@ -45,38 +65,36 @@ func (t *Tree) editBelow(p *page, key []uint32, more int, change leafEdit, right
 	if right == nil {
 		return nil, nil
 	}
-	p.words = slices.Insert(p.words, i*t.width, least...)
-	p.children = slices.Insert(p.children, i+1, right)
-	if len(p.children) <= maxChildren {
+	keys := slices.Concat(p.words[:i*t.width], least, p.words[i*t.width:])
+	if len(p.children) < maxChildren {
+		p.words, p.children = keys, slices.Insert(p.children, i+1, right)
 		return nil, nil
 	}
-	half := len(p.children) / 2
-	least = slices.Clone(p.words[(half-1)*t.width : half*t.width])
-	right = &page{owner: p.owner, words: slices.Clone(p.words[half*t.width:]), children: slices.Clone(p.children[half:])}
-	clear(p.children[half:])
-	p.words, p.children = p.words[:(half-1)*t.width], p.children[:half]
-	return least, right
+	const half = maxChildren / 2
+	children := slices.Concat(p.children[:i+1], []*page{right}, p.children[i+1:])
+	clear(p.children)
+	p.words, p.children = keys[:(half-1)*t.width], append(p.children[:0], children[:half]...)
+	return keys[(half-1)*t.width : half*t.width], newBranch(p.owner, keys[half*t.width:], children[half:])
 }
 
 // insertOrSplit is a leafEdit that adds up to a page of rows.
 func (t *Tree) insertOrSplit(p *page, rows []uint32, arrivals []arrival, rightmost bool) *page {
 	stride := t.width + 1
-	total := countRows(p.words, stride) + len(arrivals)
-	if total <= maxRows {
+	total := len(p.words) + len(arrivals)*stride
+	if total <= t.full {
 		t.insert(p, rows, arrivals, 0)
 		return nil
 	}
-	keep := total / 2
+	keep := total / stride / 2 * stride
 	if rightmost && int(arrivals[0].at) == len(p.words) {
-		keep = maxRows // rows that arrive in order leave full pages behind
+		keep = t.full // rows that arrive in order leave full pages behind
 	}
 	left := 0 // of the arrivals
-	for left < len(arrivals) && int(arrivals[left].at)+left*stride < keep*stride {
+	for left < len(arrivals) && int(arrivals[left].at)+left*stride < keep {
 		left++
 	}
-	cut := (keep - left) * stride
-	right := &page{owner: p.owner, words: append(make([]uint32, 0, maxRows*stride), p.words[cut:]...)}
-	p.words = p.words[:cut]
+	cut, right := keep-left*stride, newLeaf(p.owner, t.full)
+	p.words, right.words = p.words[:cut], append(right.words, p.words[cut:]...)
 	t.insert(p, rows, arrivals[:left], 0)
 	t.insert(right, rows, arrivals[left:], cut)
 	return right
@@ -85,11 +103,7 @@ func (t *Tree) insertOrSplit(p *page, rows []uint32, arrivals []arrival, rightmo
 // insert adds rows to an owned leaf that can take them. Their places count from the offset base.
 func (t *Tree) insert(p *page, rows []uint32, arrivals []arrival, base int) {
 	stride, end := t.width+1, len(p.words)
-	size := end + len(arrivals)*stride
-	if size > cap(p.words) {
-		p.words = append(make([]uint32, 0, min(end+size, maxRows*stride)), p.words...)
-	}
-	words := p.words[:size]
+	words := p.words[:end+len(arrivals)*stride]
 	for i, a := range slices.Backward(arrivals) {
 		at := int(a.at) - base
 		to := at + i*stride
@@ -130,19 +144,19 @@ func (t *Tree) remove(p *page, key []uint32) {
 	child := t.own(p.children[i], p.owner, 0)
 	p.children[i] = child
 	t.remove(child, key)
-	switch fill := t.fill(child); {
+	switch fill, full := t.fill(child); {
 	case fill == 0:
 		t.dropChild(p, i)
-	case fill < maxRows/4 && len(p.children) > 1:
+	case fill < full/4 && len(p.children) > 1:
 		t.mergeChildren(p, max(i, 1))
 	}
 }
 
-func (t *Tree) fill(p *page) int {
+func (t *Tree) fill(p *page) (fill, full int) {
 	if p.children != nil {
-		return len(p.children)
+		return len(p.children), maxChildren
 	}
-	return countRows(p.words, t.width+1)
+	return len(p.words), t.full
 }
 
 func (t *Tree) dropChild(p *page, i int) {
@@ -156,16 +170,16 @@ func (t *Tree) dropChild(p *page, i int) {
 // mergeChildren moves child i into the one before it, if both fit with room to more.
 func (t *Tree) mergeChildren(p *page, i int) {
 	left, right := p.children[i-1], p.children[i]
-	if t.fill(left)+t.fill(right) > maxRows*3/4 {
+	fill, full := t.fill(left)
+	if more, _ := t.fill(right); fill+more > full*3/4 {
 		return
 	}
-	merged := &page{owner: p.owner}
 	if left.children == nil {
-		merged.words = slices.Concat(left.words, right.words)
+		p.children[i-1] = t.own(left, p.owner, len(right.words))
+		p.children[i-1].words = append(p.children[i-1].words, right.words...)
 	} else {
-		merged.words = slices.Concat(left.words, p.words[(i-1)*t.width:i*t.width], right.words)
-		merged.children = slices.Concat(left.children, right.children)
+		keys := slices.Concat(left.words, p.words[(i-1)*t.width:i*t.width], right.words)
+		p.children[i-1] = newBranch(p.owner, keys, slices.Concat(left.children, right.children))
 	}
-	p.children[i-1] = merged
 	t.dropChild(p, i)
 }
