@@ -21,7 +21,7 @@ func (t *Tree) own(p *page, owner Owner, more int) *page {
 		if p.owner == owner && (len(p.children) < cap(p.children) || len(p.children) == maxChildren) {
 			return p
 		}
-		return newBranch(owner, p.words, p.children) // keys change only with a split or a merge, so they are shared
+		return newBranch(owner, slices.Clip(p.words), p.children) // keys change only with a split or a merge, so they are shared until then
 	}
 	room := min(len(p.words)+more, t.full)
 	if p.owner == owner {
@@ -65,7 +65,7 @@ func (t *Tree) editBelow(p *page, key []uint32, more int, change leafEdit, right
 	if right == nil {
 		return nil, nil
 	}
-	keys := slices.Concat(p.words[:i*t.width], least, p.words[i*t.width:])
+	keys := slices.Insert(p.words, i*t.width, least...)
 	if len(p.children) < maxChildren {
 		p.words, p.children = keys, slices.Insert(p.children, i+1, right)
 		return nil, nil
@@ -74,7 +74,7 @@ func (t *Tree) editBelow(p *page, key []uint32, more int, change leafEdit, right
 	children := slices.Concat(p.children[:i+1], []*page{right}, p.children[i+1:])
 	clear(p.children)
 	p.words, p.children = keys[:(half-1)*t.width], append(p.children[:0], children[:half]...)
-	return keys[(half-1)*t.width : half*t.width], newBranch(p.owner, keys[half*t.width:], children[half:])
+	return slices.Clone(keys[(half-1)*t.width : half*t.width]), newBranch(p.owner, slices.Clone(keys[half*t.width:]), children[half:])
 }
 
 // insertOrSplit is a leafEdit that adds up to a page of rows.
