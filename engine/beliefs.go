@@ -86,14 +86,14 @@ func sortByContent(terms *intern.Terms, batches ...*table.Rows) []intern.Term {
 	for _, value := range values {
 		ranks[value.term], byRank = uint32(len(byRank)), append(byRank, value.term)
 	}
-	var spare []uint32
+	var scratch table.Scratch
 	for _, rows := range batches {
 		for tuple := range rows.All() {
 			for i, term := range tuple {
 				tuple[i] = ranks[term]
 			}
 		}
-		rows.Distinct(&spare)
+		rows.Distinct(&scratch)
 	}
 	return byRank
 }

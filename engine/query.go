@@ -142,7 +142,7 @@ func (q *question) wholeTable() (*table.Table, bool) {
 
 func (q *question) match() (*Answers, error) {
 	a := &Answers{query: q.represented(q.body), variables: q.Variables, terms: q.terms, rows: table.Rows{Width: len(q.Variables)}, steps: q.steps}
-	var spare []uint32
+	var scratch table.Scratch
 	compactAt := 1 << 22
 	for _, clause := range q.clauses {
 		run := join.NewRunner(clause, &q.tables, q.terms)
@@ -158,7 +158,7 @@ func (q *question) match() (*Answers, error) {
 			if a.rows.Gather(run.Values, clause.HeadArgs, label); a.rows.Words() < compactAt {
 				return true
 			}
-			a.rows.Distinct(&spare)
+			a.rows.Distinct(&scratch)
 			compactAt = max(compactAt, 2*a.rows.Words())
 			return a.Len() <= q.model.Limit()
 		}
@@ -168,7 +168,7 @@ func (q *question) match() (*Answers, error) {
 				"the query takes more than %d steps; give it a constant, or join its goals by a shared variable", MaxQuerySteps)
 		}
 	}
-	if a.rows.Distinct(&spare); a.Len() > q.model.Limit() {
+	if a.rows.Distinct(&scratch); a.Len() > q.model.Limit() {
 		return nil, q.body.Errorf(sentence.Limit, "the query has more than %d answers; narrow it", q.model.Limit())
 	}
 	return a, nil

@@ -148,16 +148,16 @@ func (r *Runner) aggregate(goal *Goal) intern.Term {
 		return value
 	}
 	rows := table.Rows{Width: len(goal.Args)}
-	var spare []uint32
+	var scratch table.Scratch
 	limit := compactAt
 	r.Within(goal, func(table.Label) bool {
 		if rows.Gather(r.Values, goal.Args, 0); rows.Words() > limit {
-			rows.Distinct(&spare)
+			rows.Distinct(&scratch)
 			limit = max(limit, 2*rows.Words())
 		}
 		return true
 	})
-	rows.Distinct(&spare)
+	rows.Distinct(&scratch)
 	var value intern.Term
 	if reduced, ok := r.reduce(goal.Operator, &rows); ok {
 		value = r.Terms.Term(reduced)

@@ -133,7 +133,7 @@ func (p *pass) flushOne(r *relation) {
 	if r.buffer.Words() == 0 || p.err != nil {
 		return
 	}
-	r.buffer.Distinct(&p.spare)
+	r.buffer.Distinct(&p.scratch)
 	rows := p.draft.Write(r.id, r.shape.Width)
 	defeatable := p.stratum != monotonicPhase && p.defeatable(r)
 	triggers := r.node.Inner || r.node.Outer && p.everyStratum()

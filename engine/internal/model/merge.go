@@ -141,7 +141,7 @@ func (s *settle) regroup(moved []intern.Term, premises *Model, dirty *table.Batc
 	maps.DeleteFunc(chosen, func(term, representative intern.Term) bool { return s.Representative(term) == representative })
 	mentions := s.mentions(premises, chosen)
 	for relation, rows := range inOrder(mentions) {
-		rows.Distinct(&s.spare)
+		rows.Distinct(&s.scratch)
 		s.work.Steps += rows.Len()
 		s.respell(relation, rows, dirty, false)
 	}

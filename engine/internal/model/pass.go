@@ -278,7 +278,7 @@ func (p *pass) scope(in input) *table.Rows {
 		r.Run(in.Entry, tuple, table.Monotonic)
 	}
 	p.work.Steps += r.Steps
-	scopes.Distinct(&p.spare)
+	scopes.Distinct(&p.scratch)
 	return scopes
 }
 

@@ -70,7 +70,7 @@ func (s *settle) changedPremises() table.Batches {
 		}
 	}
 	for _, rows := range changed {
-		rows.Distinct(&s.spare)
+		rows.Distinct(&s.scratch)
 	}
 	return changed
 }
@@ -217,7 +217,7 @@ func (s *settle) restate(dirty table.Batches) {
 			s.Ensure(hidden)
 		}
 		s.Ensure(relation)
-		rows.Distinct(&s.spare)
+		rows.Distinct(&s.scratch)
 		rows.Relabel(func(tuple []intern.Term, _ table.Label) table.Label {
 			label, hiding := premises.written.label(tuple...), table.Absent
 			if premises.excepts.inForce(tuple) {

@@ -21,11 +21,11 @@ const maxPasses = 10_000
 type settle struct {
 	Model // the one being made; its Tables are set at the end
 	program.Vocabulary
-	from  *Model
-	draft table.Draft
-	work  Work
-	err   error
-	spare []uint32
+	from    *Model
+	draft   table.Draft
+	work    Work
+	err     error
+	scratch table.Scratch
 
 	outdated bool             // the program must be compiled again
 	settled  *program.Program // the one that the tables follow
@@ -207,7 +207,7 @@ func (s *settle) indexMembers() {
 			}
 		}
 	}
-	members.Distinct(&s.spare)
+	members.Distinct(&s.scratch)
 	for row := range members.All() {
 		s.draft.Put(s.dict().Members, row, 0)
 	}

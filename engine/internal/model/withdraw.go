@@ -54,7 +54,7 @@ func (p *pass) withdraw(a *agenda) {
 		key := heap.Pop(&a.doubted).(doubtKey)
 		rows, r := a.doubts[key], p.relation(intern.Relation(key&(1<<32-1)))
 		delete(a.doubts, key)
-		rows.Distinct(&p.spare)
+		rows.Distinct(&p.scratch)
 		gone := table.Rows{Width: rows.Width}
 		for tuple, label := range rows.All() {
 			if p.label(r, tuple) != label {
@@ -125,7 +125,7 @@ func (p *pass) rederive(r *relation) {
 			p.offer(r, tuple, label)
 		}
 	}
-	r.retry.Distinct(&p.spare)
+	r.retry.Distinct(&p.scratch)
 	for tuple := range r.retry.All() {
 		label := p.label(r, tuple)
 		if label < bound {

@@ -15,7 +15,7 @@ type run struct {
 	Premise      // the first
 	exact   bool // they replace a stronger premise
 	rows    table.Rows
-	spare   []uint32
+	scratch table.Scratch
 }
 
 // extendRun takes a premise if it is a plain fact that is being added. Otherwise it ends the run.
@@ -42,7 +42,7 @@ func (d *Draft) endRun() {
 	if r.rows.Words() == 0 {
 		return
 	}
-	r.rows.Distinct(&r.spare)
+	r.rows.Distinct(&r.scratch)
 	added := 0
 	d.context(r.Context).Merge(r.Relation, &r.rows, func(_ []intern.Term, stated, was table.Label) table.Label {
 		if was == table.Absent {

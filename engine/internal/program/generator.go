@@ -89,7 +89,7 @@ func (c *compiler) predicateChoices(g *Generation, fixed map[string]intern.Term)
 	for match := range c.shaping(g.Relation).Prefixed() {
 		distinct.Gather(match, columns, 0)
 	}
-	distinct.Distinct(new([]uint32))
+	distinct.Distinct(new(table.Scratch))
 	var choices []map[string]intern.Term
 	for values := range distinct.All() {
 		if slices.ContainsFunc(values, func(t intern.Term) bool { return !c.Dict.IsSymbol(t) || form.Reserved(c.Dict.Text(t)) }) {

@@ -143,7 +143,7 @@ func (x *index) add(owner tree.Owner, tuples iter.Seq2[[]uint32, Label], count i
 	for tuple, label := range tuples {
 		rows.Gather(tuple, x.order, label)
 	}
-	rows.sortBy(x.columns.Len(), new([]uint32)) // the other columns are in order already
+	rows.sortBy(x.columns.Len(), new(Scratch)) // the other columns are in order already
 	x.rows.Merge(owner, rows.words, func(row []uint32, _ Label) Label { return row[len(row)-1] })
 }
 
