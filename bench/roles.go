@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/internal/collector"
 	"github.com/tenet-kb/tenet/internal/shard"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
@@ -51,6 +52,7 @@ func serveNATS(host, dir string) error {
 // serveNoOp is the baseline for writes: a shard's raft settings and log store under a state machine that does
 // nothing. Each request is one entry, unread, and raft batches those that are waiting.
 func serveNoOp(url, name, id, peerList, dir string) error {
+	collector.Pace(collector.Service)
 	peers, err := shard.ParsePeers(peerList)
 	if err != nil {
 		return err

@@ -1,6 +1,10 @@
 package raftfsm
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // Entry is one atomic change to a shard. The leader settles it before proposing it.
 type Entry struct {
@@ -90,6 +94,26 @@ func (r *Record) decodeValue(d *decoder) {
 	if value := d.bytes(); len(value) > 0 {
 		r.Value = slices.Clone(value)
 	}
+}
+
+// Sort puts the edits and records in about the order in which a store keeps them, so that every replica
+// writes them sooner. Records with one key keep their order. No premise may have two edits.
+func (e *Entry) Sort() {
+	slices.SortFunc(e.Edits, func(a, b Edit) int {
+		if a.Context != b.Context || a.Source != b.Source {
+			return cmp.Or(compareStored(a.Context, b.Context), compareStored(a.Source, b.Source))
+		}
+		return compareStored(a.Key, b.Key)
+	})
+	slices.SortStableFunc(e.Records, func(a, b Record) int { return cmp.Or(cmp.Compare(a.Table, b.Table), strings.Compare(a.Key, b.Key)) })
+}
+
+// compareStored orders texts that are stored after their length.
+func compareStored(a, b string) int {
+	if len(a) != len(b) {
+		return len(a) - len(b)
+	}
+	return strings.Compare(a, b)
 }
 
 func (e *Entry) encode() []byte {

@@ -197,27 +197,6 @@ func readState(r pebble.Reader, g generation) (State, error) {
 // State is how far the state machine has got just now.
 func (s *Store) State() State { return s.position.Load().State }
 
-// Record reads one record as it stands now.
-func (s *Store) Record(table Table, key string) (Record, bool, error) {
-	for {
-		g := s.position.Load().generation
-		r, found, err := readRecord(s.db, g, table, key)
-		if g == s.position.Load().generation {
-			return r, found, s.check(err)
-		}
-	}
-}
-
-func readRecord(from pebble.Reader, g generation, table Table, key string) (Record, bool, error) {
-	value, found, err := get(from, g.record(table, key))
-	if !found {
-		return Record{}, false, err
-	}
-	r, d := Record{Table: table, Key: key}, &decoder{rest: value}
-	r.decodeValue(d)
-	return r, true, d.end("a record")
-}
-
 // DiskUsage is the size of the store's files, in bytes.
 func (s *Store) DiskUsage() uint64 { return s.db.Metrics().DiskSpaceUsage() }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -16,6 +17,8 @@ import (
 const (
 	maxBodyBytes = 8 << 20
 	maxBodyDepth = 1000
+	// maxFields is more than any request has, so a body with more is refused for an unknown one.
+	maxFields = 32
 )
 
 // Shorthand is a request whose main field may be sent alone, as text that starts with "(" or a comment.
@@ -80,7 +83,7 @@ func decodeObject(body []byte, into any) error {
 // checkShape finds what encoding/json lets pass: deep nesting, and a request's field given twice.
 func checkShape(body []byte) error {
 	depth, textStart, textEnd := 0, 0, 0
-	fields := map[string]bool{}
+	fields := make([][]byte, 0, 8)
 	for i := 0; i < len(body); i++ {
 		switch body[i] {
 		case '"':
@@ -103,11 +106,13 @@ func checkShape(body []byte) error {
 			if depth != 1 || textStart == textEnd {
 				continue
 			}
-			field := strings.ToLower(string(body[textStart:textEnd]))
-			if fields[field] {
-				return Errorf(CodeMalformed, "the field %.64q is given twice: give it once", field).at(body, textStart)
+			field := body[textStart:textEnd]
+			if slices.ContainsFunc(fields, func(earlier []byte) bool { return bytes.EqualFold(earlier, field) }) {
+				return Errorf(CodeMalformed, "the field %.64q is given twice: give it once", bytes.ToLower(field)).at(body, textStart)
 			}
-			fields[field], textStart = true, textEnd
+			if textStart = textEnd; len(fields) < maxFields {
+				fields = append(fields, field)
+			}
 		}
 	}
 	return nil

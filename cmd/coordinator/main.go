@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/tenet-kb/tenet/internal/collector"
 	"github.com/tenet-kb/tenet/internal/coordinator"
 	"github.com/tenet-kb/tenet/internal/natsconn"
 	"github.com/tenet-kb/tenet/ops"
@@ -24,6 +25,7 @@ const (
 )
 
 func main() {
+	collector.Pace(collector.Service)
 	if err := run(os.Args[1:]); err != nil && !errors.Is(err, pflag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "coordinator:", err)
 		os.Exit(2)

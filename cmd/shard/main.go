@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/collector"
 	"github.com/tenet-kb/tenet/internal/natsconn"
 	"github.com/tenet-kb/tenet/internal/shard"
 	"github.com/tenet-kb/tenet/ops"
@@ -27,6 +28,7 @@ type options struct {
 }
 
 func main() {
+	collector.Pace(collector.Service)
 	if err := command().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "shard:", err)
 		os.Exit(1)

@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/tenet-kb/tenet/internal/cli"
+	"github.com/tenet-kb/tenet/internal/collector"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func main() {
+	collector.Pace(collector.Batch)
+	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"maps"
 
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
@@ -14,22 +15,37 @@ type replies struct {
 	store *raftfsm.Store
 	// pending are the replies in flight. Their Revision is the step of the entry that holds them.
 	pending map[string]raftfsm.Record
+	// stored are the committed replies to the ids of the group being settled.
+	stored map[string]raftfsm.Record
 }
 
-func (r *replies) find(id string) (raftfsm.Record, bool, error) {
-	if record, found := r.pending[id]; found {
-		return record, true, nil
-	}
-	return r.store.Record(raftfsm.Replies, id)
-}
-
-func (r *replies) forgetCommitted() {
+// prepare reads what the store has for a group's ids. Whatever commits after that is still pending.
+func (r *replies) prepare(jobs []*job) error {
 	step := r.store.State().Step
-	for id, record := range r.pending {
-		if record.Revision < step {
-			delete(r.pending, id)
+	maps.DeleteFunc(r.pending, func(_ string, record raftfsm.Record) bool { return record.Revision < step })
+	clear(r.stored)
+	ids := make([]string, 0, len(jobs))
+	for _, j := range jobs {
+		if j.write != nil && j.write.id != "" {
+			ids = append(ids, j.write.id)
 		}
 	}
+	if len(ids) == 0 {
+		return nil
+	}
+	records, err := r.store.Records(raftfsm.Replies, ids)
+	for _, record := range records {
+		r.stored[record.Key] = record
+	}
+	return err
+}
+
+func (r *replies) find(id string) (raftfsm.Record, bool) {
+	record, found := r.pending[id]
+	if !found {
+		record, found = r.stored[id]
+	}
+	return record, found
 }
 
 // refusal is how a refused write is remembered. Without it, a copy that was delayed
@@ -50,12 +66,8 @@ func (w *writer) repeated(j *job) bool {
 	if j.write.id == "" {
 		return false
 	}
-	record, found, err := w.replies.find(j.write.id)
+	record, found := w.replies.find(j.write.id)
 	switch {
-	case err != nil:
-		w.end(err)
-		j.err = err
-		return true
 	case !found:
 		return false
 	case !bytes.HasPrefix(record.Value, []byte(`{"error":`)):

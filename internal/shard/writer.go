@@ -67,7 +67,7 @@ func newWriter(l *leader, newest *version) (*writer, error) {
 	w := &writer{
 		leader: l, value: newest.value, watches: map[string]bool{},
 		entry:   raftfsm.Entry{Term: l.term, Step: state.Step, Base: state.Revision, Revision: state.Revision, Floor: state.Floor},
-		replies: replies{store: l.store, pending: map[string]raftfsm.Record{}},
+		replies: replies{store: l.store, pending: map[string]raftfsm.Record{}, stored: map[string]raftfsm.Record{}},
 		slots:   make(chan struct{}, maxInFlight), inFlight: make(chan *group, maxInFlight),
 	}
 	var errs [4]error
@@ -115,9 +115,11 @@ func (w *writer) propose(jobs []*job) *group {
 	g := &group{jobs: jobs, ended: make(chan struct{})}
 	w.trace, g.span = startSettle(jobs)
 	w.entry.Time, w.work = began.UnixNano(), engine.Work{}
-	w.replies.forgetCommitted()
-
-	w.settle(jobs)
+	if err := w.replies.prepare(jobs); err != nil {
+		w.abandon(err) // Any of the jobs could be a repeat.
+	} else {
+		w.settle(jobs)
+	}
 	if w.entry.Revision != w.entry.Base {
 		w.phase("edits", func() {
 			w.entry.Edits = stored(w.value.Edits(before))
@@ -132,6 +134,7 @@ func (w *writer) propose(jobs []*job) *group {
 	w.telemetry.settled(w.trace, g.span, len(jobs), &w.entry, w.work, time.Since(began))
 	g.span.End()
 
+	w.entry.Sort()
 	probe(w.config.probes.beforePropose)
 	_, g.span = startPhase(w.trace, "raft.commit")
 	g.proposed = time.Now()
@@ -140,6 +143,12 @@ func (w *writer) propose(jobs []*job) *group {
 	}
 	w.entry = raftfsm.Entry{Term: w.term, Step: w.entry.Step + 1, Base: w.entry.Revision, Revision: w.entry.Revision, Floor: w.entry.Floor}
 	return g
+}
+
+// abandon ends the spell of leadership, and stamps the entry so that it cannot take effect.
+func (w *writer) abandon(err error) {
+	w.end(err)
+	w.entry.Term = 0
 }
 
 var errStaleStamp = errors.New("an entry was settled on a state that is gone")
@@ -286,8 +295,7 @@ func (w *writer) accept(j *job, reply transport.WriteReply) {
 	w.entry.Revision++
 	reply.Revision = w.entry.Revision
 	if err := w.noteTTL(j.write); err != nil {
-		w.end(err) // The engine took the write and now cannot read it, so the group must not commit.
-		w.entry.Term = 0
+		w.abandon(err) // The engine took the write and now cannot read it.
 	}
 	j.reply, j.err = j.write.encodeReply(w.value, reply, w.room())
 	w.remember(j)

@@ -1,0 +1,40 @@
+// Package collector paces Go's garbage collector for a whole process.
+package collector
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// How far a heap may grow between collections, in percent of what is live.
+const (
+	// Service suits a heap that mostly holds requests and versions, which are costly to mark.
+	Service = 100
+	// Batch suits a heap that mostly holds the pages of tables, which are cheap to mark.
+	Batch = 40
+)
+
+const (
+	// leastRoom spares a small heap from being collected many times a second.
+	leastRoom = 32 << 20
+	// smallestHeap is the size below which the runtime takes every heap to be that large.
+	smallestHeap = 4 << 20
+)
+
+// Pace lets the heap grow by that percentage between collections, or by 32 MiB if that is more.
+// It does nothing if GOGC is set. GOMEMLIMIT still holds.
+func Pace(percent int) {
+	if os.Getenv("GOGC") == "" {
+		repace(percent)
+	}
+}
+
+func repace(percent int) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(max(percent, int(100*leastRoom/max(live[0].Value.Uint64(), smallestHeap))))
+	// The next collection finds this object dead. It holds a pointer, or it could share a block with live ones.
+	runtime.AddCleanup(new(*byte), repace, percent)
+}
