@@ -33,6 +33,15 @@ type tally struct {
 
 func (t tally) rate() float64 { return median(t.rates) }
 
+// against compares each burst with its neighbour in time, since a machine's speed drifts.
+func (t tally) against(base tally) float64 {
+	ratios := make([]float64, len(t.rates))
+	for i, rate := range t.rates {
+		ratios[i] = rate / base.rates[i]
+	}
+	return median(ratios)
+}
+
 func (t tally) perWrite(p *loopback.Process) time.Duration { return t.cpu[p] / time.Duration(t.writes) }
 
 // cost is the CPU time of a write over a group's replicas, of which the busiest leads.
@@ -140,7 +149,7 @@ func (b *bench) writes(ctx context.Context) (results []result, err error) {
 				return err
 			}
 		}
-		tallies, err := s.inBursts(ctx, 2*b.repeat+1, []*crowd{tenet}, []*crowd{idle})
+		tallies, err := s.inBursts(ctx, 5*b.repeat, []*crowd{tenet}, []*crowd{idle})
 		if err != nil {
 			return err
 		}
@@ -150,7 +159,7 @@ func (b *bench) writes(ctx context.Context) (results []result, err error) {
 		results = []result{
 			{
 				"One-fact writes, three replicas, fsync on, 64 clients", perSecond(rate), "no-op state machine: " + perSecond(baseRate),
-				rate / baseRate, target{required: 0.9, aim: 2, atLeast: true},
+				tallies[0].against(tallies[1]), target{required: 0.9, aim: 2, atLeast: true},
 			},
 			{"The same: CPU a write", cost, "no-op: " + baseCost, float64(total) / float64(baseTotal), target{}},
 		}

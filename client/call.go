@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -57,13 +58,8 @@ func call[Reply any](ctx context.Context, to service, subject string, request an
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(to.client.options.RetryFor)
 		}
-		if time.Now().After(giveUp) {
+		if time.Now().After(giveUp) || !outlasts(ctx, pause/2+rand.N(pause/2)) {
 			return none, err
-		}
-		select {
-		case <-ctx.Done():
-			return none, err
-		case <-time.After(pause/2 + rand.N(pause/2)):
 		}
 	}
 }
@@ -80,35 +76,43 @@ func (c *Client) bounded(ctx context.Context) (context.Context, context.CancelFu
 func exchange[Reply any](ctx context.Context, to service, subject string, body []byte) (reply Reply, sent int, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	type outcome struct {
-		reply Reply
-		err   error
+	var first sync.Once
+	send := func() {
+		got, failure := transport.Call[Reply](ctx, to.client.conn, subject, body)
+		first.Do(func() { reply, err = got, failure })
+		cancel()
 	}
-	first := make(chan outcome, 1)
+	// Nearly every request is answered before the timer, and so starts no goroutine.
+	reconnects, copies := to.client.conn.Stats().Reconnects, make(chan int, 1)
+	timer := time.AfterFunc(firstResend, func() { copies <- to.resend(ctx, reconnects, send) })
+	if send(); !timer.Stop() {
+		sent = <-copies
+	}
+	return reply, sent + 1, err
+}
+
+// resend sends copies of a request that has waited firstResend, until ctx ends, and counts them.
+func (s service) resend(ctx context.Context, reconnects uint64, send func()) (copies int) {
+	var senders sync.WaitGroup
+	defer senders.Wait()
 	for wait := firstResend; ; wait *= 2 {
-		sent++
-		reconnects := to.client.conn.Stats().Reconnects
-		go func() {
-			reply, err := transport.Call[Reply](ctx, to.client.conn, subject, body)
-			select {
-			case first <- outcome{reply, err}:
-			default:
-			}
-		}()
-		select {
-		case got := <-first:
-			return got.reply, sent, got.err
-		case <-time.After(wait):
+		// A healthy shard is most likely at work on the request, and a copy would only add to that.
+		if s.healthy(ctx) && s.client.conn.Stats().Reconnects == reconnects && !outlasts(ctx, 4*wait) || ctx.Err() != nil {
+			return copies
 		}
-		patience := time.Duration(0)
-		if to.healthy(ctx) && to.client.conn.Stats().Reconnects == reconnects {
-			patience = 4 * wait // It is most likely at work on the request, and a copy would only add to that.
+		copies, reconnects = copies+1, s.client.conn.Stats().Reconnects
+		if senders.Go(send); !outlasts(ctx, 2*wait) {
+			return copies
 		}
-		select {
-		case got := <-first:
-			return got.reply, sent, got.err
-		case <-time.After(patience):
-		}
+	}
+}
+
+func outlasts(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }
 

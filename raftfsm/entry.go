@@ -96,16 +96,15 @@ func (r *Record) decodeValue(d *decoder) {
 	}
 }
 
-// Sort puts the edits and records in about the order in which a store keeps them, so that every replica
-// writes them sooner. Records with one key keep their order. No premise may have two edits.
-func (e *Entry) Sort() {
+// SortEdits puts the edits in about the order in which a store keeps them, so that every
+// replica writes them sooner. No premise may have two.
+func (e *Entry) SortEdits() {
 	slices.SortFunc(e.Edits, func(a, b Edit) int {
 		if a.Context != b.Context || a.Source != b.Source {
 			return cmp.Or(compareStored(a.Context, b.Context), compareStored(a.Source, b.Source))
 		}
 		return compareStored(a.Key, b.Key)
 	})
-	slices.SortStableFunc(e.Records, func(a, b Record) int { return cmp.Or(cmp.Compare(a.Table, b.Table), strings.Compare(a.Key, b.Key)) })
 }
 
 // compareStored orders texts that are stored after their length.

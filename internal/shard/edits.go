@@ -6,6 +6,7 @@ import (
 	"iter"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -13,13 +14,12 @@ import (
 )
 
 // stored turns the engine's edits into the store's.
-func stored(edits iter.Seq[engine.Edit]) []raftfsm.Edit {
-	var out []raftfsm.Edit
-	var text []byte
+func stored(edits iter.Seq[engine.Edit], expected int) []raftfsm.Edit {
+	out := make([]raftfsm.Edit, 0, expected)
 	for e := range edits {
 		edit := raftfsm.Edit{Context: e.Context, Source: e.Source, Key: e.Key, Monotonic: e.Strength == engine.Monotonic, Removed: e.Removed}
-		if text = e.Sentence.Append(text[:0]); string(text) != e.Key {
-			edit.Spelling = string(text)
+		if !strings.HasPrefix(e.Key, "(") { // A fact's key is its spelling, and a rule's is no sentence.
+			edit.Spelling = e.Sentence.String()
 		}
 		out = append(out, edit)
 	}

@@ -62,7 +62,7 @@ func (w *writer) noteTTL(wr *write) error {
 		return nil
 	}
 	asserted, err := wr.Asserted()
-	for _, e := range stored(slices.Values(asserted)) {
+	for _, e := range stored(slices.Values(asserted), len(asserted)) {
 		if ttl == 0 {
 			w.clearExpiry(premiseKey(e))
 		} else {

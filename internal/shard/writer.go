@@ -122,7 +122,8 @@ func (w *writer) propose(jobs []*job) *group {
 	}
 	if w.entry.Revision != w.entry.Base {
 		w.phase("edits", func() {
-			w.entry.Edits = stored(w.value.Edits(before))
+			w.entry.Edits = stored(w.value.Edits(before), max(w.value.Size()-before.Size(), before.Size()-w.value.Size()))
+			w.entry.SortEdits()
 			w.value = w.value.Compact()
 		})
 		w.phase("watched", w.settleWatched)
@@ -134,7 +135,6 @@ func (w *writer) propose(jobs []*job) *group {
 	w.telemetry.settled(w.trace, g.span, len(jobs), &w.entry, w.work, time.Since(began))
 	g.span.End()
 
-	w.entry.Sort()
 	probe(w.config.probes.beforePropose)
 	_, g.span = startPhase(w.trace, "raft.commit")
 	g.proposed = time.Now()
