@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/internal/loopback"
+	"github.com/tenet-kb/tenet/internal/shard"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -32,10 +34,20 @@ func (s *site) load(ctx context.Context, g group, j job) (usage, error) {
 }
 
 // restart kills every replica, starts them again, and times the first fresh read of a closure.
-func (s *site) restart(ctx context.Context, g group, j job) (time.Duration, error) {
+// If cold, they have no checkpoint, as after an upgrade.
+func (s *site) restart(ctx context.Context, g group, j job, cold bool) (time.Duration, error) {
+	if err := s.rest(ctx); err != nil {
+		return 0, err
+	}
 	s.profiling.Wait()
+	work := "restart"
 	for _, p := range g.replicas {
-		<-p.Stop(syscall.SIGKILL)
+		if <-p.Stop(syscall.SIGKILL); cold {
+			work = "cold-restart"
+			if err := os.RemoveAll(filepath.Join(s.home, p.Name, shard.CheckpointFile)); err != nil {
+				return 0, err
+			}
+		}
 	}
 	began := time.Now()
 	for _, p := range g.replicas {
@@ -43,8 +55,7 @@ func (s *site) restart(ctx context.Context, g group, j job) (time.Duration, erro
 			return 0, err
 		}
 	}
-	s.profile(ctx, "restart", g.replicas...)
-	shard := s.client.Shard(g.name)
+	s.profile(ctx, work, g.replicas...)
 	// A refused read would back off for longer than this does.
 	err := s.await(ctx, func() error {
 		_, err := transport.Call[transport.QueryReply](ctx, s.conns[0], transport.Subjects{}.Shard(g.name, transport.VerbQuery), []byte("(path none ?b)"))
@@ -54,15 +65,15 @@ func (s *site) restart(ctx context.Context, g group, j job) (time.Duration, erro
 		return 0, err
 	}
 	took := time.Since(began)
-	return took, expectCount(ctx, shard.Reader, j.goal, j.want)
+	return took, expectCount(ctx, s.client.Shard(g.name).Reader, j.goal, j.want)
 }
 
-// loadTimes are the medians of `tenet run`, of `tenet load` into a new shard, and of that shard's restart.
-type loadTimes struct{ run, load, restart time.Duration }
+// loadTimes are the medians of `tenet run`, of `tenet load` into a new shard, and of that shard's restarts.
+type loadTimes struct{ run, load, restart, coldRestart time.Duration }
 
 func (b *bench) timeLoad(ctx context.Context, g graphFile) (loadTimes, error) {
 	j := g.closureJob()
-	var restarts []time.Duration
+	restarts := map[bool][]time.Duration{}
 	used, err := b.inTurns(b.tenetRun(ctx, j), func() (u usage, err error) {
 		err = b.onSite(ctx, func(s *site) error {
 			shards, err := s.startShards(ctx, "main")
@@ -73,22 +84,28 @@ func (b *bench) timeLoad(ctx context.Context, g graphFile) (loadTimes, error) {
 			if u, err = s.load(ctx, shards[0], j); err != nil {
 				return err
 			}
-			took, err := s.restart(ctx, shards[0], j)
-			restarts = append(restarts, took)
-			return err
+			for _, cold := range []bool{false, true} {
+				took, err := s.restart(ctx, shards[0], j, cold)
+				if err != nil {
+					return err
+				}
+				restarts[cold] = append(restarts[cold], took)
+			}
+			return nil
 		})
 		return u, err
 	})
 	if err != nil {
 		return loadTimes{}, err
 	}
-	return loadTimes{used[0].wall, used[1].wall, median(restarts)}, nil
+	return loadTimes{used[0].wall, used[1].wall, median(restarts[false]), median(restarts[true])}, nil
 }
 
 func (t loadTimes) results(of string) []result {
 	return []result{
 		timed("`tenet load` of "+of+" into three replicas", t.load, "`tenet run`", t.run, target{required: 3, aim: 1.5}),
 		timed("Restart of all three, until a fresh read", t.restart, "that load", t.load, target{required: 1.5, aim: 0.3}),
+		timed("The same with no checkpoint, as after an upgrade", t.coldRestart, "that load", t.load, target{required: 1.5}),
 	}
 }
 

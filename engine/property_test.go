@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -199,6 +200,37 @@ func TestRetractingIsNeverHavingAsserted(t *testing.T) {
 			return err
 		}
 		return cmp.Or(h.sameAs("after retracting", before.value, s.value), h.sameAs("after compacting", before.value, s.value.Compact()))
+	})
+}
+
+// A checkpoint is taken after each step, and resumed with the premises of that step or of a later one.
+func TestResumingFromACheckpointIsNeverHavingStopped(t *testing.T) {
+	forAll(t, func(h history) error {
+		random := rand.New(rand.NewPCG(h.seed, 4))
+		s, resumed := newState(), newState().value
+		for i, step := range h.steps {
+			var checkpoint bytes.Buffer
+			err := resumed.Checkpoint(&checkpoint, "this")
+			if err == nil {
+				s, err = s.apply(step.Write)
+			}
+			if err != nil {
+				return fmt.Errorf("step %d: %w", i, err)
+			}
+			if random.IntN(3) == 0 {
+				continue
+			}
+			if resumed, err = engine.Resume(&checkpoint, "this", engine.Options{MaxFacts: 100_000}); err == nil {
+				resumed, err = resumed.Replay(s.value.Edits(nil))
+			}
+			if err == nil && (i%4 == 0 || i == len(h.steps)-1) {
+				err = h.sameAs("the resumed value", s.value, resumed)
+			}
+			if err != nil {
+				return fmt.Errorf("step %d: %w", i, err)
+			}
+		}
+		return nil
 	})
 }
 

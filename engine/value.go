@@ -28,6 +28,13 @@ type Options struct {
 	MaxFacts int
 }
 
+func (o Options) maxFacts() int {
+	if o.MaxFacts <= 0 {
+		return DefaultMaxFacts
+	}
+	return o.MaxFacts
+}
+
 // Value is a knowledge base: its premises, and what its readers believe.
 // It is immutable and safe for concurrent use. Every refusal is a *sentence.Error.
 type Value struct {
@@ -62,11 +69,9 @@ type settled struct {
 }
 
 // New returns a knowledge base with no premises.
-func New(options Options) *Value {
-	if options.MaxFacts <= 0 {
-		options.MaxFacts = DefaultMaxFacts
-	}
-	dict := intern.NewDictionary()
+func New(options Options) *Value { return emptyValue(intern.NewDictionary(), options) }
+
+func emptyValue(dict *intern.Dictionary, options Options) *Value {
 	latest, _ := lru.New[intern.Term, *model.Model](keptModels) // fails only for a size below 1
 	return &Value{
 		family: &family{options: options, dict: dict, universe: dict.Symbol(Universe), latest: latest},
@@ -168,7 +173,7 @@ func (v *Value) startFor(s *settled, seen []premise.Context) *model.Model {
 			return above.start.Load()
 		}
 	}
-	return model.Empty(v.dict, v.options.MaxFacts)
+	return model.Empty(v.dict, v.options.maxFacts())
 }
 
 // Compact returns v itself, at once, unless most of the terms that it has ever met are no longer in use.

@@ -3,7 +3,6 @@ package sentence
 import (
 	"errors"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -63,7 +62,6 @@ type parser struct {
 	margin  int    // at - margin is the number of characters before at on its line
 	start   Expr   // the place of the top-level expression being read
 	limit   int    // the offset that it must end by
-	items   []Expr // of the lists that are still open
 }
 
 func (p *parser) here() Expr {
@@ -79,7 +77,7 @@ func (p *parser) next() (Expr, error) {
 		return Expr{}, io.EOF
 	}
 	at, line, margin := p.at, p.line, p.margin
-	p.start, p.limit, p.items = p.here(), p.at+MaxSentenceBytes, p.items[:0]
+	p.start, p.limit = p.here(), p.at+MaxSentenceBytes
 	e, err := p.expr(0)
 	if err != nil {
 		p.at, p.line, p.margin = at, line, margin
@@ -163,7 +161,8 @@ func (e Expr) tooDeep() error {
 }
 
 func (p *parser) list(kind Kind, closer byte, depth int) (Expr, error) {
-	e, opener, first := p.here(), p.text[p.at], len(p.items)
+	e, opener := p.here(), p.text[p.at]
+	items := make([]Expr, 0, 4) // on the stack
 	if depth >= MaxDepth {
 		return Expr{}, e.tooDeep()
 	}
@@ -178,8 +177,8 @@ func (p *parser) list(kind Kind, closer byte, depth int) (Expr, error) {
 			return Expr{}, e.Errorf(Syntax, "this %c is never closed: add the missing %c", opener, closer)
 		case p.text[p.at] == closer:
 			p.at++
-			e.kind, e.items = kind, slices.Clip(slices.Clone(p.items[first:]))
-			p.items = p.items[:first]
+			e.kind, e.items = kind, make([]Expr, len(items))
+			copy(e.items, items)
 			return e, nil
 		case p.text[p.at] == ')' || p.text[p.at] == ']':
 			return Expr{}, p.here().Errorf(Syntax, "found %c, but the %c at %d:%d is still open: close it with %c", p.text[p.at], opener, e.line, e.column, closer)
@@ -188,7 +187,7 @@ func (p *parser) list(kind Kind, closer byte, depth int) (Expr, error) {
 		if err != nil {
 			return Expr{}, err
 		}
-		p.items = append(p.items, item)
+		items = append(items, item)
 	}
 }
 

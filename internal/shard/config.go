@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/solving"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -82,8 +83,12 @@ func (c *Config) complete() error {
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, DefaultElectionTimeout)
 	c.History = cmp.Or(c.History, DefaultHistory)
 	c.IDRetention = cmp.Or(c.IDRetention, DefaultIDRetention)
-	if c.Dir == "" && c.FS == nil {
+	switch {
+	case c.FS != nil:
+	case c.Dir == "":
 		c.FS = vfs.NewMem()
+	default:
+		c.FS = vfs.Default
 	}
 	if err := cmp.Or(transport.CheckName("shard", c.Name), checkReplicaID(c.ID)); err != nil {
 		return err
@@ -101,6 +106,8 @@ func (c *Config) complete() error {
 	}
 	return nil
 }
+
+func (c *Config) engineOptions() engine.Options { return engine.Options{MaxFacts: c.MaxFacts} }
 
 func checkReplicaID(id string) error {
 	if id == transport.AnyReplica {

@@ -57,6 +57,8 @@ const (
 	// afterWait is how long a read waits for the revision that it must be no older than.
 	afterWait = 2 * time.Second
 
+	// checkpointFrom is the number of facts from which deriving them again is slow enough to avoid.
+	checkpointFrom = 100_000
 	// maxBacklog is the edits that may wait for the standby before it reloads from the store.
 	maxBacklog = 16 << 20
 	// maxLogBytes has the log cut early, since raft only counts entries.

@@ -19,7 +19,6 @@ import (
 	"github.com/hashicorp/raft"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
@@ -30,10 +29,11 @@ type Shard struct {
 	log       *slog.Logger
 	telemetry *telemetry
 
-	store    *raftfsm.Store
-	history  *history
-	standby  *standby
-	listings *cache[listingKey, listing]
+	store       *raftfsm.Store
+	history     *history
+	standby     *standby
+	checkpoints *checkpoints
+	listings    *cache[listingKey, listing]
 
 	server  *rpc.Server
 	js      jetstream.JetStream
@@ -76,7 +76,8 @@ func Start(ctx context.Context, c Config) (*Shard, error) {
 	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.close = sync.OnceValue(s.shutDown)
 	s.history = newHistory(store)
-	s.standby = newStandby(s, engine.Options{MaxFacts: c.MaxFacts})
+	s.standby = newStandby(s)
+	s.checkpoints = newCheckpoints(s)
 	s.listings = newCache[listingKey, listing](maxListings)
 	s.server = rpc.NewServer(c.Conn, rpc.Options{Subjects: c.Subjects, Logger: s.log})
 	s.standIn = newStandIn(s)
@@ -92,6 +93,9 @@ func Start(ctx context.Context, c Config) (*Shard, error) {
 	s.work(s.monitor)
 	s.work(s.keepVigil)
 	s.work(s.maintain)
+	if c.Dir != "" {
+		s.work(s.checkpoints.run)
+	}
 	s.work(s.participate)
 	return s, nil
 }

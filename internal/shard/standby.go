@@ -16,8 +16,7 @@ const standbyPace = 50 * time.Millisecond
 // standby keeps a follower's value warm, off the commit path. It is the only
 // publisher of versions, but for the time that it lends that right to a leader.
 type standby struct {
-	shard   *Shard
-	options engine.Options
+	shard *Shard
 	// arrived says that there may be work, and urgent that somebody is waiting for it.
 	arrived, urgent chan struct{}
 	// turn is held by whoever may publish.
@@ -31,9 +30,9 @@ type standby struct {
 	reload bool
 }
 
-func newStandby(s *Shard, options engine.Options) *standby {
+func newStandby(s *Shard) *standby {
 	return &standby{
-		shard: s, options: options, reload: true,
+		shard: s, reload: true,
 		arrived: make(chan struct{}, 1), urgent: make(chan struct{}, 1), turn: make(chan struct{}, 1),
 	}
 }
@@ -46,6 +45,7 @@ func (b *standby) Applied(e *raftfsm.Entry) {
 	if e.Revision == e.Base {
 		return
 	}
+	b.shard.checkpoints.edits.Add(int64(len(e.Edits)))
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.weight > maxBacklog {
@@ -150,6 +150,10 @@ func (b *standby) load() (*version, error) {
 	}
 	defer store.Close()
 	revision := store.State().Revision
-	value, err := replayBetween(engine.New(b.options), store, 0, revision)
+	load := func(start *engine.Value) (*engine.Value, error) { return replayBetween(start, store, 0, revision) }
+	value := b.shard.checkpoints.resume(load)
+	if value == nil {
+		value, err = load(engine.New(b.shard.config.engineOptions()))
+	}
 	return &version{value: value, revision: revision}, err
 }

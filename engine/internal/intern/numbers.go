@@ -3,8 +3,6 @@ package intern
 import (
 	"hash/maphash"
 	"iter"
-
-	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // numbers finds terms by their hash. A Go map of strings takes four times the memory, and hashes
@@ -21,7 +19,7 @@ type slot struct {
 
 var seed = maphash.MakeSeed()
 
-func hashOf(e sentence.Expr) uint32 { return uint32(maphash.String(seed, e.Text())) }
+func hashOf(text string) uint32 { return uint32(maphash.String(seed, text)) }
 
 func (n *numbers) start(hash uint32) int { return int(uint64(hash) * uint64(len(n.slots)) >> 32) }
 

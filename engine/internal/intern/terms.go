@@ -40,7 +40,7 @@ func (t *Terms) Len() int {
 }
 
 // Find returns the number of a term, or 0 if it has none.
-func (t *Terms) Find(e sentence.Expr) Term { return t.find(hashOf(e), e.Kind(), e.Text()) }
+func (t *Terms) Find(e sentence.Expr) Term { return t.find(hashOf(e.Text()), e.Kind(), e.Text()) }
 
 func (t *Terms) find(hash uint32, kind sentence.Kind, text string) Term {
 	t.mu.RLock()
@@ -62,8 +62,10 @@ func (t *Terms) own(hash uint32, kind sentence.Kind, text string) Term {
 }
 
 // Term returns the number of a term, giving it one if need be.
-func (t *Terms) Term(e sentence.Expr) Term {
-	hash, kind, text := hashOf(e), e.Kind(), e.Text()
+func (t *Terms) Term(e sentence.Expr) Term { return t.number(e.Kind(), e.Text()) }
+
+func (t *Terms) number(kind sentence.Kind, text string) Term {
+	hash := hashOf(text)
 	if term := t.find(hash, kind, text); term != 0 {
 		return term
 	}

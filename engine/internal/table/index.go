@@ -144,6 +144,10 @@ func (x *index) add(owner tree.Owner, tuples iter.Seq2[[]uint32, Label], count i
 		rows.Gather(tuple, x.order, label)
 	}
 	rows.sortBy(x.columns.Len(), new(Scratch)) // the other columns are in order already
+	if x.rows.Len() == 0 {
+		x.rows.Append(owner, rows.words)
+		return
+	}
 	x.rows.Merge(owner, rows.words, func(row []uint32, _ Label) Label { return row[len(row)-1] })
 }
 

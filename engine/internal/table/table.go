@@ -73,9 +73,13 @@ func (t *Table) Set(tuple []uint32, label Label) Label {
 	return was
 }
 
-func (t *Table) replace(tuple []uint32, was, now Label) {
+func (t *Table) count(was, now Label) {
 	t.counts[was>>standingShift]--
 	t.counts[now>>standingShift]++
+}
+
+func (t *Table) replace(tuple []uint32, was, now Label) {
+	t.count(was, now)
 	if now == Absent {
 		t.rows.Delete(t.owner, tuple)
 	} else {
@@ -97,8 +101,7 @@ func (t *Table) Merge(batch *Rows, choose func(tuple []uint32, offered, was Labe
 	batch.words = t.rows.Merge(t.owner, batch.words, func(row []uint32, was Label) Label {
 		now := choose(row[:width:width], row[width], was)
 		if now != was {
-			t.counts[was>>standingShift]--
-			t.counts[now>>standingShift]++
+			t.count(was, now)
 		}
 		return now
 	})

@@ -119,6 +119,28 @@ func TestEveryVersionAgreesWithAMap(t *testing.T) {
 	}
 }
 
+func TestAppendingInPartsGivesTheSameRows(t *testing.T) {
+	for width := range 4 {
+		rng := rand.New(rand.NewPCG(3, uint64(width)))
+		for _, v := range history(rng, width)[10:20] {
+			built := New(width)
+			for keys := range slices.Chunk(sortedKeys(v.want), 1+rng.IntN(300)) {
+				var rows []uint32
+				for _, k := range keys {
+					rows = append(append(rows, k[:width]...), v.want[k])
+				}
+				built.Append(NewOwner(), rows)
+			}
+			Diff(&v.tree, &built, func(key []uint32, was, now uint32) { t.Fatalf("width %d: %v is %d, want %d", width, key, now, was) })
+			for k, want := range v.want {
+				if got, found := built.Get(k[:width]); !found || got != want || built.Len() != len(v.want) {
+					t.Fatalf("width %d: %v is %d, %t among %d rows; want %d among %d", width, k, got, found, built.Len(), want, len(v.want))
+				}
+			}
+		}
+	}
+}
+
 func TestDiffTurnsOneVersionIntoAnother(t *testing.T) {
 	for width := range 4 {
 		rng := rand.New(rand.NewPCG(2, uint64(width)))

@@ -15,6 +15,21 @@ func (t *Tree) Put(owner Owner, key []uint32, value uint32) {
 	})
 }
 
+// Append adds rows that are in order, and come after all that the tree has ever held.
+func (t *Tree) Append(owner Owner, rows []uint32) {
+	for t.size += len(rows) / (t.width + 1); len(rows) > 0; {
+		t.edit(owner, rows[:t.width], len(rows), func(leaf *page, _ bool) (right *page) {
+			if len(leaf.words) == t.full {
+				right = newLeaf(owner, t.full)
+				leaf = right
+			}
+			taken := min(len(rows), t.full-len(leaf.words))
+			leaf.words, rows = append(leaf.words, rows[:taken]...), rows[taken:]
+			return right
+		})
+	}
+}
+
 // own returns p, or a copy that the owner may write. A leaf has room for more words, unless that would overfill it.
 func (t *Tree) own(p *page, owner Owner, more int) *page {
 	if p.children != nil {
