@@ -74,7 +74,7 @@ func TestARestartBelievesTheStoreWhateverTheCheckpointHolds(t *testing.T) {
 		want  string
 	}{
 		{"an earlier state", written, 0, "resumed from the checkpoint"},
-		{"one bit flipped", flipped, 0, "cannot be used"},
+		{"one bit flipped", flipped, 0, "corrupt input"},
 		{"cut short", written[:len(written)-100], 0, "cannot be used"},
 		{"empty", nil, 0, "cannot be read"},
 		{"another build's", must(os.ReadFile("testdata/checkpoint-v1")), 0, "another build"},
