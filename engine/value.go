@@ -40,9 +40,11 @@ func (o Options) maxFacts() int {
 type Value struct {
 	*family
 	store *premise.Store
-	work  Work
+	// asserted and retracted are the contexts of the writes that made it.
+	asserted, retracted []intern.Term
 
 	mu      sync.Mutex
+	work    Work
 	readers []*settled // most recently made last
 }
 
@@ -98,7 +100,11 @@ func (v *Value) successor(store *premise.Store) *Value {
 func (v *Value) Size() int { return v.store.Size }
 
 // Work is what the Apply that made v did.
-func (v *Value) Work() Work { return v.work }
+func (v *Value) Work() Work {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.work
+}
 
 // Reader returns what a context believes; "" is Universe. It settles the context if need be,
 // which costs what has changed since it was last read, and fails if that passes a limit.

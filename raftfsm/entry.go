@@ -96,10 +96,10 @@ func (r *Record) decodeValue(d *decoder) {
 	}
 }
 
-// SortEdits puts the edits in about the order in which a store keeps them, so that every
+// SortEdits puts an entry's edits in about the order in which a store keeps them, so that every
 // replica writes them sooner. No premise may have two.
-func (e *Entry) SortEdits() {
-	slices.SortFunc(e.Edits, func(a, b Edit) int {
+func SortEdits(edits []Edit) {
+	slices.SortFunc(edits, func(a, b Edit) int {
 		if a.Context != b.Context || a.Source != b.Source {
 			return cmp.Or(compareStored(a.Context, b.Context), compareStored(a.Source, b.Source))
 		}

@@ -87,8 +87,7 @@ func TestARestartBelievesTheStoreWhateverTheCheckpointHolds(t *testing.T) {
 		limit = tc.limit
 		log.line.Store(new(""))
 		c.start("1")
-		all := call[transport.QueryReply](c, "query", map[string]any{"query": "(may_run ?h ?p)", "count": true})
-		same(t, tc.name+": the pairs", (side-1)*side, all.Total)
+		same(t, tc.name+": the pairs", (side-1)*side, c.count("(may_run ?h ?p)"))
 		c.expect("(may_run H1 P1)")
 		c.expect("(may_run New P1)", "(may_run New P1)")
 		if line := *log.line.Load(); !strings.Contains(line, tc.want) {

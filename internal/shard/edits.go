@@ -13,6 +13,17 @@ import (
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
+// editsBetween lists the net changes to the premises, as an entry holds them.
+func editsBetween(before, after *engine.Value) []raftfsm.Edit {
+	edits := stored(after.Edits(before), sizeChange(before, after))
+	raftfsm.SortEdits(edits)
+	return edits
+}
+
+func sizeChange(before, after *engine.Value) int {
+	return max(after.Size()-before.Size(), before.Size()-after.Size())
+}
+
 // stored turns the engine's edits into the store's.
 func stored(edits iter.Seq[engine.Edit], expected int) []raftfsm.Edit {
 	out := make([]raftfsm.Edit, 0, expected)

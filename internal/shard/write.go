@@ -104,8 +104,11 @@ func (wr *write) plain() bool {
 	return wr.lost == nil && wr.backup == nil && !req.Replace && !req.Report && req.IfRevision == nil && req.RefuseIf.IsZero()
 }
 
+// applier is the Apply of some value.
+type applier func(...engine.Write) (*engine.Value, []engine.Outcome, error)
+
 // try applies the write by itself, with its conditions, to the value at a revision.
-func (wr *write) try(value *engine.Value, revision uint64) (*engine.Value, transport.WriteReply, error) {
+func (wr *write) try(value *engine.Value, revision uint64, apply applier) (*engine.Value, transport.WriteReply, error) {
 	var none transport.WriteReply
 	req := wr.request
 	if wr.lost != nil {
@@ -115,7 +118,7 @@ func (wr *write) try(value *engine.Value, revision uint64) (*engine.Value, trans
 		return nil, none, transport.Errorf(transport.CodeRevisionMismatch,
 			"the shard is at revision %d, not %d: read it again, and retry", revision, *req.IfRevision)
 	}
-	next, outcome, err := wr.record(value)
+	next, outcome, err := wr.record(value, apply)
 	if err != nil {
 		return nil, none, err
 	}
@@ -136,7 +139,7 @@ func (wr *write) try(value *engine.Value, revision uint64) (*engine.Value, trans
 
 // record applies the sentences. A confined replace puts back, before anything is
 // settled, what its source states beyond the plain facts of its context.
-func (wr *write) record(value *engine.Value) (*engine.Value, engine.Outcome, error) {
+func (wr *write) record(value *engine.Value, apply applier) (*engine.Value, engine.Outcome, error) {
 	var spared []engine.Edit
 	if wr.confined && wr.Replace {
 		for p := range value.Premises(engine.Filter{Source: wr.Source}) {
@@ -145,7 +148,6 @@ func (wr *write) record(value *engine.Value) (*engine.Value, engine.Outcome, err
 			}
 		}
 	}
-	apply := value.Apply
 	if len(spared) > 0 {
 		apply = value.Record
 	}

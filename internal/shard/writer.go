@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/raftfsm"
-	"github.com/tenet-kb/tenet/transport"
 )
 
 // writer is the one goroutine that changes a shard. It holds the shard as it will be
@@ -20,8 +18,10 @@ import (
 type writer struct {
 	*leader
 	value *engine.Value
-	// entry is the one being made.
+	// entry is the one being made, on base.
 	entry raftfsm.Entry
+	base  *engine.Value
+	ahead *ahead
 	// trace is the context of the group's span, and work is what its settles did.
 	trace context.Context
 	work  engine.Work
@@ -111,10 +111,10 @@ func (w *writer) run() {
 // propose settles the jobs and hands their entry to raft. Even a group of refusals
 // makes an entry: only its commit shows that they were judged on the true state.
 func (w *writer) propose(jobs []*job) *group {
-	began, before := time.Now(), w.value
+	began := time.Now()
 	g := &group{jobs: jobs, ended: make(chan struct{})}
 	w.trace, g.span = startSettle(jobs)
-	w.entry.Time, w.work = began.UnixNano(), engine.Work{}
+	w.entry.Time, w.base, w.work = began.UnixNano(), w.value, engine.Work{}
 	if err := w.replies.prepare(jobs); err != nil {
 		w.abandon(err) // Any of the jobs could be a repeat.
 	} else {
@@ -122,8 +122,7 @@ func (w *writer) propose(jobs []*job) *group {
 	}
 	if w.entry.Revision != w.entry.Base {
 		w.phase("edits", func() {
-			w.entry.Edits = stored(w.value.Edits(before), max(w.value.Size()-before.Size(), before.Size()-w.value.Size()))
-			w.entry.SortEdits()
+			w.entry.Edits = w.edits()
 			w.value = w.value.Compact()
 		})
 		w.phase("watched", w.settleWatched)
@@ -138,9 +137,10 @@ func (w *writer) propose(jobs []*job) *group {
 	probe(w.config.probes.beforePropose)
 	_, g.span = startPhase(w.trace, "raft.commit")
 	g.proposed = time.Now()
-	for _, command := range w.entry.Commands() {
+	for _, command := range w.unsent() {
 		g.proposal = w.raft.Apply(command, 0)
 	}
+	w.base = nil
 	w.entry = raftfsm.Entry{Term: w.term, Step: w.entry.Step + 1, Base: w.entry.Revision, Revision: w.entry.Revision, Floor: w.entry.Floor}
 	return g
 }
@@ -183,130 +183,6 @@ func (w *writer) commit() {
 		}
 		close(g.ended)
 	}
-}
-
-// settle keeps the jobs' order, and takes runs of plain writes together.
-func (w *writer) settle(jobs []*job) {
-	var run []*job
-	flush := func() {
-		w.settleTogether(run)
-		run = run[:0]
-	}
-	for _, j := range jobs {
-		if j.write == nil {
-			flush()
-			j.err = contained(func() error { return j.change(w) })
-			continue
-		}
-		plain := j.write.plain()
-		if !plain || j.write.id != "" && slices.ContainsFunc(run, func(earlier *job) bool { return earlier.write.id == j.write.id }) {
-			flush()
-		}
-		switch {
-		case w.redelivered(j.write):
-		case w.repeated(j):
-			w.deadLetter(j)
-		case plain:
-			run = append(run, j)
-		default:
-			w.settleAlone(j)
-		}
-	}
-	flush()
-}
-
-// settleTogether finds by bisection the writes that are refused, so that they drop out alone.
-func (w *writer) settleTogether(run []*job) {
-	if len(run) == 0 {
-		return
-	}
-	writes := make([]engine.Write, len(run))
-	for i, j := range run {
-		writes[i] = j.write.Write
-	}
-	var next *engine.Value
-	var outcomes []engine.Outcome
-	err := w.reason(func() (err error) {
-		next, outcomes, err = w.value.Apply(writes...)
-		return err
-	})
-	switch {
-	case err == nil:
-		w.advance(next)
-		for i, j := range run {
-			w.accept(j, transport.WriteReply{Absent: outcomes[i].Absent})
-		}
-	case len(run) == 1:
-		w.refuse(run[0], err)
-	case transport.HasCode(err, transport.CodeLimit):
-		// Running into a limit is slow, and bisection would do it again at every level.
-		for i := range run {
-			w.settleTogether(run[i : i+1])
-		}
-	default:
-		w.settleTogether(run[:len(run)/2])
-		w.settleTogether(run[len(run)/2:])
-	}
-}
-
-func (w *writer) settleAlone(j *job) {
-	var next *engine.Value
-	var reply transport.WriteReply
-	err := w.reason(func() (err error) {
-		if j.write.backup != nil {
-			next, err = w.restore(j.write)
-		} else {
-			next, reply, err = j.write.try(w.value, w.entry.Revision)
-		}
-		return err
-	})
-	if err != nil {
-		w.refuse(j, err)
-		return
-	}
-	w.advance(next)
-	w.accept(j, reply)
-}
-
-func (w *writer) reason(f func() error) (err error) {
-	w.phase("apply", func() { err = contained(f) })
-	return err
-}
-
-func (w *writer) phase(name string, f func()) {
-	_, span := startPhase(w.trace, "shard.settle."+name)
-	defer span.End()
-	f()
-}
-
-func (w *writer) advance(next *engine.Value) {
-	work := next.Work()
-	w.work.Edits += work.Edits
-	w.work.Region += work.Region
-	w.work.Derived += work.Derived
-	w.work.Defeats += work.Defeats
-	w.work.Rounds += work.Rounds
-	w.work.Steps += work.Steps
-	w.value = next
-}
-
-// accept gives a write, which w.value already holds, its revision and its reply.
-func (w *writer) accept(j *job, reply transport.WriteReply) {
-	w.entry.Revision++
-	reply.Revision = w.entry.Revision
-	if err := w.noteTTL(j.write); err != nil {
-		w.abandon(err) // The engine took the write and now cannot read it.
-	}
-	j.reply, j.err = j.write.encodeReply(w.value, reply, w.room())
-	w.remember(j)
-}
-
-func (w *writer) refuse(j *job, err error) {
-	j.err = err
-	if j.write.lost == nil {
-		w.remember(j)
-	}
-	w.deadLetter(j)
 }
 
 func (w *writer) record(r raftfsm.Record) { w.entry.Records = append(w.entry.Records, r) }

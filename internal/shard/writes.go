@@ -121,7 +121,7 @@ func (l *leader) preview(ctx context.Context, subject string, req *transport.Wri
 		return nil, err
 	}
 	l.uploads.drop(subject, req.Upload)
-	next, reply, err := wr.try(v.value, v.revision)
+	next, reply, err := wr.try(v.value, v.revision, v.value.Apply)
 	if err != nil {
 		return nil, err
 	}
