@@ -59,9 +59,9 @@ type parser struct {
 	partial bool // more text follows
 	at      int
 	line    int
-	margin  int    // at - margin is the number of characters before at on its line
-	start   Expr   // the place of the top-level expression being read
-	limit   int    // the offset that it must end by
+	margin  int  // at - margin is the number of characters before at on its line
+	start   Expr // the place of the top-level expression being read
+	limit   int  // the offset that it must end by
 }
 
 func (p *parser) here() Expr {

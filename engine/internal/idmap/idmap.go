@@ -53,14 +53,19 @@ func (m Map[K, V]) deeper() Map[K, V] {
 
 func with[V any](n *node[V], shift int, key uint32, value *V) *node[V] {
 	if shift == 0 {
-		values := n.valuesOrNone()
-		values[key%fanout] = value
-		return &node[V]{values: &values}
+		whole := &nodeWith[V, V]{room: n.valuesOrNone()}
+		whole.room[key%fanout], whole.values = value, &whole.room
+		return &whole.node
 	}
-	children := n.childrenOrNone()
-	i := key >> shift % fanout
-	children[i] = with(children[i], shift-bits, key, value)
-	return &node[V]{children: &children}
+	whole, i := &nodeWith[V, node[V]]{room: n.childrenOrNone()}, key>>shift%fanout
+	whole.room[i], whole.children = with(whole.room[i], shift-bits, key, value), &whole.room
+	return &whole.node
+}
+
+// nodeWith makes a node and its array one allocation.
+type nodeWith[V, Item any] struct {
+	node[V]
+	room [fanout]*Item
 }
 
 func (n *node[V]) valuesOrNone() (values [fanout]*V) {

@@ -20,8 +20,7 @@ type pass struct {
 	old   table.Set
 	fresh map[*join.Clause]bool // clauses that the old tables do not follow
 
-	relations map[intern.Relation]*relation
-	agendas   map[int]*agenda
+	*workspace
 	waiting   minHeap[int] // the strata that have an agenda
 	monotonic agenda
 	stratum   int
@@ -32,7 +31,6 @@ type pass struct {
 	nested    *table.Set // within a loop, what guards within guards read
 	judge     *nogood.Judge
 	forced    table.Draft // within a loop, the defeats that were put in force
-	runners   map[runnerKey]*runner
 	buffering []*relation // those with firings to flush
 	grown     []delta     // what has yet to fire
 }
@@ -71,10 +69,7 @@ type relation struct {
 }
 
 func newPass(s *settle) *pass {
-	return &pass{
-		settle: s, old: s.draft.Freeze(), stratum: monotonicPhase, guards: &s.draft.Set,
-		relations: map[intern.Relation]*relation{}, agendas: map[int]*agenda{}, runners: map[runnerKey]*runner{},
-	}
+	return &pass{settle: s, workspace: workspaces.Get().(*workspace), old: s.draft.Freeze(), stratum: monotonicPhase, guards: &s.draft.Set}
 }
 
 var noNode program.Node
@@ -84,7 +79,8 @@ func (p *pass) relation(id intern.Relation) *relation {
 		return r
 	}
 	dict := p.dict()
-	r := &relation{id: id, shape: dict.Shape(id), node: p.Program.Node(id), stratum: len(p.Program.Strata)}
+	r := take(&p.idleRelations)
+	r.id, r.shape, r.node, r.stratum = id, dict.Shape(id), p.Program.Node(id), len(p.Program.Strata)
 	if r.node == nil {
 		r.node = &noNode
 	} else {
@@ -123,7 +119,7 @@ func (r *relation) base(tuple []intern.Term) table.Label {
 func (p *pass) agenda(stratum int) *agenda {
 	a := p.agendas[stratum]
 	if a == nil {
-		a = &agenda{}
+		a = take(&p.idleAgendas)
 		p.agendas[stratum] = a
 		heap.Push(&p.waiting, stratum)
 	}
@@ -164,6 +160,7 @@ func (p *pass) run() {
 	}
 	p.setJudge(nil)
 	p.retireRunners()
+	p.release()
 }
 
 func (p *pass) loops() bool {

@@ -139,7 +139,7 @@ func (p *pass) rederive(r *relation) {
 		}
 	}
 	if p.stratum != monotonicPhase {
-		r.offers, r.retry = table.Rows{}, table.Rows{}
+		r.offers, r.retry = emptied(r.offers), emptied(r.retry)
 	}
 }
 

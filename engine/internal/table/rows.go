@@ -47,6 +47,9 @@ func (r *Rows) Words() int {
 	return len(r.words)
 }
 
+// Room is the memory of the batch in uint32s.
+func (r *Rows) Room() int { return cap(r.words) }
+
 func (r *Rows) width() int {
 	if r == nil {
 		return 0

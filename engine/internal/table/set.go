@@ -3,6 +3,7 @@ package table
 import (
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/tree"
 )
 
 // Set is an immutable map from relations to their tables.
@@ -11,12 +12,20 @@ type Set = idmap.Map[intern.Relation, Table]
 // Draft is a Set being written. It forks each table before its first change.
 type Draft struct {
 	Set
-	forked map[intern.Relation]*Table
+	writer tree.Owner // marks the tables that it has forked since it last froze them; 0 until there is one
+}
+
+// forked returns the relation's table if the draft may write it, or else nil.
+func (d *Draft) forked(relation intern.Relation) *Table {
+	if t := d.Get(relation); t != nil && d.writer != 0 && t.writer == d.writer {
+		return t
+	}
+	return nil
 }
 
 // Write returns the relation's table to write, making it if need be.
 func (d *Draft) Write(relation intern.Relation, width int) *Table {
-	if t := d.forked[relation]; t != nil {
+	if t := d.forked(relation); t != nil {
 		return t
 	}
 	return d.keep(relation, d.fork(relation, width))
@@ -30,10 +39,10 @@ func (d *Draft) fork(relation intern.Relation, width int) *Table {
 }
 
 func (d *Draft) keep(relation intern.Relation, t *Table) *Table {
-	if d.forked == nil {
-		d.forked = map[intern.Relation]*Table{}
+	if d.writer == 0 {
+		d.writer = t.owner
 	}
-	d.forked[relation], d.Set = t, d.With(relation, t)
+	t.writer, d.Set = d.writer, d.With(relation, t)
 	return t
 }
 
@@ -51,7 +60,7 @@ func (d *Draft) Merge(relation intern.Relation, batch *Rows, choose func(tuple [
 	if batch.Words() == 0 {
 		return
 	}
-	if t := d.forked[relation]; t != nil {
+	if t := d.forked(relation); t != nil {
 		t.Merge(batch, choose)
 		return
 	}
@@ -63,19 +72,20 @@ func (d *Draft) Merge(relation intern.Relation, batch *Rows, choose func(tuple [
 
 // Freeze returns the tables as they stand. Later writes will not change them.
 func (d *Draft) Freeze() Set {
-	clear(d.forked)
+	d.writer = 0
 	return d.Set
 }
 
 // FreezeOne does that for one table.
 func (d *Draft) FreezeOne(relation intern.Relation) *Table {
-	delete(d.forked, relation)
+	if t := d.forked(relation); t != nil {
+		t.writer = 0
+	}
 	return d.Get(relation)
 }
 
 // Restore puts a frozen table, or nil, in place of the relation's own.
 func (d *Draft) Restore(relation intern.Relation, t *Table) {
-	delete(d.forked, relation)
 	d.Set = d.With(relation, t)
 }
 

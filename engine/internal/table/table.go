@@ -13,6 +13,7 @@ import (
 // After that it is safe for any number of readers. A nil Table reads as empty.
 type Table struct {
 	owner   tree.Owner
+	writer  tree.Owner // of the Draft that forked it
 	rows    tree.Tree
 	counts  [4]int // by standing
 	indexes atomic.Pointer[[]*index]
