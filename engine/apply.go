@@ -234,6 +234,9 @@ func classOf(label table.Label) Class {
 
 // Plain reports whether s is a plain fact or denial: no rule, ist, except or built-in predicate.
 func Plain(s sentence.Expr) bool {
+	if s.Head() == "implies" { // checking a rule is slow
+		return false
+	}
 	st, err := form.Sentence(s)
 	return err == nil && st.Rule == nil && st.Context == "" && st.Excepts == 0 && !form.Builtin(st.Fact.Predicate.Text())
 }
