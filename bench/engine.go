@@ -85,7 +85,7 @@ func editClosure(g graphFile) (bulkLoad, []time.Duration, error) {
 	if err != nil {
 		return bulkLoad{}, nil, err
 	}
-	const edits, searched = 2000, 5
+	const edits, searched = 10_000, 5
 	var took []time.Duration
 	without := map[int]int{} // the number of facts without an edge
 	random := seeded()
@@ -120,13 +120,17 @@ func editClosure(g graphFile) (bulkLoad, []time.Duration, error) {
 }
 
 func (b *bench) edit(context.Context) ([]result, error) {
-	load, took, err := editClosure(b.data.debian)
-	if err != nil {
-		return nil, err
+	var loads, took []time.Duration
+	for range b.repeat {
+		load, edits, err := editClosure(b.data.debian)
+		if err != nil {
+			return nil, err
+		}
+		loads, took = append(loads, load.took), append(took, edits...)
 	}
 	return []result{
-		timed("Retract or restore one Debian edge: median", median(took), "the bulk load", load.took, target{required: 1.0 / 20_000, aim: 1.0 / 100_000}),
-		timed("The same: p99", quantile(took, 0.99), "the bulk load", load.took, target{required: 1.0 / 500}),
+		timed("Retract or restore one Debian edge: median", median(took), "the bulk load", median(loads), target{required: 1.0 / 20_000, aim: 1.0 / 100_000}),
+		timed("The same: p99", quantile(took, 0.99), "the bulk load", median(loads), target{required: 1.0 / 500}),
 	}, nil
 }
 
