@@ -191,10 +191,11 @@ func cpuTime(processes ...*loopback.Process) (total time.Duration) {
 // rest waits until followers, feeds and compactions have finished what earlier writes left them.
 func (s *site) rest(ctx context.Context) error {
 	const window = 300 * time.Millisecond
+	idle := window/8 + window/40*time.Duration(len(s.processes)) // heartbeats
 	return s.await(ctx, func() error {
 		before := cpuTime(s.processes...)
 		time.Sleep(window)
-		if cpuTime(s.processes...)-before > window/4 {
+		if cpuTime(s.processes...)-before > idle {
 			return errors.New("the services do not come to rest")
 		}
 		return nil
