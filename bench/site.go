@@ -191,11 +191,13 @@ func cpuTime(processes ...*loopback.Process) (total time.Duration) {
 // rest waits until followers, feeds and compactions have finished what earlier writes left them.
 func (s *site) rest(ctx context.Context) error {
 	const window = 300 * time.Millisecond
-	idle := window/8 + window/40*time.Duration(len(s.processes)) // heartbeats
 	return s.await(ctx, func() error {
-		before := cpuTime(s.processes...)
+		before := map[*loopback.Process]time.Duration{}
+		for _, p := range s.processes {
+			before[p] = cpuTime(p)
+		}
 		time.Sleep(window)
-		if cpuTime(s.processes...)-before > idle {
+		if slices.ContainsFunc(s.processes, func(p *loopback.Process) bool { return cpuTime(p)-before[p] > window/6 }) {
 			return errors.New("the services do not come to rest")
 		}
 		return nil

@@ -23,7 +23,7 @@ import (
 const CheckpointFile = "checkpoint"
 
 const (
-	checkpointPace = 100 * time.Millisecond
+	checkpointPace = 250 * time.Millisecond
 	// A checkpoint is written again when one part in driftShare has changed, or anything has and it is staleAfter old.
 	driftShare = 20
 	staleAfter = time.Hour
@@ -115,33 +115,43 @@ func (c *checkpoints) run(ctx context.Context) error {
 		c.shard.log.Warn("no checkpoint is kept, so a restart derives everything", "error", err)
 		return nil
 	}
-	var seen *version
-	written := time.Now()
-	for wait := checkpointPace; pause(ctx, wait); {
-		began, edits, newest := time.Now(), c.edits.Load(), c.shard.history.newest.Load()
-		stale := edits > 0 && time.Since(written) > staleAfter
-		if wait = checkpointPace; newest == nil || newest == seen && !stale {
-			continue
+	var unseen uint64 // the first revision that is yet to be looked at
+	for written := time.Now(); ; {
+		waiting, cancel := context.WithTimeout(ctx, staleAfter/restShare)
+		_, _ = c.shard.history.reach(waiting, unseen) // With nothing new, the file may have grown stale.
+		cancel()
+		began := time.Now()
+		if newest := c.shard.history.newest.Load(); newest != nil && ctx.Err() == nil {
+			unseen = newest.revision + 1
+			if c.keepUp(newest.value, build, time.Since(written) > staleAfter) {
+				written = began
+			}
 		}
-		err := contained(func() error {
-			beliefs, err := newest.value.Reader(engine.Universe)
-			if err != nil {
-				return nil //nolint:nilerr // Whoever published it has said that it cannot be settled.
-			}
-			if facts := int64(beliefs.Size()); c.due(facts, edits, int64(newest.value.Size()), stale) {
-				written = time.Now()
-				c.edits.Add(-edits)
-				c.facts.Store(facts)
-				return c.write(newest.value, build, facts)
-			}
+		if !pause(ctx, max(checkpointPace, restShare*time.Since(began))) {
 			return nil
-		})
-		if err != nil {
-			c.shard.log.Warn("the checkpoint was not written, so a restart may take longer", "error", err)
 		}
-		seen, wait = newest, max(wait, restShare*time.Since(began))
 	}
-	return nil
+}
+
+// keepUp writes the file if that is due, and reports whether it tried.
+func (c *checkpoints) keepUp(value *engine.Value, build string, old bool) (due bool) {
+	err := contained(func() error {
+		beliefs, err := value.Reader(engine.Universe)
+		if err != nil {
+			return nil //nolint:nilerr // Its readers are told why it cannot be settled.
+		}
+		facts, edits := int64(beliefs.Size()), c.edits.Load()
+		if due = c.due(facts, edits, int64(value.Size()), old && edits > 0); !due {
+			return nil
+		}
+		c.edits.Add(-edits)
+		c.facts.Store(facts)
+		return c.write(value, build, facts)
+	})
+	if err != nil {
+		c.shard.log.Warn("the checkpoint was not written, so a restart may take longer", "error", err)
+	}
+	return due
 }
 
 func (c *checkpoints) due(facts, edits, premises int64, stale bool) bool {
