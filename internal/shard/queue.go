@@ -32,6 +32,8 @@ func (j *job) weight() int64 {
 type queue struct {
 	jobs   chan *job
 	weight atomic.Int64
+	// unanswered counts the jobs that wait or are in flight, and crowd is what that was when a group last ended.
+	unanswered, crowd atomic.Int64
 
 	mu     sync.RWMutex
 	closed bool
@@ -50,6 +52,7 @@ func (q *queue) add(j *job) error {
 	if waiting := q.weight.Add(j.weight()) - j.weight(); waiting <= maxQueuedBytes || j.weight() <= maxQueuedBytes/maxQueuedJobs {
 		select {
 		case q.jobs <- j:
+			q.unanswered.Add(1)
 			return nil
 		default:
 		}
@@ -58,15 +61,19 @@ func (q *queue) add(j *job) error {
 	return errOverloaded
 }
 
-// take waits for a job, and returns it with those behind it. It waits for enough of them
-// until a moment after hurry is closed. It returns none once ctx has ended.
-func (q *queue) take(ctx context.Context, enough int, hurry <-chan struct{}) (jobs []*job) {
+// answering notes that a group has ended.
+func (q *queue) answering(jobs int) { q.crowd.Store(q.unanswered.Add(int64(-jobs)) + int64(jobs)) }
+
+// take waits for a job, and returns it with those behind it, or none once ctx has ended. Every group costs
+// each replica a sync, so it waits for most of the crowd, until a moment after hurry is closed.
+func (q *queue) take(ctx context.Context, hurry <-chan struct{}) (jobs []*job) {
 	select {
 	case <-ctx.Done():
 		return nil
 	case j := <-q.jobs:
 		jobs = append(jobs, j)
 	}
+	enough := min(int(q.crowd.Load())*3/4, maxGroup)
 	var lingered <-chan time.Time
 	for len(jobs) < enough {
 		select {

@@ -89,7 +89,6 @@ func newWriter(l *leader, newest *version) (*writer, error) {
 func (w *writer) run() {
 	defer close(w.inFlight)
 	defer w.queue.close()
-	var sizes [2]int // of the latest groups
 	var lastEnded <-chan struct{}
 	for {
 		select {
@@ -97,13 +96,12 @@ func (w *writer) run() {
 			return
 		case w.slots <- struct{}{}:
 		}
-		// Every group costs each replica a sync, so after larger ones a small one waits to grow.
-		jobs := w.queue.take(w.ctx, max(sizes[0], sizes[1]), lastEnded)
+		jobs := w.queue.take(w.ctx, lastEnded)
 		if jobs == nil {
 			return
 		}
 		g := w.propose(jobs)
-		sizes, lastEnded = [2]int{len(jobs), sizes[0]}, g.ended
+		lastEnded = g.ended
 		w.inFlight <- g
 	}
 }
@@ -174,6 +172,7 @@ func (w *writer) commit() {
 		if g.rewatch {
 			w.feeds.update(false)
 		}
+		w.queue.answering(len(g.jobs))
 		<-w.slots
 		for _, j := range g.jobs {
 			if failed {
