@@ -32,7 +32,7 @@ func (s *Store) Records(table Table, keys []string) ([]Record, error) {
 
 func readRecords(from pebble.Reader, g generation, table Table, keys []string) (found []Record, err error) {
 	section := g.section(byte(table))
-	it, err := from.NewIter(&pebble.IterOptions{LowerBound: section, UpperBound: prefixEnd(section)})
+	it, err := from.NewIter(&pebble.IterOptions{LowerBound: section, UpperBound: prefixEnd(section), UseL6Filters: true})
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,12 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
+const (
+	memTableBytes = 16 << 20
+	// Pebble takes its memtables, of which there are two, out of the cache. Without more, every lookup reads a file.
+	cacheBytes = 2*memTableBytes + 32<<20
+)
+
 // Options say where a store lives.
 type Options struct {
 	Dir string
@@ -108,7 +114,8 @@ func (s *Store) open(owner string) error {
 		ErrorIfNotExists:   exists,
 		FS:                 s.fs,
 		FormatMajorVersion: pebble.FormatValueSeparation,
-		MemTableSize:       16 << 20,
+		MemTableSize:       memTableBytes,
+		CacheSize:          cacheBytes,
 		Logger:             pebbleLogger{s},
 		EventListener: &pebble.EventListener{
 			BackgroundError: s.fail,

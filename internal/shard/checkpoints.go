@@ -28,7 +28,7 @@ const (
 	driftShare = 20
 	staleAfter = time.Hour
 	// restShare is how many times longer than a checkpoint took the next one waits.
-	restShare = 20
+	restShare = 100
 	// roomPerFact is the free disk that a checkpoint needs. It is several times what one takes, so that the log keeps its room.
 	roomPerFact = 128
 )
@@ -117,7 +117,7 @@ func (c *checkpoints) run(ctx context.Context) error {
 	}
 	var unseen uint64 // the first revision that is yet to be looked at
 	for written := time.Now(); ; {
-		waiting, cancel := context.WithTimeout(ctx, staleAfter/restShare)
+		waiting, cancel := context.WithTimeout(ctx, staleAfter/10)
 		_, _ = c.shard.history.reach(waiting, unseen) // With nothing new, the file may have grown stale.
 		cancel()
 		began := time.Now()
