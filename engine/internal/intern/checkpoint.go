@@ -3,7 +3,6 @@ package intern
 import (
 	"encoding/gob"
 	"errors"
-	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -33,21 +32,25 @@ func (d *Dictionary) Encode(out *gob.Encoder) error {
 	d.mu.RLock()
 	rules := d.spellings
 	d.mu.RUnlock()
-	d.Terms.mu.RLock()
-	texts, kinds := d.texts, d.kinds
-	d.Terms.mu.RUnlock()
+	n.Terms = d.Len()
 
 	for _, rule := range rules {
 		n.Rules = append(n.Rules, rule.Written.String())
 	}
-	n.Terms = len(texts)
-	err := out.Encode(n)
-	for part := range slices.Chunk(texts, partTerms) {
-		if err == nil {
-			err, kinds = out.Encode(termsPart{part, kinds[:len(part)]}), kinds[len(part):]
+	if err := out.Encode(n); err != nil {
+		return err
+	}
+	var part termsPart
+	for term := 1; term <= n.Terms; term++ {
+		text, kind := d.entry(Term(term))
+		if part.Texts, part.Kinds = append(part.Texts, text), append(part.Kinds, kind); term%partTerms == 0 || term == n.Terms {
+			if err := out.Encode(part); err != nil {
+				return err
+			}
+			part = termsPart{part.Texts[:0], part.Kinds[:0]}
 		}
 	}
-	return err
+	return nil
 }
 
 var errRenumbered = errors.New("its terms, relations or rules do not get the numbers that they had")

@@ -5,8 +5,6 @@
 package intern
 
 import (
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -22,9 +20,7 @@ const firstScratch Term = 1 << 31
 type Terms struct {
 	mu      sync.RWMutex
 	numbers numbers
-	texts   []string
-	kinds   []sentence.Kind
-	block   strings.Builder // holds the latest texts, so that the collector has few objects to mark
+	texts   texts
 	first   Term
 	parent  *Terms
 }
@@ -36,7 +32,7 @@ func (t *Terms) Scratch() *Terms { return &Terms{first: firstScratch, parent: t}
 func (t *Terms) Len() int {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return len(t.texts)
+	return len(t.texts.spans)
 }
 
 // Find returns the number of a term, or 0 if it has none.
@@ -54,7 +50,7 @@ func (t *Terms) find(hash uint32, kind sentence.Kind, text string) Term {
 
 func (t *Terms) own(hash uint32, kind sentence.Kind, text string) Term {
 	for place := range t.numbers.candidates(hash) {
-		if t.texts[place-1] == text && t.kinds[place-1] == kind {
+		if has, is := t.texts.at(place - 1); has == text && is == kind {
 			return t.first + place
 		}
 	}
@@ -74,24 +70,10 @@ func (t *Terms) number(kind sentence.Kind, text string) Term {
 	if term := t.own(hash, kind, text); term != 0 {
 		return term
 	}
-	return t.add(hash, kind, text)
-}
-
-// add copies the text, since the original may be a slice of a whole file.
-func (t *Terms) add(hash uint32, kind sentence.Kind, text string) Term {
-	const largestBlock = 64 << 10
-	if size := t.block.Cap(); t.block.Len()+len(text) > size {
-		t.block.Reset()
-		t.block.Grow(max(min(2*size, largestBlock), len(text)))
-	}
-	start := t.block.Len()
-	t.block.WriteString(text)
-	if len(t.texts) == cap(t.texts) { // append would add a quarter, and copy five times as much in all
-		t.texts = slices.Grow(t.texts, len(t.texts))
-	}
-	t.texts, t.kinds = append(t.texts, t.block.String()[start:]), append(t.kinds, kind)
-	t.numbers.add(hash, uint32(len(t.texts)))
-	return t.first + Term(len(t.texts))
+	t.texts.add(text, kind)
+	place := uint32(len(t.texts.spans))
+	t.numbers.add(hash, place)
+	return t.first + place
 }
 
 // Symbol is Term for a symbol.
@@ -108,7 +90,7 @@ func (t *Terms) entry(term Term) (string, sentence.Kind) {
 		return t.parent.entry(term)
 	}
 	t.mu.RLock()
-	text, kind := t.texts[term-t.first-1], t.kinds[term-t.first-1]
+	text, kind := t.texts.at(term - t.first - 1)
 	t.mu.RUnlock()
 	return text, kind
 }
