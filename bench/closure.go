@@ -131,6 +131,7 @@ func (b *bench) tenfold(ctx context.Context) (results []result, err error) {
 	}
 	results = append(results, times.results("the tenfold Debian closure")...)
 	return append(results,
+		result{"Debian closure: probes and rows", grouped(big.steps), "a tenth: " + grouped(small.steps), float64(big.steps) / float64(small.steps), target{}},
 		result{"Debian closure: live heap", digits(big.bytesPerFact()) + " B a fact", "a tenth: " + digits(small.bytesPerFact()) + " B a fact", big.bytesPerFact() / small.bytesPerFact(), target{}},
 		timed("Retract or restore one Debian edge: median", median(bigEdits), "in a tenth", median(smallEdits), target{}),
 		timed("The same: p99", quantile(bigEdits, 0.99), "in a tenth", quantile(smallEdits, 0.99), target{}),

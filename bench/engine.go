@@ -14,9 +14,9 @@ import (
 
 // bulkLoad is what loading a closure into this process took.
 type bulkLoad struct {
-	took  time.Duration
-	facts int
-	live  int64 // bytes
+	took         time.Duration
+	facts, steps int
+	live         int64 // bytes
 }
 
 func (l bulkLoad) bytesPerFact() float64 { return float64(l.live) / float64(l.facts) }
@@ -74,7 +74,7 @@ func loadClosure(g graphFile) (m model, err error) {
 	if m.value, m.facts, err = settle(engine.New(engine.Options{}), engine.Write{Assert: premises}); err != nil {
 		return m, err
 	}
-	m.took = time.Since(began)
+	m.took, m.steps = time.Since(began), m.value.Work().Steps
 	m.live = liveBytes() - before
 	return m, expect("the number of facts", m.facts, len(m.edges)+g.pairs)
 }

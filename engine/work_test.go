@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // Each background stands beside the same small knowledge base, and must not change what using that one costs.
@@ -128,5 +129,26 @@ func TestAChildContextCostsOnlyItsOwnPremises(t *testing.T) {
 	}
 	if size := readerIn(t, child, "CxTrial").Size(); size != 10_002 {
 		t.Errorf("the child believes %d facts", size)
+	}
+}
+
+// The large load is past the size at which firings are flushed in the middle of a round.
+func TestALoadsWorkIsLinearInItsSize(t *testing.T) {
+	steps := func(chains int) int {
+		facts := sentencesOf(t, "(implies (link ?a ?b) (reach ?a ?b)) (implies (and (link ?a ?b) (reach ?b ?c)) (reach ?a ?c))")
+		for chain := range chains {
+			for link := range 3 {
+				from, to := sentence.Int(int64(4*chain+link)), sentence.Int(int64(4*chain+link+1))
+				facts = append(facts, sentence.Literal("link", from, to))
+			}
+		}
+		v, _, err := engine.New(engine.Options{}).Apply(engine.Write{Assert: facts})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v.Work().Steps
+	}
+	if small, large := steps(1000), steps(100_000); large > 101*small {
+		t.Errorf("a load took %d steps, and one a hundred times as large %d", small, large)
 	}
 }

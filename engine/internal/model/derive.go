@@ -73,9 +73,16 @@ func (p *pass) fire(t program.Trigger, rows *table.Rows) {
 	}
 }
 
-func (p *pass) fireWhole(clause *program.Clause) {
-	if p.err == nil && viable(clause, nil, p.draft.Set, p.bound()) &&
-		(p.stratum == monotonicPhase || mayBeDefault(clause, nil, p.draft.Set)) {
+// fireWhole runs the clauses that could fire as things stand. What one of them
+// adds will trigger the others anyway, and must not have them run whole as well.
+func (p *pass) fireWhole(clauses []*program.Clause) {
+	var ready []*program.Clause
+	for _, clause := range clauses {
+		if viable(clause, nil, p.draft.Set, p.bound()) && (p.stratum == monotonicPhase || mayBeDefault(clause, nil, p.draft.Set)) {
+			ready = append(ready, clause)
+		}
+	}
+	for _, clause := range ready {
 		p.runEach(p.runner(clause, deriving), clause.Whole(), once, table.Monotonic)
 	}
 }

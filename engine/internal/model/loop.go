@@ -141,9 +141,7 @@ func (x *alternation) evaluate(start, assumed table.Set, nested *table.Set) tabl
 		}
 	}
 	for _, r := range x.members {
-		for _, clause := range r.node.Clauses {
-			x.fireWhole(clause)
-		}
+		x.fireWhole(r.node.Clauses)
 	}
 	x.saturate()
 	return x.draft.Freeze()

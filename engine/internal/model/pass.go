@@ -253,9 +253,7 @@ func (p *pass) settleAgenda(a *agenda) {
 			p.runEach(p.runner(in.Clause, deriving), in.Scoped, scopes[i], table.Monotonic)
 		}
 	}
-	for _, clause := range a.fresh {
-		p.fireWhole(clause)
-	}
+	p.fireWhole(a.fresh)
 	p.saturate()
 }
 
