@@ -47,10 +47,7 @@ func (t *Tree) Merge(owner Owner, rows []uint32, choose func(row []uint32, was u
 				} else {
 					arrivals = append(arrivals, arrival{int32(len(changed) - start), int32(at)})
 				}
-				for _, word := range key {
-					changed = append(changed, word)
-				}
-				changed = append(changed, now)
+				changed = append(append(changed, key...), now)
 			}
 			t.admit(owner, s.leaf, changed[start:], arrivals)
 		}
