@@ -27,6 +27,8 @@ const (
 	// A checkpoint is written again when one part in driftShare has changed, or anything has and it is staleAfter old.
 	driftShare = 20
 	staleAfter = time.Hour
+	// lookAgain is how soon it is written after a start, or tried again after a failure.
+	lookAgain = time.Minute
 	// restShare is how many times longer than a checkpoint took the next one waits.
 	restShare = 100
 	// roomPerFact is the free disk that a checkpoint needs. It is several times what one takes, so that the log keeps its room.
@@ -54,8 +56,10 @@ type checkpoints struct {
 	shard *Shard
 	fs    vfs.FS
 	path  string
-	// edits counts those since the file was written, and facts is what it believes.
+	// edits counts those that were published since the file was written, and facts is the size of the model then.
 	edits, facts atomic.Int64
+	// staleAt, in Unix nanoseconds, is when a single edit makes it due.
+	staleAt atomic.Int64
 }
 
 func newCheckpoints(s *Shard) *checkpoints {
@@ -65,19 +69,24 @@ func newCheckpoints(s *Shard) *checkpoints {
 // resume returns the value that load makes, settled from the checkpoint, or nil if there is none that serves.
 func (c *checkpoints) resume(load func(start *engine.Value) (*engine.Value, error)) *engine.Value {
 	var value *engine.Value
+	var beliefs *engine.Reader
 	began := time.Now()
 	err := contained(func() (err error) {
 		if value, err = c.read(); err == nil {
 			value, err = load(value)
 		}
 		if err == nil {
-			err = c.noteFacts(value)
+			beliefs, err = value.Reader(engine.Universe)
 		}
 		return err
 	})
 	switch {
 	case err == nil:
-		c.shard.log.Info("resumed from the checkpoint", "facts", c.facts.Load(), "took", time.Since(began))
+		c.shard.log.Info("resumed from the checkpoint", "facts", beliefs.Size(), "took", time.Since(began))
+		// How far behind the file is, nobody knows. It is written again once the start is out of the way.
+		c.facts.Store(int64(beliefs.Size()))
+		c.edits.Add(1)
+		c.staleAt.Store(time.Now().Add(lookAgain).UnixNano())
 		return value
 	case !errors.Is(err, fs.ErrNotExist):
 		c.shard.log.Info("deriving everything afresh", "reason", err)
@@ -85,14 +94,6 @@ func (c *checkpoints) resume(load func(start *engine.Value) (*engine.Value, erro
 	}
 	c.facts.Store(0)
 	return nil
-}
-
-func (c *checkpoints) noteFacts(value *engine.Value) error {
-	beliefs, err := value.Reader(engine.Universe)
-	if err == nil {
-		c.facts.Store(int64(beliefs.Size()))
-	}
-	return err
 }
 
 func (c *checkpoints) read() (*engine.Value, error) {
@@ -116,42 +117,41 @@ func (c *checkpoints) run(ctx context.Context) error {
 		return nil
 	}
 	var unseen uint64 // the first revision that is yet to be looked at
-	for written := time.Now(); ; {
-		waiting, cancel := context.WithTimeout(ctx, staleAfter/10)
+	for rest := time.Duration(0); pause(ctx, rest); {
+		waiting, cancel := context.WithTimeout(ctx, lookAgain)
 		_, _ = c.shard.history.reach(waiting, unseen) // With nothing new, the file may have grown stale.
 		cancel()
-		began := time.Now()
-		if newest := c.shard.history.newest.Load(); newest != nil && ctx.Err() == nil {
-			unseen = newest.revision + 1
-			if c.keepUp(newest.value, build, time.Since(written) > staleAfter) {
-				written = began
-			}
+		began, edits := time.Now(), c.edits.Load() // The version that is loaded next holds these edits.
+		newest := c.shard.history.newest.Load()
+		if newest == nil || ctx.Err() != nil {
+			continue
 		}
-		if !pause(ctx, max(checkpointPace, restShare*time.Since(began))) {
-			return nil
+		err := contained(func() error { return c.keepUp(newest.value, edits, build) })
+		if unseen, rest = newest.revision+1, max(checkpointPace, restShare*time.Since(began)); err != nil {
+			c.shard.log.Warn("the checkpoint was not written, so a restart may take longer", "error", err)
+			rest = max(rest, lookAgain)
 		}
 	}
+	return nil
 }
 
-// keepUp writes the file if that is due, and reports whether it tried.
-func (c *checkpoints) keepUp(value *engine.Value, build string, old bool) (due bool) {
-	err := contained(func() error {
-		beliefs, err := value.Reader(engine.Universe)
-		if err != nil {
-			return nil //nolint:nilerr // Its readers are told why it cannot be settled.
-		}
-		facts, edits := int64(beliefs.Size()), c.edits.Load()
-		if due = c.due(facts, edits, int64(value.Size()), old && edits > 0); !due {
-			return nil
-		}
-		c.edits.Add(-edits)
-		c.facts.Store(facts)
-		return c.write(value, build, facts)
-	})
+// keepUp writes the file if that is due.
+func (c *checkpoints) keepUp(value *engine.Value, edits int64, build string) error {
+	beliefs, err := value.Reader(engine.Universe)
 	if err != nil {
-		c.shard.log.Warn("the checkpoint was not written, so a restart may take longer", "error", err)
+		return nil //nolint:nilerr // Its readers are told why it cannot be settled.
 	}
-	return due
+	facts := int64(beliefs.Size())
+	if !c.due(facts, edits, int64(value.Size()), edits > 0 && time.Now().UnixNano() > c.staleAt.Load()) {
+		return nil
+	}
+	if err := c.write(value, build, facts); err != nil {
+		return err
+	}
+	c.edits.Add(-edits)
+	c.facts.Store(facts)
+	c.staleAt.Store(time.Now().Add(staleAfter).UnixNano())
+	return nil
 }
 
 func (c *checkpoints) due(facts, edits, premises int64, stale bool) bool {

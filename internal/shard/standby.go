@@ -45,7 +45,6 @@ func (b *standby) Applied(e *raftfsm.Entry) {
 	if e.Revision == e.Base {
 		return
 	}
-	b.shard.checkpoints.edits.Add(int64(len(e.Edits)))
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.weight > maxBacklog {
@@ -70,6 +69,7 @@ func (b *standby) passed(revision uint64) {
 	defer b.mu.Unlock()
 	for len(b.backlog) > 0 && b.backlog[0].Revision <= revision {
 		b.weight -= backlogWeight(b.backlog[0])
+		b.shard.checkpoints.edits.Add(int64(len(b.backlog[0].Edits)))
 		b.backlog[0], b.backlog = nil, b.backlog[1:]
 	}
 }

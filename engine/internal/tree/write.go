@@ -182,7 +182,7 @@ func (t *Tree) dropChild(p *page, i int) {
 	}
 }
 
-// mergeChildren moves child i into the one before it, if both fit with room to more.
+// mergeChildren moves child i into the one before it, if both fit with room to spare.
 func (t *Tree) mergeChildren(p *page, i int) {
 	left, right := p.children[i-1], p.children[i]
 	fill, full := t.fill(left)
