@@ -14,7 +14,7 @@ const (
 	maxInFlight    = 2         // groups that are proposed and not yet committed
 
 	// maxLinger is how long a group may wait to grow, with none in flight.
-	maxLinger = 4 * time.Millisecond
+	maxLinger = 8 * time.Millisecond
 
 	maxNameBytes = 1024 // an id, a source, a context, or the name of an upload
 	maxTTL       = 10 * 365 * 24 * time.Hour

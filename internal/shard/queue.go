@@ -73,7 +73,7 @@ func (q *queue) take(ctx context.Context, hurry <-chan struct{}) (jobs []*job) {
 	case j := <-q.jobs:
 		jobs = append(jobs, j)
 	}
-	enough := min(int(q.crowd.Load())*3/4, maxGroup)
+	enough := min(int(q.crowd.Load())*7/8, maxGroup)
 	var lingered <-chan time.Time
 	for len(jobs) < enough {
 		select {
@@ -96,7 +96,7 @@ func (q *queue) take(ctx context.Context, hurry <-chan struct{}) (jobs []*job) {
 
 // linger is how long the clients of a group that was just answered get to write again. A few never wait.
 func linger(clients int) time.Duration {
-	return min(time.Duration(clients/8)*500*time.Microsecond, maxLinger)
+	return min(time.Duration(clients/8)*time.Millisecond, maxLinger)
 }
 
 // close refuses what waits, and all that comes later. Only the taker may call it.
