@@ -61,8 +61,8 @@ func decodeCommand(data []byte) (command, error) {
 // assembly gathers the pieces of one entry. It lives in memory only: the applied
 // index stays below its first piece, so a restart gathers them again from the log.
 type assembly struct {
-	term, step, pieces uint64
-	data               []byte
+	term, step uint64
+	pieces     [][]byte
 }
 
 // add reports whether c is the piece that comes next. If not, the entry can never be whole.
@@ -70,11 +70,10 @@ func (a *assembly) add(c command, term uint64) bool {
 	if c.index == 0 {
 		*a = assembly{term: term, step: c.step}
 	}
-	if a.term != term || a.step != c.step || a.pieces != c.index {
+	if a.term != term || a.step != c.step || uint64(len(a.pieces)) != c.index {
 		*a = assembly{}
 		return false
 	}
-	a.data = append(a.data, c.piece...)
-	a.pieces++
+	a.pieces = append(a.pieces, c.piece)
 	return true
 }

@@ -115,8 +115,22 @@ func compareStored(a, b string) int {
 	return strings.Compare(a, b)
 }
 
+// storedSize is a little more than the entry takes in a batch or a log.
+func (e *Entry) storedSize() int {
+	const entry, item = 256, 32
+	size := entry
+	for i := range e.Edits {
+		edit := &e.Edits[i]
+		size += item + len(edit.Context) + len(edit.Source) + len(edit.Key) + len(edit.Spelling)
+	}
+	for i := range e.Records {
+		size += 2*item + len(e.Records[i].Key) + len(e.Records[i].Value)
+	}
+	return size
+}
+
 func (e *Entry) encode() []byte {
-	b := make([]byte, 0, 64+48*len(e.Edits))
+	b := make([]byte, 0, e.storedSize())
 	b = appendNumbers(b, e.Term, e.Step, e.Base, e.Revision, e.Floor, uint64(e.Time), uint64(len(e.Edits)))
 	var last Edit
 	for _, edit := range e.Edits {
@@ -148,7 +162,7 @@ func decodeEntry(data []byte) (*Entry, error) {
 	e := &Entry{Term: d.number(), Step: d.number(), Base: d.number(), Revision: d.number(), Floor: d.number(), Time: int64(d.number())}
 	var last Edit
 	count := d.count()
-	e.Edits = slices.Grow(e.Edits, min(count, 1<<20))
+	e.Edits = slices.Grow(e.Edits, min(count, len(d.rest)/8)) // A false count must not take much memory.
 	for ; count > 0 && !d.damaged; count-- {
 		flags := d.byte()
 		edit := Edit{Context: last.Context, Source: last.Source, Removed: flags&flagRemoved != 0, Monotonic: flags&flagMonotonic != 0}

@@ -1,6 +1,7 @@
 package raftfsm
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
@@ -43,8 +44,8 @@ func (f *fsm) ApplyBatch(logs []*raft.Log) []any {
 	defer f.store.applying.Unlock()
 	results := make([]any, len(logs))
 	at := *f.store.position.Load()
-	b := f.store.newBatch()
 	var applied []*Entry
+	b := f.store.newBatch()
 	for i, log := range logs {
 		result := Result{Term: log.Term}
 		// After a restart or a restore, raft offers again what the store already holds.
@@ -52,6 +53,7 @@ func (f *fsm) ApplyBatch(logs []*raft.Log) []any {
 			entry, err := f.gather(log)
 			b.must(err)
 			if entry != nil && entry.Term == log.Term && entry.Step == at.Step && entry.Base == at.Revision {
+				b = b.withRoom(entry.storedSize())
 				at.apply(b, entry, log.Index)
 				applied, result.Applied = append(applied, entry), true
 			}
@@ -81,7 +83,7 @@ func (f *fsm) gather(log *raft.Log) (*Entry, error) {
 	case c.kind == commandOpening:
 		f.assembly = assembly{}
 	case f.assembly.add(c, log.Term) && c.kind == commandLastPiece:
-		entry, err = decodeEntry(f.assembly.data)
+		entry, err = decodeEntry(bytes.Join(f.assembly.pieces, nil))
 		f.assembly = assembly{}
 	}
 	return entry, err
@@ -112,7 +114,7 @@ func (at *position) apply(b batch, e *Entry, index uint64) {
 }
 
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
-	if f.assembly.pieces > 0 {
+	if len(f.assembly.pieces) > 0 {
 		return nil, ErrMidEntry
 	}
 	return mark{}, nil
