@@ -75,7 +75,7 @@ func TestARestartBelievesTheStoreWhateverTheCheckpointHolds(t *testing.T) {
 	}{
 		{"an earlier state", written, 0, "resumed from the checkpoint"},
 		{"one bit flipped", flipped, 0, "corrupt input"},
-		{"cut short", written[:len(written)-100], 0, "cannot be used"},
+		{"cut short", written[:len(written)-100], 0, "corrupt input"},
 		{"empty", nil, 0, "cannot be read"},
 		{"another build's", must(os.ReadFile("testdata/checkpoint-v1")), 0, "another build"},
 		{"over a new limit", written, side*side + side, "the limit is now"},
