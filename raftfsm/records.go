@@ -48,9 +48,8 @@ func readRecords(from pebble.Reader, g generation, table Table, keys []string) (
 		if err != nil {
 			return nil, err
 		}
-		r, d := Record{Table: table, Key: key}, &decoder{rest: value}
-		r.decodeValue(d)
-		if err := d.end("a record"); err != nil {
+		r, err := decodeRecord(table, key, value)
+		if err != nil {
 			return nil, err
 		}
 		found = append(found, r)
@@ -63,7 +62,12 @@ func readRecord(from pebble.Reader, g generation, table Table, key string) (Reco
 	if !found {
 		return Record{}, false, err
 	}
+	r, err := decodeRecord(table, key, value)
+	return r, true, err
+}
+
+func decodeRecord(table Table, key string, value []byte) (Record, error) {
 	r, d := Record{Table: table, Key: key}, &decoder{rest: value}
 	r.decodeValue(d)
-	return r, true, d.end("a record")
+	return r, d.end("a record")
 }

@@ -52,10 +52,9 @@ func (v *View) Records(table Table) ([]Record, error) {
 
 func (v *View) eachRecord(table Table, visit func(Record)) error {
 	return v.store.check(scan(v.snapshot, v.at.generation.section(byte(table)), func(key, value []byte) error {
-		r, d := Record{Table: table, Key: string(key)}, &decoder{rest: value}
-		r.decodeValue(d)
+		r, err := decodeRecord(table, string(key), value)
 		visit(r)
-		return d.end("a record")
+		return err
 	}))
 }
 
