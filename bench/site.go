@@ -176,14 +176,12 @@ func (s *site) startNoOp(ctx context.Context) (group, error) {
 	return g, s.await(ctx, func() error { _, err := s.client.Shard(shard).Assert(ctx, smallFact(0)); return err })
 }
 
-// cpuTime is what these processes have used since they started, in the kernel's ticks of 10 ms.
-func cpuTime(processes ...*loopback.Process) (total time.Duration) {
-	for _, p := range processes {
-		ticks := systemFact(fmt.Sprintf("/proc/%d/stat", p.Cmd.Process.Pid), `\) (?:\S+ ){11}(\d+ \d+)`)
-		for field := range strings.FieldsSeq(ticks) {
-			n, _ := strconv.Atoi(field) // One that has ended fails its row elsewhere.
-			total += time.Duration(n) * 10 * time.Millisecond
-		}
+// cpuTime is what a process has used since it started, in the kernel's ticks of 10 ms.
+func cpuTime(p *loopback.Process) (total time.Duration) {
+	ticks := systemFact(fmt.Sprintf("/proc/%d/stat", p.Cmd.Process.Pid), `\) (?:\S+ ){11}(\d+ \d+)`)
+	for field := range strings.FieldsSeq(ticks) {
+		n, _ := strconv.Atoi(field) // One that has ended fails its row elsewhere.
+		total += time.Duration(n) * 10 * time.Millisecond
 	}
 	return total
 }

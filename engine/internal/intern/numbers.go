@@ -5,8 +5,8 @@ import (
 	"iter"
 )
 
-// numbers finds terms by their hash. A Go map of strings takes four times the memory, and hashes
-// every string again as it grows, which was a quarter of the time of a large load.
+// numbers finds terms by their hash. A Go map of strings would hold a pointer for each,
+// and hash every string again as it grows, which slows a large load.
 type numbers struct {
 	slots []slot // open addressing, at most half full; a hash's high bits choose its first slot
 	count int

@@ -35,11 +35,7 @@ func (c Columns) Order(width int) []int {
 	return order
 }
 
-// Leading is the set of the first n columns.
-func Leading(n int) Columns { return Column(n) - 1 }
-
-// IsLeading reports whether the set is one that Leading returns.
-func (c Columns) IsLeading() bool { return c&(c+1) == 0 }
+func (c Columns) leading() bool { return c&(c+1) == 0 }
 
 // index is a copy of the rows, labels included, with the columns in another order.
 type index struct {
@@ -93,7 +89,7 @@ func (t *Table) adoptIndexes(from *Table) {
 
 // Index returns the rows with their columns in columns.Order.
 func (t *Table) Index(columns Columns) *tree.Tree {
-	if t == nil || columns.IsLeading() {
+	if t == nil || columns.leading() {
 		return t.primary()
 	}
 	return &t.index(columns).rows
@@ -101,7 +97,7 @@ func (t *Table) Index(columns Columns) *tree.Tree {
 
 // Indexed reports whether Index would return at once.
 func (t *Table) Indexed(columns Columns) bool {
-	return t == nil || columns.IsLeading() || t.lookup(columns) != nil
+	return t == nil || columns.leading() || t.lookup(columns) != nil
 }
 
 func (t *Table) lookup(columns Columns) *index {
@@ -171,7 +167,7 @@ func (t *Table) Matching(columns Columns, pattern []uint32) iter.Seq2[[]uint32, 
 		if t.Len() == 0 {
 			return
 		}
-		if columns.IsLeading() {
+		if columns.leading() {
 			scan(&t.rows, pattern[:columns.Len()], yield)
 			return
 		}

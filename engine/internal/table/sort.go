@@ -37,7 +37,7 @@ rows:
 
 // SortedApartFrom returns the rows in the order of all their columns but some. It leaves r as it is.
 func (r *Rows) SortedApartFrom(ignored Columns) *Rows {
-	if (^ignored & Leading(r.Width)).IsLeading() { // batches come in order, or nearly
+	if all := Column(r.Width) - 1; (all &^ ignored).leading() { // batches come in order, or nearly
 		return r
 	}
 	sorted := r.Clone()
