@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/graph"
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/premise"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// recorder turns writes into changes to the premises.
+type recorder struct {
+	dict                *intern.Dictionary
+	draft               *premise.Draft
+	outcomes            []Outcome
+	asserted, retracted []intern.Term // contexts
+	tuple               []intern.Term
+	context, source     lastName
+	locator             premise.Locator
+}
+
+// lastName saves looking up, for each sentence of a load, the same context or source.
+type lastName struct {
+	name string
+	term intern.Term
+}
+
+func (l *lastName) number(name string, symbol func(string) intern.Term) intern.Term {
+	if name == "" {
+		return 0
+	}
+	if l.name != name || l.term == 0 {
+		l.name, l.term = name, symbol(name)
+	}
+	return l.term
+}
+
+func (v *Value) record(writes []Write) (*recorder, error) {
+	r := &recorder{dict: v.dict, draft: v.store.Edit(), outcomes: make([]Outcome, len(writes))}
+	for i, w := range writes {
+		if err := r.write(w, &r.outcomes[i]); err != nil {
+			return nil, err
+		}
+		if !r.draft.Linked {
+			continue
+		}
+		r.draft.Linked = false
+		if cycle := r.draft.Store().GuardCycle(); cycle != nil {
+			return nil, graph.NotStratified(cycle, blame(w, cycle))
+		}
+	}
+	return r, nil
+}
+
+func (r *recorder) write(w Write, outcome *Outcome) error {
+	if w.Replace && w.Source == "" {
+		return sentence.Expr{}.Errorf(sentence.Malformed, "replace needs a source, whose premises are to be replaced; name one")
+	}
+	for _, e := range w.Retract {
+		st, err := form.Sentence(e)
+		if err != nil {
+			return err
+		}
+		p := r.locate(w, &st, false)
+		if p.Source == 0 && w.Source != "" || !r.draft.Retract(p, w.Source == "") {
+			outcome.Absent++
+			continue
+		}
+		r.retracted = appendContext(r.retracted, p.Context)
+	}
+	var upload map[intern.Term]*table.Draft
+	for _, e := range w.Assert {
+		st, err := form.Sentence(e)
+		if err != nil {
+			return err
+		}
+		p := r.locate(w, &st, true)
+		r.asserted = appendContext(r.asserted, p.Context)
+		if !w.Replace {
+			r.draft.State(p)
+			continue
+		}
+		if upload[p.Context] == nil {
+			if upload == nil {
+				upload = map[intern.Term]*table.Draft{}
+			}
+			upload[p.Context] = &table.Draft{}
+		}
+		// The first mention sets the strength exactly; a later one can only raise it.
+		if r.draft.Respell(p); upload[p.Context].Put(p.Relation, p.Tuple, 0) == table.Absent {
+			r.draft.Set(p)
+		} else {
+			r.draft.State(p)
+		}
+	}
+	if w.Replace {
+		outcome.Removed = r.removeAllBut(r.dict.Symbol(w.Source), upload)
+	}
+	return nil
+}
+
+func appendContext(contexts []intern.Term, context intern.Term) []intern.Term {
+	if n := len(contexts); n > 0 && contexts[n-1] == context || slices.Contains(contexts, context) {
+		return contexts
+	}
+	return append(contexts, context)
+}
+
+func (r *recorder) removeAllBut(source intern.Term, kept map[intern.Term]*table.Draft) (removed int) {
+	for p := range r.draft.Store().From(source) {
+		if rows := kept[p.Context]; rows == nil || rows.Get(p.Relation).Get(p.Tuple) == table.Absent {
+			p.Label = table.Absent
+			r.draft.Set(p)
+			r.retracted = appendContext(r.retracted, p.Context)
+			removed++
+		}
+	}
+	return removed
+}
+
+// locate numbers a statement of a write. Its tuple is valid until the next call.
+func (r *recorder) locate(w Write, st *form.Statement, add bool) premise.Premise {
+	symbol := r.dict.FindSymbol
+	if add {
+		symbol = r.dict.Symbol
+	}
+	p := premise.Premise{
+		Context: r.context.number(w.contextOf(st), symbol), Source: r.source.number(w.Source, symbol), Label: labelOf(w.strengthOf(st)),
+	}
+	p.Relation, r.tuple = r.locator.Locate(r.dict, st, r.tuple[:0], add)
+	p.Tuple = r.tuple
+	return p
+}
+
+func (w Write) contextOf(st *form.Statement) string {
+	if st.Rule == nil && st.Excepts == 0 && !st.Fact.Denied && st.Fact.Predicate.Text() == "genlCx" {
+		return Universe
+	}
+	return cmp.Or(st.Context, w.Context, Universe)
+}
+
+func (w Write) strengthOf(st *form.Statement) Class {
+	if st.Monotonic {
+		return Monotonic
+	}
+	return w.Strength
+}
+
+// blame returns the last sentence of a write that lies on a cycle.
+func blame(w Write, cycle []graph.Edge) sentence.Expr {
+	for _, e := range slices.Backward(w.Assert) {
+		st, _ := form.Sentence(e)
+		var edges []graph.Edge
+		if st.Rule != nil {
+			edges = premise.RuleEdges(st.Rule)
+		} else if st.Fact.Predicate.Text() == "genl" {
+			sub, super := st.Fact.Args[0].Text(), st.Fact.Args[1].Text()
+			edges = []graph.Edge{
+				{From: graph.Node{Predicate: sub}, To: graph.Node{Predicate: super}},
+				{From: graph.Node{Predicate: super, Denied: true}, To: graph.Node{Predicate: sub, Denied: true}},
+			}
+		}
+		if slices.ContainsFunc(edges, func(edge graph.Edge) bool { return slices.Contains(cycle, edge) }) {
+			return e
+		}
+	}
+	return sentence.Expr{}
+}
+
+func labelOf(class Class) table.Label {
+	if class == Monotonic {
+		return table.Monotonic
+	}
+	return table.Default
+}
+
+func classOf(label table.Label) Class {
+	if label < table.Default {
+		return Monotonic
+	}
+	return Default
+}
+
+// Plain reports whether s is a plain fact or denial: no rule, ist, except or built-in predicate.
+func Plain(s sentence.Expr) bool {
+	if s.Head() == "implies" { // checking a rule is slow
+		return false
+	}
+	st, err := form.Sentence(s)
+	return err == nil && st.Rule == nil && st.Context == "" && st.Excepts == 0 && !form.Builtin(st.Fact.Predicate.Text())
+}
