@@ -28,13 +28,21 @@ import (
 
 // The exit codes.
 const (
-	exitYes   = 0
-	exitNo    = 1
-	exitError = 2
+	exitNo        = 1
+	exitError     = 2
+	exitContested = 3
 )
 
-// errNo ends a command whose answer is "no". What there is to say has been printed.
-var errNo = errors.New("no")
+// verdict ends a command whose answer is not a plain yes. What there is to say has been printed.
+type verdict int
+
+func (v verdict) Error() string { return fmt.Sprintf("exit code %d", int(v)) }
+
+var (
+	errNo error = verdict(exitNo)
+	// errContested is for a command whose answers are all contested.
+	errContested error = verdict(exitContested)
+)
 
 // session is what the commands of one process, or of one shell, share.
 type session struct {
@@ -85,7 +93,8 @@ func (s *session) execute(ctx context.Context, args []string) int {
 	root := a.root()
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
 	err := root.ExecuteContext(ctx)
-	if err != nil && !errors.Is(err, errNo) {
+	code, answered := errors.AsType[verdict](err)
+	if err != nil && !answered {
 		a.report(err)
 		return exitError
 	}
@@ -93,10 +102,7 @@ func (s *session) execute(ctx context.Context, args []string) int {
 		a.report(failed)
 		return exitError
 	}
-	if err != nil {
-		return exitNo
-	}
-	return exitYes
+	return int(code)
 }
 
 // interruptible makes the first SIGINT or SIGTERM end ctx, for a command that has something to
@@ -113,14 +119,16 @@ func (a *app) root() *cobra.Command {
 		Short: "A replicated, sharded rule engine that explains its answers",
 		Long: `tenet keeps what follows from your facts and rules, and explains every answer.
 
-It exits with 0 for yes, 1 for no (no answer, not believed, a failed test) and 2 for an error.`,
+It exits with 0 for yes, 1 for no (no answer, not believed, a failed test), 2 for an error,
+and 3 when every answer is contested.`,
 		Example: `  tenet run rules.kb depends=deps.csv --query '(needs Shop ?what)'
   tenet dev
   tenet load rules.kb depends=deps.csv
   tenet why '(needs Shop Db)'`,
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmptyNames(cmd.Flags()) },
 	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.out)
@@ -133,7 +141,7 @@ It exits with 0 for yes, 1 for no (no answer, not believed, a failed test) and 2
 	flags := root.PersistentFlags()
 	a.connection.AddFlags(flags, "server")
 	flags.BoolVar(&a.json, "json", false, "print results and errors as JSON")
-	flags.DurationVar(&a.timeout, "timeout", 5*time.Minute, "how long to wait for one reply")
+	durationVar(flags, &a.timeout, "timeout", 5*time.Minute, "how long to wait for one reply")
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})

@@ -109,13 +109,14 @@ func (a *app) handleCommand() *cobra.Command {
 		Args:    takes(1, 1),
 	}
 	boundary := create.Flags().StringSlice("boundary", nil, "`predicates` whose facts cross; not needed over handles and views alone")
-	ttl := create.Flags().Duration("ttl", 0, "how long to keep it (default: the coordinator's)")
+	var ttl, longer time.Duration
+	durationVar(create.Flags(), &ttl, "ttl", 0, "how long to keep it (default: the coordinator's)")
 	create.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 		term, err := sentence.Parse(args[0])
 		if err != nil {
 			return importer.Text{Name: argumentName, Content: args[0]}.Locate(err)
 		}
-		_, reply, err := c.CreateHandle(ctx, term, *boundary, *ttl)
+		_, reply, err := c.CreateHandle(ctx, term, *boundary, ttl)
 		if err != nil {
 			return locate(importer.Text{Name: argumentName, Content: term.String()}, err)
 		}
@@ -127,9 +128,9 @@ func (a *app) handleCommand() *cobra.Command {
 	})
 
 	renew := &cobra.Command{Use: "renew ID", Short: "Keep a handle for longer", Example: `  tenet handle renew "$id" --ttl 24h`, Args: takes(1, 1)}
-	longer := renew.Flags().Duration("ttl", 0, "how long to keep it from now (default: the coordinator's)")
+	durationVar(renew.Flags(), &longer, "ttl", 0, "how long to keep it from now (default: the coordinator's)")
 	renew.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
-		expires, err := c.Handle(args[0]).Renew(ctx, *longer)
+		expires, err := c.Handle(args[0]).Renew(ctx, longer)
 		if err != nil {
 			return err
 		}

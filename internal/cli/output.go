@@ -96,8 +96,10 @@ type answerPrinter struct {
 	summary summary
 	format  string
 	printed int
-	rows    [][]string
-	csv     *csv.Writer
+	// undisputed says that some answer was not contested.
+	undisputed bool
+	rows       [][]string
+	csv        *csv.Writer
 }
 
 func (a *app) startAnswers(o *answerOptions, s summary) *answerPrinter {
@@ -125,6 +127,7 @@ func (a *app) startAnswers(o *answerOptions, s summary) *answerPrinter {
 
 func (p *answerPrinter) add(answer engine.Answer) error {
 	p.printed++
+	p.undisputed = p.undisputed || !answer.Contested
 	switch p.format {
 	case formatJSON:
 		text, err := transport.Marshal(answer)
@@ -175,7 +178,7 @@ func (p *answerPrinter) csvCell(term sentence.Expr) string {
 	return text
 }
 
-// finish returns errNo if the query has no answer.
+// finish returns errNo if the query has no answer, and errContested if all that it printed are contested.
 func (p *answerPrinter) finish() error {
 	switch p.format {
 	case formatJSON:
@@ -201,6 +204,9 @@ func (p *answerPrinter) finish() error {
 		return errNo
 	case p.printed < p.summary.Total && !p.json:
 		p.note("%d of %d answers shown", p.printed, p.summary.Total)
+	}
+	if !p.undisputed {
+		return errContested
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +41,7 @@ func (a *app) addWriteFlags(cmd *cobra.Command, p *place, asserts bool) *writeFl
 		flags.TextVar(&f.write.Strength, "strength", engine.Default, "`class` to state the sentences at: default or monotonic")
 		flags.BoolVar(&f.write.Replace, "replace", false, "make the sentences all that --source states")
 		flags.IntVar(&f.maxRemoved, "max-removed", 0, "refuse a --replace that removes more than `N` premises")
-		flags.DurationVar((*time.Duration)(&f.write.TTL), "ttl", 0, "retract the sentences after this long, as in 90s or 24h")
+		durationVar(flags, &f.write.TTL, "ttl", 0, "retract the sentences after this long, as in 90s or 30d")
 	}
 	a.addStrictFlag(cmd)
 	return f
