@@ -9,6 +9,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -137,7 +138,7 @@ func (r *recorder) locate(w Write, st *form.Statement, add bool) premise.Premise
 }
 
 func (w Write) contextOf(st *form.Statement) string {
-	if st.Rule == nil && st.Excepts == 0 && !st.Fact.Denied && st.Fact.Predicate.Text() == "genlCx" {
+	if st.Rule == nil && st.Excepts == 0 && !st.Fact.Denied && st.Fact.Predicate.Text() == vocab.GenlCx {
 		return Universe
 	}
 	return cmp.Or(st.Context, w.Context, Universe)
@@ -157,7 +158,7 @@ func blame(w Write, cycle []graph.Edge) sentence.Expr {
 		var edges []graph.Edge
 		if st.Rule != nil {
 			edges = premise.RuleEdges(st.Rule)
-		} else if st.Fact.Predicate.Text() == "genl" {
+		} else if st.Fact.Predicate.Text() == vocab.Genl {
 			sub, super := st.Fact.Args[0].Text(), st.Fact.Args[1].Text()
 			edges = []graph.Edge{
 				{From: graph.Node{Predicate: sub}, To: graph.Node{Predicate: super}},
@@ -187,9 +188,9 @@ func classOf(label table.Label) Class {
 
 // Plain reports whether s is a plain fact or denial: no rule, ist, except or built-in predicate.
 func Plain(s sentence.Expr) bool {
-	if s.Head() == "implies" { // checking a rule is slow
+	if s.Head() == vocab.Implies { // checking a rule is slow
 		return false
 	}
 	st, err := form.Sentence(s)
-	return err == nil && st.Rule == nil && st.Context == "" && st.Excepts == 0 && !form.Builtin(st.Fact.Predicate.Text())
+	return err == nil && st.Rule == nil && st.Context == "" && st.Excepts == 0 && !vocab.Builtin(st.Fact.Predicate.Text())
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/problem"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -117,8 +118,8 @@ func (r *Reader) verdict(f ground.Fact) Verdict {
 		v.Record = []sentence.Expr{f.Sentence}
 	}
 	// A stated (except (except S)) cancels the first except, and so takes another.
-	for hiding, cancelled := sentence.Literal("except", f.Sentence), f.Removed; cancelled; {
-		v.Record, hiding = append(v.Record, hiding), sentence.Literal("except", sentence.Literal("except", hiding))
+	for hiding, cancelled := sentence.Literal(vocab.Except, f.Sentence), f.Removed; cancelled; {
+		v.Record, hiding = append(v.Record, hiding), sentence.Literal(vocab.Except, sentence.Literal(vocab.Except, hiding))
 		shape.Extra += 2
 		cancelled = len(premisesOf(r.model, shape, f.Tuple)) > 0
 	}
@@ -127,7 +128,7 @@ func (r *Reader) verdict(f ground.Fact) Verdict {
 
 // NeedsSolver reports whether a query has a cautiously or a bravely goal.
 func NeedsSolver(body sentence.Expr) bool {
-	return body.Head() == "cautiously" || body.Head() == "bravely" || slices.ContainsFunc(body.Items(), NeedsSolver)
+	return body.Head() == vocab.Cautiously || body.Head() == vocab.Bravely || slices.ContainsFunc(body.Items(), NeedsSolver)
 }
 
 // Solve is Query for a body that may have cautiously and bravely goals. It costs the dilemmas that their

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/nearest"
 )
 
 // maxWarnings bounds one list of them, and so the searches for near names.
@@ -122,12 +121,12 @@ func (w *warner) first(c checked) bool {
 	return true
 }
 
-func (w *warner) warn(kind, name, nearest, format string, args ...any) {
+func (w *warner) warn(kind, name, near, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
-	if nearest != "" {
-		message += fmt.Sprintf("; did you mean %s?", sentence.Symbol(nearest))
+	if near != "" {
+		message += nearest.Hint(sentence.Symbol(near).String())
 	}
-	if warning := (Warning{Kind: kind, Name: name, Nearest: nearest, Message: message}); !slices.Contains(w.warnings, warning) {
+	if warning := (Warning{Kind: kind, Name: name, Nearest: near, Message: message}); !slices.Contains(w.warnings, warning) {
 		w.warnings = append(w.warnings, warning)
 	}
 }
@@ -136,18 +135,18 @@ func (w *warner) checkContext(name string) {
 	if name == "" || name == Universe || !w.first(checked{name: name, length: -1}) || w.store.Knows(w.dict.FindSymbol(name)) {
 		return
 	}
-	w.warn("unknown-context", name, nearest(name, w.Contexts()),
+	w.warn("unknown-context", name, nearest.Name(name, w.Contexts()),
 		"nothing is stated in the context %s and no genlCx names it, so it believes only what %s does", sentence.Symbol(name), Universe)
 }
 
 func (w *warner) check(l *form.Literal, read bool) {
 	name := l.Predicate.Text()
-	if l.Predicate.Kind() == sentence.KindVariable || !w.first(checked{name, len(l.Args), read}) || form.Builtin(name) {
+	if l.Predicate.Kind() == sentence.KindVariable || !w.first(checked{name, len(l.Args), read}) || vocab.Builtin(name) {
 		return
 	}
 	predicate := w.dict.FindSymbol(name)
 	if read && (predicate == 0 || !w.used(predicate, premise.Stated, premise.Concluded, premise.Declared) && !w.hasFacts(w.context, predicate)) {
-		w.warn("unknown-predicate", name, nearest(name, w.supplied()), "%s is read, but nothing states or concludes it", l.Predicate)
+		w.warn("unknown-predicate", name, nearest.Name(name, w.supplied()), "%s is read, but nothing states or concludes it", l.Predicate)
 		return
 	}
 	for use := range w.store.Uses(predicate) {
@@ -167,7 +166,7 @@ func (w *warner) variesInLength(predicate intern.Term) bool {
 	if s.err != nil {
 		return false
 	}
-	for range s.start.Load().Tables.Get(w.dict.Named("variable_arity", 1)).Prefixed(predicate) {
+	for range s.start.Load().Tables.Get(w.dict.Named(vocab.VariableArity, 1)).Prefixed(predicate) {
 		return true
 	}
 	return false
@@ -181,20 +180,4 @@ func (w *warner) supplied() []string {
 		}
 	}
 	return slices.Compact(names)
-}
-
-// nearest returns the known name that is the fewest edits away, if that is few enough for a slip. Case is free.
-func nearest(name string, known []string) string {
-	const longest = 200 // the distance costs the product of two lengths
-	best, least := "", min(len(name)/3+1, 4)
-	for _, candidate := range known {
-		if len(name) > longest || max(len(candidate)-len(name), len(name)-len(candidate)) > least {
-			continue
-		}
-		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
-		if distance < len(name) && (distance < least || distance == least && (best == "" || candidate < best)) {
-			best, least = candidate, distance
-		}
-	}
-	return best
 }

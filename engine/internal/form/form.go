@@ -80,7 +80,7 @@ type Goal struct {
 	Literal  Literal
 	Goals    []Goal
 	Terms    []sentence.Expr
-	Operator string // as written: "lessThan", "agg/count"
+	Operator string // as written: vocab.LessThan, vocab.Count
 	Result   sentence.Expr
 	Written  sentence.Expr
 }

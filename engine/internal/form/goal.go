@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/arith"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -41,13 +42,9 @@ type parser struct {
 	goals int
 }
 
-func isAggregate(word string) bool {
-	return slices.Contains([]string{"agg/count", "agg/sum", "agg/min", "agg/max", "agg/avg"}, word)
-}
-
 // conjuncts are the members of (and …) or […].
 func conjuncts(e sentence.Expr) ([]sentence.Expr, bool) {
-	if e.Head() == "and" {
+	if e.Head() == vocab.And {
 		return e.Items()[1:], true
 	}
 	return e.Items(), e.Kind() == sentence.KindVector
@@ -61,7 +58,7 @@ func (p *parser) goal(e sentence.Expr) (Goal, error) {
 		return p.junction(And, e, members)
 	}
 	word := e.Head()
-	if word == "or" {
+	if word == vocab.Or {
 		return p.junction(Or, e, e.Items()[1:])
 	}
 	if p.goals++; p.goals > MaxGoals {
@@ -74,22 +71,22 @@ func (p *parser) goal(e sentence.Expr) (Goal, error) {
 	}
 	var err error
 	switch {
-	case word == "unknown" || word == "thereExists" || isAggregate(word):
+	case word == vocab.Unknown || word == vocab.ThereExists || vocab.IsAggregate(word):
 		return p.enclosing(e, word, args)
-	case word == "different":
+	case word == vocab.Different:
 		g.Kind, g.Terms, err = Different, args, checkTest(e, args)
-	case word == "lessThan" || word == "greaterThan" || word == "lessThanOrEqualTo" || word == "greaterThanOrEqualTo":
+	case vocab.IsComparison(word):
 		g.Kind, g.Operator, g.Terms, err = Compare, word, args, checkTest(e, args)
-	case word == "evaluate":
+	case word == vocab.Evaluate:
 		if len(args) != 2 || !isQuantity(args[0]) {
 			return g, usage(e, "(evaluate ?result EXPRESSION)")
 		}
 		g.Kind, g.Result, g.Terms, err = Evaluate, args[0], args[1:], checkArithmetic(args[1], new(int))
-	case p.query && (word == "cautiously" || word == "bravely"):
+	case p.query && (word == vocab.Cautiously || word == vocab.Bravely):
 		if len(args) != 1 {
 			return g, usage(e, "("+word+" LITERAL)")
 		}
-		if g.Kind = Cautiously; word == "bravely" {
+		if g.Kind = Cautiously; word == vocab.Bravely {
 			g.Kind = Bravely
 		}
 		g.Literal, err = literal(args[0])
@@ -134,18 +131,18 @@ func join(kind GoalKind, written sentence.Expr, goals []Goal) Goal {
 func (p *parser) enclosing(e sentence.Expr, word string, args []sentence.Expr) (Goal, error) {
 	g := Goal{Written: e}
 	switch word {
-	case "unknown":
+	case vocab.Unknown:
 		if g.Kind = Unknown; len(args) != 1 || len(args[0].Items()) == 0 {
 			return g, usage(e, "(unknown GOAL), joining several goals with (and …)")
 		}
-	case "thereExists":
+	case vocab.ThereExists:
 		if g.Kind = Exists; len(args) != 2 || variableList(args[0]) == nil {
 			return g, usage(e, "(thereExists ?v GOAL) or (thereExists [?v ?w] GOAL)")
 		}
 		g.Terms = variableList(args[0])
 	default:
 		// The least or greatest value can be a symbol or a string, such as a date.
-		anyTerm := word == "agg/min" || word == "agg/max"
+		anyTerm := word == vocab.Min || word == vocab.Max
 		if len(args) != 3 || (!anyTerm && !isQuantity(args[0])) || variableList(args[1]) == nil {
 			return g, usage(e, "("+word+" ?result ?value GOAL) or ("+word+" ?result [?value ?key…] GOAL)")
 		}

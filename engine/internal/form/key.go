@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -101,7 +102,7 @@ func (t *tree) and(parts []*node) *node {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	return t.set("and", parts)
+	return t.set(vocab.And, parts)
 }
 
 func (t *tree) rule(r *Rule) *node {
@@ -113,17 +114,17 @@ func (t *tree) rule(r *Rule) *node {
 	n := t.and(each(goals[:own], t.goal))
 	switch {
 	case r.Inner != nil:
-		n = t.node("implies", n, t.rule(r.Inner))
+		n = t.node(vocab.Implies, n, t.rule(r.Inner))
 	case r.Counted.IsZero():
-		n = t.node("implies", n, t.and(each(r.Heads, t.literal)))
+		n = t.node(vocab.Implies, n, t.and(each(r.Heads, t.literal)))
 	default:
 		n = t.node(listLabel, t.expr(r.Counted), n)
 	}
 	if r.exceptions > 0 {
-		n = t.node("exceptWhen", t.and(each(goals[own:], t.goal)), n)
+		n = t.node(vocab.ExceptWhen, t.and(each(goals[own:], t.goal)), n)
 	}
 	if r.Default {
-		n = t.node("set/defaultRule", n)
+		n = t.node(vocab.DefaultRule, n)
 	}
 	for word, mode := range modes {
 		if mode == r.Mode {
@@ -137,15 +138,15 @@ func (t *tree) goal(g Goal) *node {
 	terms, goals := each(g.Terms, t.expr), each(g.Goals, t.goal)
 	switch g.Kind {
 	case And:
-		return t.set("and", goals)
+		return t.set(vocab.And, goals)
 	case Or:
-		return t.set("or", goals)
+		return t.set(vocab.Or, goals)
 	case Exists:
-		return t.node("thereExists", t.set(listLabel, terms), goals[0])
+		return t.node(vocab.ThereExists, t.set(listLabel, terms), goals[0])
 	case Aggregate:
 		return t.node(g.Operator, t.expr(g.Result), t.node(listLabel, terms...), goals[0])
 	case Evaluate:
-		return t.node("evaluate", t.expr(g.Result), terms[0])
+		return t.node(vocab.Evaluate, t.expr(g.Result), terms[0])
 	case Unknown, Different, Compare:
 		return t.node(g.Written.Head(), append(terms, goals...)...)
 	default:

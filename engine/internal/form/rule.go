@@ -4,18 +4,19 @@ import (
 	"maps"
 	"strconv"
 
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 var modes = map[string]Mode{
-	"set/backwardRule": Backward, "set/inertRule": Inert, "set/assumptionRule": Assumption,
-	"set/hardConstraint": HardConstraint, "set/softConstraint": SoftConstraint,
-	"asp/atMost": AtMost, "asp/atLeast": AtLeast,
+	vocab.BackwardRule: Backward, vocab.InertRule: Inert, vocab.AssumptionRule: Assumption,
+	vocab.HardConstraint: HardConstraint, vocab.SoftConstraint: SoftConstraint,
+	vocab.AtMost: AtMost, vocab.AtLeast: AtLeast,
 }
 
 func isRule(e sentence.Expr) bool {
 	switch word := e.Head(); word {
-	case "implies", "exceptWhen", "set/defaultRule", "set/forwardRule", "set/forwardOnlyRule":
+	case vocab.Implies, vocab.ExceptWhen, vocab.DefaultRule, vocab.ForwardRule, vocab.ForwardOnlyRule:
 		return true
 	default:
 		return modes[word] != Forward
@@ -51,7 +52,7 @@ func Fill(e sentence.Expr, bindings map[string]sentence.Expr) sentence.Expr {
 	if len(e.Items()) == 0 {
 		return e.Substitute(bindings)
 	}
-	if e.Head() == "thereExists" && len(e.Items()) == 3 {
+	if e.Head() == vocab.ThereExists && len(e.Items()) == 3 {
 		bindings = maps.Clone(bindings)
 		for _, local := range variableList(e.Items()[1]) {
 			delete(bindings, local.Text())
@@ -74,18 +75,18 @@ func (p *parser) rule(e sentence.Expr) (*Rule, error) {
 		return r, p.cardinality(r)
 	}
 	var exceptions []Goal
-	for e.Head() != "implies" {
+	for e.Head() != vocab.Implies {
 		if err := r.wrap(e); err != nil {
 			return nil, err
 		}
 		items := e.Items()
-		if e.Head() == "exceptWhen" {
+		if e.Head() == vocab.ExceptWhen {
 			g, err := p.goal(items[1])
 			if err != nil {
 				return nil, err
 			}
 			p.goals++
-			exceptions = append(exceptions, Goal{Kind: Unknown, Goals: []Goal{g}, Written: sentence.Literal("unknown", items[1])})
+			exceptions = append(exceptions, Goal{Kind: Unknown, Goals: []Goal{g}, Written: sentence.Literal(vocab.Unknown, items[1])})
 		}
 		e = items[len(items)-1]
 	}
@@ -100,7 +101,7 @@ func (p *parser) rule(e sentence.Expr) (*Rule, error) {
 	for _, exception := range exceptions {
 		written = append(written, exception.Written)
 	}
-	r.Body = join(And, sentence.Literal("and", written...), append([]Goal{body}, exceptions...))
+	r.Body = join(And, sentence.Literal(vocab.And, written...), append([]Goal{body}, exceptions...))
 	r.exceptions = len(exceptions)
 	return r, p.head(r, e.Items()[2])
 }
@@ -110,22 +111,22 @@ func (r *Rule) wrap(e sentence.Expr) error {
 	word, args := e.Head(), e.Items()[1:]
 	wanted, shape := 1, "("+word+" RULE)"
 	switch word {
-	case "exceptWhen":
+	case vocab.ExceptWhen:
 		wanted, shape = 2, "(exceptWhen GOALS RULE)"
-	case "set/softConstraint":
+	case vocab.SoftConstraint:
 		wanted, shape = 2, "(set/softConstraint PRIORITY RULE), where PRIORITY is a whole number"
 	}
 	if len(args) != wanted {
 		return usage(e, shape)
 	}
 	inner := args[wanted-1]
-	if inner.Head() == "set/monotonic" || inner.Head() == "ist" {
+	if inner.Head() == vocab.Monotonic || inner.Head() == vocab.Ist {
 		return misplaced(inner, false)
 	}
 	if !isRule(inner) || modes[inner.Head()] >= AtMost {
 		return malformed(inner, "%s wraps a rule, and %s is not one: write (implies BODY HEAD) inside it", word, brief(inner))
 	}
-	r.Default = r.Default || word == "set/defaultRule"
+	r.Default = r.Default || word == vocab.DefaultRule
 	mode := modes[word]
 	if mode == Forward {
 		return nil

@@ -3,6 +3,7 @@ package form
 import (
 	"strings"
 
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -23,11 +24,11 @@ const (
 // Sentence checks a fact or a rule. It fails with a *sentence.Error.
 func Sentence(e sentence.Expr) (Statement, error) {
 	var s Statement
-	for head := e.Head(); head == "ist" || head == "set/monotonic"; head = e.Head() {
+	for head := e.Head(); head == vocab.Ist || head == vocab.Monotonic; head = e.Head() {
 		switch items := e.Items(); {
-		case head == "set/monotonic" && len(items) == 2:
+		case head == vocab.Monotonic && len(items) == 2:
 			s.Monotonic, e = true, items[1]
-		case head == "set/monotonic":
+		case head == vocab.Monotonic:
 			return Statement{}, usage(e, "(set/monotonic SENTENCE)")
 		case len(items) == 3 && items[1].Kind() == sentence.KindSymbol && items[1].Text() != "":
 			s.Context, e = items[1].Text(), items[2]
@@ -38,7 +39,7 @@ func Sentence(e sentence.Expr) (Statement, error) {
 	if err := checkSize(e); err != nil {
 		return Statement{}, err
 	}
-	for e.Head() == "except" {
+	for e.Head() == vocab.Except {
 		if len(e.Items()) != 2 || e.Items()[1].Kind() != sentence.KindList {
 			return Statement{}, usage(e, "(except SENTENCE), round one fact or rule")
 		}
@@ -65,7 +66,7 @@ func (s Statement) Expr() sentence.Expr {
 		e = s.Fact.Expr()
 	}
 	for range s.Excepts {
-		e = sentence.Literal("except", e)
+		e = sentence.Literal(vocab.Except, e)
 	}
 	return e
 }
@@ -98,7 +99,7 @@ func fact(e sentence.Expr) (Literal, error) {
 
 // stripNots takes off every well-formed not, and says whether their number was odd.
 func stripNots(e sentence.Expr) (inner sentence.Expr, denied bool) {
-	for e.Head() == "not" && len(e.Items()) == 2 {
+	for e.Head() == vocab.Not && len(e.Items()) == 2 {
 		e, denied = e.Items()[1], !denied
 	}
 	return e, denied
@@ -112,7 +113,7 @@ func literal(written sentence.Expr) (Literal, error) {
 		return Literal{}, malformed(e, "found %s where a literal is wanted: write a predicate and its terms in parentheses, as in (down Db)", brief(e))
 	case items[0].Kind() != sentence.KindSymbol && items[0].Kind() != sentence.KindVariable:
 		return Literal{}, malformed(items[0], "%s cannot be a predicate: start the literal with a symbol, and join several goals with (and …)", brief(items[0]))
-	case Reserved(e.Head()):
+	case vocab.Reserved(e.Head()):
 		return Literal{}, misplaced(e, denied)
 	}
 	l := Literal{Denied: denied, Predicate: items[0], Args: items[1:]}
@@ -144,28 +145,27 @@ func misplaced(e sentence.Expr, denied bool) error {
 	word := e.Head()
 	var remedy string
 	switch {
-	case word == "not":
+	case word == vocab.Not:
 		return usage(e, "(not LITERAL)")
-	case denied && word == "except":
+	case denied && word == vocab.Except:
 		remedy = "cancel an except with (except (except SENTENCE))"
 	case denied:
 		remedy = "only a literal can be denied; to ask that a goal has no match, write (unknown GOAL)"
-	case word == "except":
+	case word == vocab.Except:
 		remedy = "an except is only ever stated; inside a rule, use (unknown GOAL) or (exceptWhen GOALS RULE)"
-	case word == "ist" || word == "set/monotonic":
+	case word == vocab.Ist || word == vocab.Monotonic:
 		remedy = "put it outermost, round a whole stated sentence"
-	case word == "and":
+	case word == vocab.And:
 		remedy = "state each literal on its own"
-	case word == "cautiously" || word == "bravely":
+	case word == vocab.Cautiously || word == vocab.Bravely:
 		remedy = "it is a goal for queries only"
 	case isRule(e):
 		remedy = "a rule stands alone, or as the whole head of another rule"
-	case strings.HasPrefix(word, "agg/") && !isAggregate(word):
-		remedy = "the aggregates are agg/count, agg/sum, agg/min, agg/max and agg/avg"
+	case strings.HasPrefix(word, "agg/") && !vocab.IsAggregate(word):
+		remedy = "the aggregates are " + strings.Join(vocab.Aggregates, ", ")
 	case strings.HasPrefix(word, "set/") || strings.HasPrefix(word, "asp/"):
-		remedy = "check its spelling against set/monotonic, set/defaultRule, set/forwardRule, set/backwardRule, set/inertRule, " +
-			"set/assumptionRule, set/hardConstraint, set/softConstraint, asp/atMost and asp/atLeast"
-	case strings.Contains(word, "/") && !isAggregate(word):
+		remedy = "check its spelling against " + strings.Join(vocab.Forms, ", ")
+	case strings.Contains(word, "/") && !vocab.IsAggregate(word):
 		remedy = "do/, in/ and expect/ forms belong in scenario files, which tenet test runs"
 	default:
 		remedy = "it is a goal, for a rule's body or a query; give your own predicate another name"

@@ -7,6 +7,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -76,7 +77,7 @@ func (m *matcher) outcomes(guard *join.Goal) []outcome {
 		return []outcome{{when: literal{atom: always}}}
 	case guard.Kind == join.Unknown:
 		return []outcome{{when: literal{values[0].atom, true}}}
-	case guard.Operator == "agg/count":
+	case guard.Operator == vocab.Count:
 		return m.counts(values)
 	}
 	return m.reductions(guard, values)

@@ -7,9 +7,9 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
-	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -214,7 +214,7 @@ func (g *Grounder) inputs(r *relation) (read []*relation) {
 // checkGrounds refuses a solve in which a decision could change what is defeated, or which rules there are.
 func (g *Grounder) checkGrounds() {
 	metatypes := map[intern.Term]bool{}
-	for mark := range g.model.Tables.Get(g.Dict.Named("disjoint_metatype", 1)).Prefixed() {
+	for mark := range g.model.Tables.Get(g.Dict.Named(vocab.DisjointMetatype, 1)).Prefixed() {
 		for _, below := range g.defeats.Below(mark[0]) {
 			metatypes[below] = true
 			g.relation(g.Dict.Lookup(intern.Shape{Predicate: below, Width: 1}))
@@ -223,13 +223,13 @@ func (g *Grounder) checkGrounds() {
 	for _, id := range g.model.BuiltinRelations() {
 		g.relation(id)
 	}
-	declares := func(t intern.Term) bool { return form.Declaration(g.Dict.Text(t)) }
+	declares := func(t intern.Term) bool { return vocab.Declarations.Has(g.Dict.Text(t)) }
 	for _, r := range slices.Clip(g.ordered) {
 		if !r.varies || r.shape.Denied || r.shape.Kind != intern.Fact && r.shape.Kind != intern.Generated {
 			continue
 		}
 		fact, predicate := r.shape.Kind == intern.Fact, r.shape.Predicate
-		convicts := fact && (r.id == g.Dict.Genl || nogood.IsMark(g.Dict.Text(predicate)) || g.defeats.OnRoster(r.id) || metatypes[predicate])
+		convicts := fact && (r.id == g.Dict.Genl || vocab.Marks.Has(g.Dict.Text(predicate)) || g.defeats.OnRoster(r.id) || metatypes[predicate])
 		if convicts || r.grows && (!fact || slices.ContainsFunc(g.defeats.Above(predicate), declares)) {
 			g.checkSteady(r, convicts)
 		}

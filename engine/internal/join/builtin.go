@@ -7,6 +7,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/arith"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -99,11 +100,11 @@ func (r *Runner) compare(c *choice, label table.Label) bool {
 
 func inOrder(operator string, order int) bool {
 	switch operator {
-	case "lessThan":
+	case vocab.LessThan:
 		return order < 0
-	case "lessThanOrEqualTo":
+	case vocab.LessThanOrEqualTo:
 		return order <= 0
-	case "greaterThan":
+	case vocab.GreaterThan:
 		return order > 0
 	default:
 		return order >= 0
@@ -174,7 +175,7 @@ const compactAt = 1 << 20
 
 func (r *Runner) reduce(operator string, rows *table.Rows) (sentence.Expr, bool) {
 	count := sentence.Int(int64(rows.Len()))
-	if operator == "agg/count" || operator == "agg/sum" && rows.Len() == 0 {
+	if operator == vocab.Count || operator == vocab.Sum && rows.Len() == 0 {
 		return count, true
 	}
 	if rows.Len() == 0 {
@@ -185,16 +186,16 @@ func (r *Runner) reduce(operator string, rows *table.Rows) (sentence.Expr, bool)
 		values = append(values, r.Terms.Expr(tuple[0]))
 	}
 	switch operator {
-	case "agg/min":
+	case vocab.Min:
 		return extreme(values, -1)
-	case "agg/max":
+	case vocab.Max:
 		return extreme(values, 1)
 	}
 	if slices.ContainsFunc(values, func(e sentence.Expr) bool { return e.Kind() != sentence.KindNumber }) {
 		return sentence.Expr{}, false
 	}
 	sum, ok := arith.Apply("+", append(values, sentence.Int(0)))
-	if ok && operator == "agg/avg" {
+	if ok && operator == vocab.Avg {
 		return arith.Apply("/", []sentence.Expr{sum, count})
 	}
 	return sum, ok

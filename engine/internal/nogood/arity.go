@@ -1,19 +1,11 @@
 package nogood
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
-
-var namedLengths = map[string]int{
-	"unary": 1, "unary_predicate": 1, "unary_function": 1,
-	"binary": 2, "binary_predicate": 2, "binary_function": 2,
-	"ternary": 3, "ternary_predicate": 3, "ternary_function": 3,
-}
-
-var lengthNames = slices.Sorted(maps.Keys(namedLengths))
 
 // length is a declaration of one.
 type length struct {
@@ -30,7 +22,7 @@ func (j *Judge) arity(shape intern.Shape) []finder {
 	if mark, broken := j.brokenLength(shape); broken {
 		finders = append(finders, func(f Fact) bool { return j.report("arity", j.under(mark, f), f) })
 	}
-	if name := j.dict.Text(shape.Predicate); name == "arity" && shape.Width == 2 || namedLengths[name] != 0 && shape.Width == 1 {
+	if name := j.dict.Text(shape.Predicate); name == vocab.Arity && shape.Width == 2 || vocab.LengthOf(name) != 0 && shape.Width == 1 {
 		finders = append(finders, j.rivalLengths)
 	}
 	return finders
@@ -38,7 +30,7 @@ func (j *Judge) arity(shape intern.Shape) []finder {
 
 func (j *Judge) brokenLength(shape intern.Shape) (Fact, bool) {
 	p := shape.Predicate
-	for _, floor := range j.byContent(j.marks("arityMin", 2, p)) {
+	for _, floor := range j.byContent(j.marks(vocab.ArityMin, 2, p)) {
 		if n, ok := Count(&j.dict.Terms, floor.Tuple[1]); ok && shape.Width < n {
 			return floor, true
 		}
@@ -49,7 +41,7 @@ func (j *Judge) brokenLength(shape intern.Shape) (Fact, bool) {
 			lengths = append(lengths, j.lengths(above)...)
 		}
 	}
-	variable := j.marks("variable_arity", 1, p)
+	variable := j.marks(vocab.VariableArity, 1, p)
 	lengths = slices.DeleteFunc(lengths, func(l length) bool {
 		return slices.ContainsFunc(variable, func(v Fact) bool { return j.Under(v.Tuple[0], l.Tuple[0]) })
 	})
@@ -62,14 +54,14 @@ func (j *Judge) brokenLength(shape intern.Shape) (Fact, bool) {
 // lengths lists those declared on p itself.
 func (j *Judge) lengths(p intern.Term) []length {
 	var found []length
-	for _, declared := range j.declared("arity", 2, p) {
+	for _, declared := range j.declared(vocab.Arity, 2, p) {
 		if n, ok := Count(&j.dict.Terms, declared.Tuple[1]); ok {
 			found = append(found, length{declared, n})
 		}
 	}
-	for _, name := range lengthNames {
+	for _, name := range vocab.Lengths {
 		for _, declared := range j.declared(name, 1, p) {
-			found = append(found, length{declared, namedLengths[name]})
+			found = append(found, length{declared, vocab.LengthOf(name)})
 		}
 	}
 	return found
@@ -77,7 +69,7 @@ func (j *Judge) lengths(p intern.Term) []length {
 
 func (j *Judge) rivalLengths(f Fact) bool {
 	p := f.Tuple[0]
-	n, ok := namedLengths[j.dict.Text(j.predicate(f))], true
+	n, ok := vocab.LengthOf(j.dict.Text(j.predicate(f))), true
 	if len(f.Tuple) == 2 {
 		n, ok = Count(&j.dict.Terms, f.Tuple[1])
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // MaxCombinations bounds the nogoods that one search finds of one cover. Each
@@ -30,7 +31,7 @@ func (j *Judge) cover(shape intern.Shape) []finder {
 
 func (j *Judge) covers(shape intern.Shape) []Fact {
 	var found []Fact
-	for _, name := range [...]string{"covering", "partition"} {
+	for _, name := range [...]string{vocab.Covering, vocab.Partition} {
 		relations := j.dict.FactsOf(j.dict.FindSymbol(name))
 		if len(relations) == 0 {
 			continue

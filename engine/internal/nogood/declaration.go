@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // declaration finds the declarations that the taxonomy, or another of them, belies.
@@ -12,11 +13,11 @@ func (j *Judge) declaration(shape intern.Shape) []finder {
 		return nil
 	}
 	switch name := j.dict.Text(shape.Predicate); {
-	case name == "disjoint" && shape.Width == 2:
+	case name == vocab.Disjoint && shape.Width == 2:
 		return []finder{j.ofRelated, j.coversBelied}
-	case name == "orthogonal" && shape.Width == 2:
+	case name == vocab.Orthogonal && shape.Width == 2:
 		return []finder{j.ofRelated, j.ofApart}
-	case (name == "covering" || name == "partition") && shape.Width > 1:
+	case (name == vocab.Covering || name == vocab.Partition) && shape.Width > 1:
 		return []finder{j.partsDisjoint}
 	}
 	return nil
@@ -38,7 +39,7 @@ func (j *Judge) ofApart(f Fact) bool {
 
 func (j *Judge) coversBelied(disjoint Fact) bool {
 	for i, part := range disjoint.Tuple {
-		for _, cover := range j.wholes(part, "covering", "partition") {
+		for _, cover := range j.wholes(part, vocab.Covering, vocab.Partition) {
 			if cover.Tuple[0] == disjoint.Tuple[1-i] && !j.report("declaration", Grounds{}, disjoint, cover) {
 				return false
 			}
@@ -49,7 +50,7 @@ func (j *Judge) coversBelied(disjoint Fact) bool {
 
 func (j *Judge) partsDisjoint(cover Fact) bool {
 	return !slices.ContainsFunc(cover.Tuple[1:], func(part intern.Term) bool {
-		return slices.ContainsFunc(j.either("disjoint", cover.Tuple[0], part), func(disjoint Fact) bool {
+		return slices.ContainsFunc(j.either(vocab.Disjoint, cover.Tuple[0], part), func(disjoint Fact) bool {
 			return !j.report("declaration", Grounds{}, cover, disjoint)
 		})
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // disjoint finds (a x) with (b x), where a and b are held apart.
@@ -34,11 +35,11 @@ func (j *Judge) disjoint(shape intern.Shape) []finder {
 // separated reports whether some mark could hold a type, or those below it, apart from another.
 func (j *Judge) separated(t intern.Term) bool {
 	for column := range 2 {
-		for range j.grounds.Get(j.dict.Named("disjoint", 2)).With(column, t) {
+		for range j.grounds.Get(j.dict.Named(vocab.Disjoint, 2)).With(column, t) {
 			return true
 		}
 	}
-	return len(j.declared("sibling_disjoint", 1, t)) > 0 || len(j.wholes(t, "separating", "partition")) > 0 || len(j.metatypes(t)) > 0
+	return len(j.declared(vocab.SiblingDisjoint, 1, t)) > 0 || len(j.wholes(t, vocab.Separating, vocab.Partition)) > 0 || len(j.metatypes(t)) > 0
 }
 
 // heldApart returns the grounds on which a type at or above a is apart from one at or above b, or nil.
@@ -65,7 +66,7 @@ search:
 }
 
 func (j *Judge) areApart(a, b intern.Term) (Grounds, bool) {
-	if stated := j.either("disjoint", a, b); stated != nil {
+	if stated := j.either(vocab.Disjoint, a, b); stated != nil {
 		return Grounds{Declarations: stated[:1]}, true
 	}
 	if a == b {
@@ -77,7 +78,7 @@ func (j *Judge) areApart(a, b intern.Term) (Grounds, bool) {
 
 // siblings finds the three ways of being apart that an exception lifts.
 func (j *Judge) siblings(a, b intern.Term) (Grounds, bool) {
-	for _, whole := range j.byContent(j.wholes(a, "separating", "partition")) {
+	for _, whole := range j.byContent(j.wholes(a, vocab.Separating, vocab.Partition)) {
 		if slices.Contains(whole.Tuple[1:], b) {
 			return Grounds{Declarations: []Fact{whole}}, true
 		}
@@ -89,7 +90,7 @@ func (j *Judge) siblings(a, b intern.Term) (Grounds, bool) {
 			}
 		}
 	}
-	for _, mark := range j.byContent(j.marks("sibling_disjoint", 1, a)) {
+	for _, mark := range j.byContent(j.marks(vocab.SiblingDisjoint, 1, a)) {
 		if parent := mark.Tuple[0]; j.Under(b, parent) && !j.Related(a, b) {
 			return Grounds{Declarations: []Fact{mark}, Routes: []Route{{a, parent}, {b, parent}}}, true
 		}
@@ -98,13 +99,13 @@ func (j *Judge) siblings(a, b intern.Term) (Grounds, bool) {
 }
 
 func (j *Judge) lifted(a, b intern.Term) bool {
-	if j.grounds.Get(j.dict.Named("siblingDisjointException", 2)).Len() == 0 {
+	if j.grounds.Get(j.dict.Named(vocab.SiblingDisjointException, 2)).Len() == 0 {
 		return false
 	}
 	aboveB := j.Above(b)
 	for _, x := range j.Above(a) {
 		for _, y := range aboveB {
-			if j.either("siblingDisjointException", x, y) != nil {
+			if j.either(vocab.SiblingDisjointException, x, y) != nil {
 				return true
 			}
 		}
@@ -120,7 +121,7 @@ func (j *Judge) either(name string, a, b intern.Term) []Fact {
 // metatypes lists, for each disjoint metatype that t belongs to, its mark and then the membership.
 func (j *Judge) metatypes(t intern.Term) []Grounds {
 	var found []Grounds
-	for _, mark := range j.byContent(j.declared("disjoint_metatype", 1)) {
+	for _, mark := range j.byContent(j.declared(vocab.DisjointMetatype, 1)) {
 		for _, m := range j.byName(j.Below(mark.Tuple[0])) {
 			membership := Fact{Relation: j.dict.Lookup(intern.Shape{Predicate: m, Width: 1}), Tuple: []intern.Term{t}}
 			if membership.Label = j.grounds.Get(membership.Relation).Get(membership.Tuple); membership.Label < table.Defeated {

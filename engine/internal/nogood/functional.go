@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // functional finds two tuples that differ only in a marked position.
@@ -15,14 +16,14 @@ func (j *Judge) functional(shape intern.Shape) []finder {
 	}
 	var finders []finder
 	if shape.Width == 2 {
-		for _, mark := range j.marks("functional", 1, shape.Predicate) {
+		for _, mark := range j.marks(vocab.Functional, 1, shape.Predicate) {
 			finders = append(finders, j.functionalIn(mark, shape.Width, 1, true))
 		}
 	}
-	for _, name := range [...]string{"functionalInArg", "unique"} {
+	for _, name := range [...]string{vocab.FunctionalInArg, vocab.Unique} {
 		for _, mark := range j.marks(name, 2, shape.Predicate) {
 			if position, ok := Count(&j.dict.Terms, mark.Tuple[1]); ok && position >= 1 && position <= shape.Width {
-				finders = append(finders, j.functionalIn(mark, shape.Width, position-1, name != "unique"))
+				finders = append(finders, j.functionalIn(mark, shape.Width, position-1, name != vocab.Unique))
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // Opposer is a relation whose facts oppose a predicate's tuples: as denials or, with a Mark, as converses.
@@ -28,7 +29,7 @@ func (j *Judge) Opposers(p intern.Term, width int) []Opposer {
 		found = append(found, Opposer{Relation: denial})
 	}
 	if width == 2 {
-		for _, mark := range j.marks("asymmetric", 1, p) {
+		for _, mark := range j.marks(vocab.Asymmetric, 1, p) {
 			for _, converse := range j.relations(j.Below(mark.Tuple[0]), 2, false) {
 				found = append(found, Opposer{Relation: converse, Mark: mark})
 			}
@@ -65,7 +66,7 @@ func (j *Judge) inherited(shape intern.Shape) []finder {
 // inheritances lists those that the relation's facts could be claims of, or oppose.
 func (j *Judge) inheritances(shape intern.Shape) []*inheritance {
 	var found []*inheritance
-	for _, mark := range append(j.declared("transitiveInArg", 3), j.declared("transitiveInArgInverse", 3)...) {
+	for _, mark := range append(j.declared(vocab.TransitiveInArg, 3), j.declared(vocab.TransitiveInArgInverse, 3)...) {
 		p := mark.Tuple[0]
 		at := slices.IndexFunc(found, func(in *inheritance) bool { return in.predicate == p })
 		if at >= 0 {
@@ -73,7 +74,7 @@ func (j *Judge) inheritances(shape intern.Shape) []*inheritance {
 			continue
 		}
 		carried := j.dict.Lookup(intern.Shape{Kind: intern.Carried, Predicate: p, Width: 2 * shape.Width})
-		if j.facts.Get(carried) == nil || !j.Related(shape.Predicate, p) && len(j.marks("asymmetric", 1, p)) == 0 {
+		if j.facts.Get(carried) == nil || !j.Related(shape.Predicate, p) && len(j.marks(vocab.Asymmetric, 1, p)) == 0 {
 			continue
 		}
 		known := slices.DeleteFunc(j.Below(p), func(q intern.Term) bool { return j.Route(q, p) >= table.Default })

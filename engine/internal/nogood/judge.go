@@ -8,9 +8,9 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // Fact is a row of a fact relation.
@@ -169,11 +169,11 @@ func (j *Judge) OnRoster(relation intern.Relation) bool {
 }
 
 // Forced is the predicate that puts others on the roster.
-const Forced = "forced_monotonic_predicate"
+const Forced = vocab.Forced
 
 // OnRoster reports whether a predicate is on the roster that the premises among tables give.
 func OnRoster(dict *intern.Dictionary, tables table.Set, predicate intern.Term) bool {
-	if form.Roster(dict.Text(predicate)) {
+	if vocab.Roster.Has(dict.Text(predicate)) {
 		return true
 	}
 	forced := dict.Named(Forced, 1)

@@ -3,6 +3,7 @@ package nogood
 import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 const (
@@ -17,17 +18,17 @@ func (j *Judge) order(shape intern.Shape) []finder {
 		return nil
 	}
 	var finders []finder
-	for _, kind := range [...]string{"asymmetric", "anti_symmetric"} {
+	for _, kind := range [...]string{vocab.Asymmetric, vocab.AntiSymmetric} {
 		for _, mark := range j.marks(kind, 1, shape.Predicate) {
 			finders = append(finders, j.converses(kind, mark))
 		}
 	}
-	for _, mark := range j.marks("irreflexive", 1, shape.Predicate) {
+	for _, mark := range j.marks(vocab.Irreflexive, 1, shape.Predicate) {
 		finders = append(finders, func(f Fact) bool {
 			return f.Tuple[0] != f.Tuple[1] || j.report("irreflexive", j.under(mark, f), f)
 		})
 	}
-	for _, mark := range j.marks("anti_transitive", 1, shape.Predicate) {
+	for _, mark := range j.marks(vocab.AntiTransitive, 1, shape.Predicate) {
 		finders = append(finders, j.triangles(mark))
 	}
 	return finders
@@ -45,7 +46,7 @@ func (j *Judge) converses(kind string, mark Fact) finder {
 			if !found {
 				continue
 			}
-			if kind == "anti_symmetric" {
+			if kind == vocab.AntiSymmetric {
 				j.found.Differ = [2]intern.Term{a, b}
 			}
 			if !j.report(kind, j.under(mark, f, other), f, other) {

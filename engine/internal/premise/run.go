@@ -1,9 +1,9 @@
 package premise
 
 import (
-	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // maxRunWords bounds the memory of a run.
@@ -27,7 +27,7 @@ func (d *Draft) extendRun(p Premise, exact bool) bool {
 		if p.Label == table.Absent {
 			return false
 		}
-		if shape := d.store.Dict.Shape(p.Relation); shape.Kind != intern.Fact || form.Builtin(d.store.Dict.Text(shape.Predicate)) {
+		if shape := d.store.Dict.Shape(p.Relation); shape.Kind != intern.Fact || vocab.Builtin(d.store.Dict.Text(shape.Predicate)) {
 			return false
 		}
 		r.Premise, r.exact, r.rows.Width = p, exact, len(p.Tuple)+1

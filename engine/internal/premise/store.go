@@ -11,6 +11,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -165,7 +166,7 @@ func Sentence(dict *intern.Dictionary, relation intern.Relation, tuple []intern.
 		e = dict.Literal(shape.Predicate, shape.Denied, tuple)
 	}
 	for range shape.Extra {
-		e = sentence.Literal("except", e)
+		e = sentence.Literal(vocab.Except, e)
 	}
 	return e
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -39,11 +40,6 @@ func (s *Store) Uses(predicate ...intern.Term) iter.Seq[Use] {
 	}
 }
 
-// suppliedFrom has, for each declaration that can make a predicate hold, the first column that names such a one.
-var suppliedFrom = map[string]int{
-	"genl": 0, "inverse": 0, "covering": 0, "separating": 0, "partition": 0, "arg": 2, "genlArg": 2, "interArg": 4,
-}
-
 func (d *Draft) countUses(p Premise, shape intern.Shape, change int) {
 	dict := d.store.Dict
 	if shape.Extra > 0 {
@@ -54,7 +50,7 @@ func (d *Draft) countUses(p Premise, shape intern.Shape, change int) {
 		if left := d.rows(p.Context, p.Relation).Len(); left == max(change, 0) {
 			d.tally(allUses, min(change, 1), shape.Predicate, uint32(p.Relation), Stated)
 		}
-		if first, supplies := suppliedFrom[dict.Text(shape.Predicate)]; supplies && !shape.Denied {
+		if first, supplies := vocab.Supplied(dict.Text(shape.Predicate)); supplies && !shape.Denied {
 			for _, term := range p.Tuple[first:] {
 				d.tally(allUses, change, term, 0, Declared)
 			}
