@@ -5,7 +5,8 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
+
+	"github.com/tenet-kb/tenet/internal/memory"
 )
 
 // How far a heap may grow between collections, in percent of what is live.
@@ -24,17 +25,16 @@ const (
 )
 
 // Pace lets the heap grow by that percentage between collections, or by 32 MiB if that is more.
-// It does nothing if GOGC is set. GOMEMLIMIT still holds.
+// GOGC overrides that. Either way the heap stays within the process's allowance.
 func Pace(percent int) {
+	memory.Adopt()
 	if os.Getenv("GOGC") == "" {
 		repace(percent)
 	}
 }
 
 func repace(percent int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(max(percent, int(100*leastRoom/max(live[0].Value.Uint64(), smallestHeap))))
+	debug.SetGCPercent(max(percent, int(100*leastRoom/max(memory.Live(), smallestHeap))))
 	// The next collection finds this object dead. It holds a pointer, or it could share a block with live ones.
 	runtime.AddCleanup(new(*byte), repace, percent)
 }
