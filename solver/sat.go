@@ -41,21 +41,22 @@ func (SAT) Solve(ctx context.Context, p *problem.Problem) (problem.Solution, err
 type search struct {
 	*problem.Problem
 	*formula
-	best  []bool
-	place []int // see nearby
+	oracle *oracle
+	best   []bool
+	place  []int // see nearby
 }
 
 func newSearch(p *problem.Problem, guess []bool) *search {
-	return &search{Problem: p, formula: complete(p), best: p.Model(guess)}
+	return &search{Problem: p, formula: complete(p), oracle: newOracle(), best: p.Model(guess)}
 }
 
-// try looks for a model that meets more clauses, for this once. If there is one, it becomes the best.
-func (s *search) try(ctx context.Context, more ...[]int) (bool, error) {
+// try looks for a model in which some literals hold, for this once. If there is one, it becomes the best.
+func (s *search) try(ctx context.Context, assumed ...int) (bool, error) {
 	for {
 		if s.tooLarge() {
 			return false, problem.ErrTooLarge
 		}
-		model, err := satisfy(ctx, s.variables, slices.Concat(more, s.clauses))
+		model, err := s.oracle.satisfy(ctx, s.formula, assumed)
 		if model == nil || err != nil {
 			return false, err
 		}
@@ -73,14 +74,14 @@ func (s *search) try(ctx context.Context, more ...[]int) (bool, error) {
 func (s *search) minimise(ctx context.Context, level []problem.Atom) error {
 	// Most levels can cost nothing, which takes no counting to find.
 	if problem.Count(level, s.best) > 0 {
-		if _, err := s.try(ctx, noneOf(level)...); err != nil {
+		if _, err := s.try(ctx, slices.Concat(noneOf(level)...)...); err != nil {
 			return err
 		}
 	}
 	exceeds := s.hold(level)
 	for least, cost := 1, problem.Count(level, s.best); least < cost; cost = problem.Count(level, s.best) {
 		middle := (least + cost) / 2
-		found, err := s.try(ctx, []int{-exceeds[middle]})
+		found, err := s.try(ctx, -exceeds[middle])
 		if err != nil {
 			return err
 		}
@@ -156,7 +157,11 @@ func (s *search) consequences(ctx context.Context) (holds, fails []bool, err err
 				unseen = append(unseen, -a)
 			}
 		}
-		found, err = s.try(ctx, unseen)
+		// The clause binds only while news is assumed.
+		news := s.variable()
+		s.add(append(unseen, -news))
+		found, err = s.try(ctx, news)
+		s.add([]int{-news})
 	}
 	return holds, fails, err
 }
@@ -164,7 +169,7 @@ func (s *search) consequences(ctx context.Context) (holds, fails []bool, err err
 func (s *search) breakTies(ctx context.Context) error {
 	for _, a := range s.Free {
 		if s.best[a] {
-			if _, err := s.try(ctx, []int{-a}); err != nil {
+			if _, err := s.try(ctx, -a); err != nil {
 				return err
 			}
 		}
