@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -35,7 +36,7 @@ type Boundary struct {
 func NewBoundary(predicates ...string) (Boundary, error) {
 	b := Boundary{predicates: make(map[string]bool, len(predicates))}
 	for _, name := range predicates {
-		if name == "" || form.Reserved(name) || form.Builtin(name) {
+		if name == "" || vocab.Reserved(name) || vocab.Builtin(name) {
 			return Boundary{}, sentence.Expr{}.Errorf(sentence.Malformed,
 				"%s cannot be on a boundary: name predicates of your own, and the declarations about them will cross too", sentence.Symbol(name))
 		}
@@ -72,11 +73,11 @@ func (b Boundary) holds(predicate string, args []sentence.Expr) bool {
 	if b.predicates[predicate] {
 		return true
 	}
-	if !form.Declaration(predicate) || !form.WellShaped(predicate, args) {
+	if !vocab.Declarations.Has(predicate) || !form.WellShaped(predicate, args) {
 		return false
 	}
 	for i, arg := range args {
-		carriedByGenl := i == 2 && arg.Text() == "genl" && (predicate == "transitiveInArg" || predicate == "transitiveInArgInverse")
+		carriedByGenl := i == 2 && arg.Text() == vocab.Genl && vocab.Carriers.Has(predicate)
 		if arg.Kind() != sentence.KindNumber && !b.predicates[arg.Text()] && !carriedByGenl {
 			return false
 		}

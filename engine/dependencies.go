@@ -8,6 +8,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/model"
 	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -72,7 +73,7 @@ func findDependencies(m *model.Model, b Boundary) dependencies {
 					switch text := dict.Text(to.predicate); {
 					case b.predicates[text]:
 						edges = append(edges, graph.Edge{From: from, To: graph.Node{Predicate: text, Denied: to.denied}, Guarded: to.guarded})
-					case form.Declaration(text) && found.refusal == nil:
+					case vocab.Declarations.Has(text) && found.refusal == nil:
 						found.refusal = sentence.Expr{}.Errorf(sentence.NotStratified,
 							"a leaf derives the declaration %s from the boundary predicate %s; state it instead, or derive it from private facts", text, from)
 					default:

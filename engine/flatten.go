@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -28,12 +28,12 @@ func (v *Value) Flatten(context string, b Boundary, how Flattening) ([]sentence.
 		stated := spell(v.dict, p)
 		f := flattener{Boundary: b, suffix: how.Suffix}
 		s := f.rename(stated.Sentence)
-		staysInside := s.Head() == "except" && !f.private || f.mixed || f.merges
+		staysInside := s.Head() == vocab.Except && !f.private || f.mixed || f.merges
 		if staysInside && !how.Alone || f.reflects && (how.Suffix != "" || !how.Alone) {
 			unfit = append(unfit, stated.Sentence)
 		}
 		if stated.Strength == Monotonic {
-			s = sentence.Literal("set/monotonic", s)
+			s = sentence.Literal(vocab.Monotonic, s)
 		}
 		if how.Suffix == "" || !f.backward {
 			all = append(all, s)
@@ -64,20 +64,20 @@ type flattener struct {
 func (f *flattener) rename(e sentence.Expr) sentence.Expr {
 	items, word := slices.Clone(e.Items()), e.Head()
 	switch {
-	case len(items) == 0 || word == "evaluate":
+	case len(items) == 0 || word == vocab.Evaluate:
 		return e
-	case e.Kind() == sentence.KindVector || form.Reserved(word):
-		f.backward = f.backward || word == "set/backwardRule"
+	case e.Kind() == sentence.KindVector || vocab.Reserved(word):
+		f.backward = f.backward || word == vocab.BackwardRule
 		for i, item := range items {
 			items[i] = f.rename(item)
 		}
 		if e.Kind() == sentence.KindVector {
 			return sentence.Vector(items...)
 		}
-	case form.Declaration(word):
+	case vocab.Declarations.Has(word):
 		f.declaration(word, items[1:])
 	default:
-		f.merges = f.merges || word == "sameAs" || word == "equals" || word == "rewriteOf"
+		f.merges = f.merges || vocab.Equalities.Has(word)
 		items[0] = f.predicate(items[0])
 	}
 	return sentence.List(items...)
@@ -85,9 +85,9 @@ func (f *flattener) rename(e sentence.Expr) sentence.Expr {
 
 func (f *flattener) declaration(name string, args []sentence.Expr) {
 	public := slices.ContainsFunc(args, func(arg sentence.Expr) bool { return f.predicates[arg.Text()] })
-	derives := slices.Contains([]string{"arg", "interArg", "inverse"}, name)
+	derives := slices.Contains([]string{vocab.Arg, vocab.InterArg, vocab.Inverse}, name)
 	f.mixed = f.mixed || public && !derives && !f.holds(name, args)
-	f.reflects = f.reflects || name == "genlArg" || name == "disjoint_metatype"
+	f.reflects = f.reflects || name == vocab.GenlArg || name == vocab.DisjointMetatype
 	for i, arg := range args {
 		args[i] = f.predicate(arg)
 	}
@@ -95,7 +95,7 @@ func (f *flattener) declaration(name string, args []sentence.Expr) {
 
 func (f *flattener) predicate(name sentence.Expr) sentence.Expr {
 	f.reflects = f.reflects || name.Kind() == sentence.KindVariable
-	if name.Kind() != sentence.KindSymbol || f.predicates[name.Text()] || form.Builtin(name.Text()) {
+	if name.Kind() != sentence.KindSymbol || f.predicates[name.Text()] || vocab.Builtin(name.Text()) {
 		return name
 	}
 	f.private = true

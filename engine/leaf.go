@@ -4,12 +4,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/model"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -151,7 +151,7 @@ func (l *Leaf) Changes(since *Leaf) []Name {
 		}
 		predicate := dict.Text(shape.Predicate)
 		public := l.boundary.predicates[predicate]
-		if !public && !form.Declaration(predicate) {
+		if !public && !vocab.Declarations.Has(predicate) {
 			return
 		}
 		// A name is held as a fact, or as a reading that crosses as one, at the better label.
