@@ -1,0 +1,111 @@
+package reads
+
+import (
+	"context"
+	"encoding/json"
+	"sort"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// Query is a rule body, and what is wanted of its answers.
+type Query struct {
+	Body sentence.Expr `json:"q,omitzero"`
+	// Count asks only how many there are.
+	Count bool `json:"n,omitempty"`
+}
+
+var answerPages = pager[transport.QueryReply]{
+	lists: func(reply *transport.QueryReply) lists {
+		return lists{listOf[engine.Answer]{&reply.Answers, func(a engine.Answer) []sentence.Expr { return valuesOf(a, reply.Variables) }}}
+	},
+	finish: func(reply transport.QueryReply, cursor string, at Snapshot) any {
+		reply.Cursor, reply.Revision, reply.Warnings = cursor, at.Revision, first(reply.Warnings, maxWarnings)
+		return struct {
+			transport.QueryReply
+			*transport.Standing
+		}{reply, at.Standing}
+	},
+}
+
+func valuesOf(a engine.Answer, variables []string) []sentence.Expr {
+	values := make([]sentence.Expr, len(variables))
+	for i, name := range variables {
+		values[i] = a.Bindings[name]
+	}
+	return values
+}
+
+// Query answers with a page of a transport.QueryReply, and the Standing if the source has one.
+func (s *Server) Query(ctx context.Context, from Source, req *transport.ComposedQueryRequest) (json.RawMessage, error) {
+	if req.Query.IsZero() && (req.Cursor == "" || req.Count) {
+		return nil, malformed(`the query is missing: send one, such as {"query": "(down ?x)"}`)
+	}
+	t := turn{question{Verb: transport.VerbQuery, Context: req.Context, Query: Query{req.Query, req.Count}, Scope: req.Scope}, req.Paging, req.ReadOptions}
+	if req.Count {
+		t.Cursor = ""
+	}
+	return answerPages.page(ctx, s, from, t, func(at Snapshot, q question, page Page) (Part[transport.QueryReply], error) {
+		return at.Beliefs.Answers(ctx, q.Query, page)
+	})
+}
+
+// Answers implements Beliefs.
+func (l Local) Answers(ctx context.Context, query Query, page Page) (part Part[transport.QueryReply], err error) {
+	part.Reply.Warnings = l.warnings(query.Body)
+	if query.Count {
+		reader, err := l.Reader(ctx)
+		if err == nil {
+			part.Reply.Total, err = l.Server.solving.Count(ctx, reader, query.Body)
+		}
+		return part, err
+	}
+	key := wholeKey{l.Key, transport.VerbQuery, query.Body.String()}
+	kept, found := l.Server.wholes.Get(key)
+	answers := kept.answers
+	if !found {
+		if answers, err = l.find(ctx, query); err != nil {
+			return part, err
+		}
+	}
+	part.Reply.Variables, part.Reply.Total = answers.Variables(), answers.Len()
+	next := 0
+	if page.After != nil {
+		next = sort.Search(answers.Len(), func(i int) bool {
+			return Key{Terms: valuesOf(answers.At(i), part.Reply.Variables)}.compare(*page.After) > 0
+		})
+	}
+	for room := l.Server.Room(); next < answers.Len() && len(part.Reply.Answers) < page.Limit && room > 0; next++ {
+		answer := answers.At(next)
+		part.Reply.Answers = append(part.Reply.Answers, answer)
+		room -= leastAnswerBytes + textBytes(answer.Sentence)
+	}
+	if part.More = next < answers.Len(); part.More && !found {
+		l.Server.wholes.PutSized(key, whole{answers: answers}, int64(answers.Len())*int64(len(part.Reply.Variables)+1)*termBytes)
+	}
+	return part, nil
+}
+
+const (
+	// leastAnswerBytes is what the names of an answer's fields take in a reply.
+	leastAnswerBytes = 64
+	termBytes        = 8
+)
+
+func (l Local) find(ctx context.Context, query Query) (*engine.Answers, error) {
+	reader, err := l.Reader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	answers, err := l.Server.solving.Query(ctx, reader, query.Body)
+	if err != nil {
+		return nil, err
+	}
+	trace.SpanFromContext(ctx).SetAttributes(attribute.Int("tenet.answers", answers.Len()), attribute.Int("tenet.steps", answers.Work().Steps))
+	return answers, nil
+}

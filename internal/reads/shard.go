@@ -1,0 +1,116 @@
+package reads
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// Versions is a shard, now or at some past moment, as reads see it.
+type Versions interface {
+	// Version returns the one that a read with these options sees.
+	Version(ctx context.Context, options transport.ReadOptions) (Version, error)
+	// Resume returns the one that a cursor names, or [Expired] if that has been out of date for longer than cursors last.
+	Resume(ctx context.Context, revision uint64) (Version, error)
+}
+
+// Version is a shard's value at a revision.
+type Version struct {
+	Value    *engine.Value
+	Revision uint64
+	// Secret is the same on all the replicas of one shard, differs once that is founded anew, and is known to no client.
+	Secret string
+	// Describe, if it is set, fills in what the store knows of premises, such as when they expire.
+	Describe func([]transport.StatedPremise) error
+}
+
+// Shard is the Source of a shard's reads. Its methods are handlers for rpc.Handle.
+type Shard struct {
+	Server   *Server
+	Versions Versions
+}
+
+// Listen serves every kind of read, and gives each subscription to keep.
+func (s Shard) Listen(server *rpc.Server, route func(verb string) rpc.Route, keep func(*nats.Subscription, error)) {
+	keep(rpc.Handle(server, route(transport.VerbQuery), s.Query))
+	keep(rpc.Handle(server, route(transport.VerbWhy), s.Why))
+	keep(rpc.Handle(server, route(transport.VerbClashes), s.Clashes))
+	keep(rpc.Handle(server, route(transport.VerbResolve), s.Resolve))
+	keep(rpc.Handle(server, route(transport.VerbPremises), s.Premises))
+	keep(rpc.Handle(server, route(transport.VerbProfile), s.Profile))
+}
+
+// stated is the Beliefs of one context of a Version.
+type stated struct {
+	Local
+	Version
+}
+
+// Snapshot implements Source.
+func (s Shard) Snapshot(ctx context.Context, want Want) (Snapshot, error) {
+	var v Version
+	var err error
+	if want.Resume == nil {
+		v, err = s.Versions.Version(ctx, want.ReadOptions)
+	} else {
+		v, err = s.Versions.Resume(ctx, want.Resume.Revision)
+	}
+	if err != nil {
+		return Snapshot{}, err
+	}
+	beliefs := Local{
+		Server: s.Server, Key: fmt.Sprint(v.Secret, "@", v.Revision, " ", contextOrUniverse(want.Context)),
+		Reader:      func(context.Context) (*engine.Reader, error) { return v.Value.Reader(want.Context) },
+		Warnings:    func(sentences ...sentence.Expr) []engine.Warning { return v.Value.Warnings(want.Context, sentences...) },
+		AllContexts: func(context.Context) (engine.Report, error) { return v.Value.Clashes() },
+	}
+	return Snapshot{Mark: Mark{Revision: v.Revision}, Secret: v.Secret, Beliefs: stated{beliefs, v}}, nil
+}
+
+// Query answers with a transport.QueryReply.
+func (s Shard) Query(ctx context.Context, _ string, req *transport.QueryRequest) (json.RawMessage, error) {
+	return s.Server.Query(ctx, s, &transport.ComposedQueryRequest{QueryRequest: *req})
+}
+
+// Why answers with a transport.WhyReply.
+func (s Shard) Why(ctx context.Context, _ string, req *transport.WhyRequest) (json.RawMessage, error) {
+	return s.Server.Why(ctx, s, &transport.ComposedWhyRequest{WhyRequest: *req})
+}
+
+// Clashes answers with a transport.ClashesReply.
+func (s Shard) Clashes(ctx context.Context, _ string, req *transport.ClashesRequest) (json.RawMessage, error) {
+	return s.Server.Clashes(ctx, s, &transport.ComposedClashesRequest{ClashesRequest: *req})
+}
+
+// Resolve answers with a transport.ResolveReply.
+func (s Shard) Resolve(ctx context.Context, _ string, req *transport.ResolveRequest) (json.RawMessage, error) {
+	return s.Server.Resolve(ctx, s, &transport.ComposedResolveRequest{ResolveRequest: *req})
+}
+
+// Profile says which rules and predicates cost a context the most.
+func (s Shard) Profile(ctx context.Context, _ string, req *transport.ProfileRequest) (*transport.ProfileReply, error) {
+	const defaultTop = 10
+	if req.Top < 0 || req.Top > defaultPage {
+		return nil, overLimit("top must be from 1 to %d", defaultPage)
+	}
+	v, err := s.Versions.Version(ctx, req.ReadOptions)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := v.Value.Reader(req.Context)
+	if err != nil {
+		return nil, err
+	}
+	return &transport.ProfileReply{
+		Profile: reader.Profile(cmp.Or(req.Top, defaultTop)), Facts: reader.Size(), Revision: v.Revision,
+		Uses: first(v.Value.Predicates(), defaultPage), Contexts: first(v.Value.Contexts(), defaultPage),
+	}, nil
+}
