@@ -39,6 +39,12 @@ func call[Reply any](ctx context.Context, to service, subject string, request an
 	if err != nil {
 		return none, transport.Errorf(transport.CodeMalformed, "encode the request: %w", err)
 	}
+	return repeat[Reply](ctx, to, subject, body)
+}
+
+// repeat is call for a request that is already encoded.
+func repeat[Reply any](ctx context.Context, to service, subject string, body []byte) (Reply, error) {
+	var none Reply
 	ctx, cancel := to.client.bounded(ctx)
 	defer cancel()
 
