@@ -1,9 +1,10 @@
-# Prometheus alert rules for tenet. docs/operations.md has the recovery procedures.
+# Prometheus alert rules for tenet. docs/recovery.md has the procedures, and alerts_test.yaml their tests.
 groups:
   - name: tenet
     rules:
       - alert: TenetShardHasNoLeader
-        expr: max by (namespace, shard) (tenet_shard_leader) == 0
+        # With every replica down there is no series, so it asks which shards there were in the last day.
+        expr: max by (namespace, shard) (max_over_time(tenet_shard_leader[1d])) unless max by (namespace, shard) (tenet_shard_leader) == 1
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -38,7 +39,11 @@ groups:
         annotations:
           summary: Requests for {{ $labels.operation }} are being turned away. Batch the writes, or split the shard.
       - alert: TenetInternalErrors
-        expr: sum by (namespace, operation) (increase(tenet_request_duration_seconds_count{code="internal"}[10m])) > 0
+        # A series begins with its first error, which is no increase.
+        expr: |
+          sum by (namespace, operation) (increase(tenet_request_duration_seconds_count{code="internal"}[10m])) > 0
+          or sum by (namespace, operation) (tenet_request_duration_seconds_count{code="internal"}
+            unless last_over_time(tenet_request_duration_seconds_count{code="internal"}[1h] offset 10m)) > 0
         labels: {severity: warning}
         annotations:
           summary: Requests for {{ $labels.operation }} fail inside tenet. The log has the cause.

@@ -5,9 +5,11 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -29,19 +31,26 @@ type Options struct {
 	Profile string
 	// LogLevel is debug, info, warn or error. LogFormat is text or json.
 	LogLevel, LogFormat string
+	// Log is where the log goes. The default is standard error.
+	Log io.Writer
 }
 
 // AddFlags declares a flag for each option.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.HTTP, "http", "", "serve /healthz, /readyz and /metrics at `HOST:PORT`")
-	flags.StringVar(&o.Profile, "pprof", "", "serve Go profiles at `[HOST:]PORT`, on loopback unless a host is given")
+	o.AddListenFlags(flags)
 	flags.StringVar(&o.LogLevel, "log-level", "info", "least `level` to log: debug, info, warn or error")
 	flags.StringVar(&o.LogFormat, "log-format", "text", "log `format`: text or json")
 }
 
+// AddListenFlags declares --http and --pprof alone.
+func (o *Options) AddListenFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.HTTP, "http", "", "serve /healthz, /readyz and /metrics at `HOST:PORT`")
+	flags.StringVar(&o.Profile, "pprof", "", "serve Go profiles at `[HOST:]PORT`, on loopback unless a host is given")
+}
+
 // Process is the telemetry of a running program.
 type Process struct {
-	// Logger writes to standard error. Its Context methods add trace ids.
+	// Logger's Context methods add trace ids.
 	Logger *slog.Logger
 
 	addr  string
@@ -51,7 +60,7 @@ type Process struct {
 
 // Start sets OpenTelemetry's global providers and starts listening. The process is not ready until SetReady.
 func Start(ctx context.Context, service string, o Options) (*Process, error) {
-	logger, err := newLogger(os.Stderr, o.LogLevel, o.LogFormat)
+	logger, err := newLogger(cmp.Or[io.Writer](o.Log, os.Stderr), o.LogLevel, o.LogFormat)
 	if err != nil {
 		return nil, err
 	}
@@ -66,12 +75,10 @@ func Start(ctx context.Context, service string, o Options) (*Process, error) {
 }
 
 func (p *Process) start(ctx context.Context, service string, o Options) error {
-	identity, err := describe(ctx, service)
-	if err != nil {
-		return err
-	}
+	// A platform often sets these variables for every pod, so one that does not suit tenet must not stop it.
+	identity := p.describe(ctx, service)
 	if err := p.startTracing(ctx, identity); err != nil {
-		return err
+		p.Logger.Error("no traces will be sent", "error", err)
 	}
 	if o.HTTP != "" {
 		metrics, err := p.startMetrics(identity)

@@ -67,6 +67,25 @@ func TestTracesAreSentOnlyWhenAsked(t *testing.T) {
 	}
 }
 
+func TestBadTelemetrySettingsAreLoggedAndStopNothing(t *testing.T) {
+	t.Setenv("OTEL_RESOURCE_ATTRIBUTES", "team=platform,oops")
+	t.Setenv("OTEL_TRACES_EXPORTER", "zipkin")
+	var log bytes.Buffer
+	p, err := Start(t.Context(), "test", Options{Log: &log})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	for _, want := range []string{"OTEL_RESOURCE_ATTRIBUTES", "OTEL_TRACES_EXPORTER"} {
+		if !strings.Contains(log.String(), want) {
+			t.Errorf("the log does not name %s:\n%s", want, &log)
+		}
+	}
+	if identity := p.describe(t.Context(), "test").String(); !strings.Contains(identity, "team=platform") || !strings.Contains(identity, "service.name=test") {
+		t.Errorf("the good attributes were lost: %s", identity)
+	}
+}
+
 func TestProfilesAreOnLoopbackUnlessAHostIsGiven(t *testing.T) {
 	for addr, want := range map[string]string{"6060": "127.0.0.1:6060", ":6060": "127.0.0.1:6060", "[::]:6060": "[::]:6060"} {
 		if got := loopbackByDefault(addr); got != want {

@@ -26,13 +26,13 @@ func TraceSentences() bool { return enabled("TENET_TRACE_SENTENCES") }
 func enabled(variable string) bool { return strings.EqualFold(os.Getenv(variable), "true") }
 
 // describe names the process. OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES come last, and so win.
-func describe(ctx context.Context, service string) (*resource.Resource, error) {
+func (p *Process) describe(ctx context.Context, service string) *resource.Resource {
 	identity, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", service)), resource.WithHost(), resource.WithFromEnv())
 	if err != nil {
-		return nil, fmt.Errorf("read OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		p.Logger.Warn("part of OTEL_RESOURCE_ATTRIBUTES is ignored: write it as key=value,key=value", "error", err)
 	}
-	return identity, nil
+	return identity
 }
 
 // wantsTraces reads the settings that the SDK leaves to the program.

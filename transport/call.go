@@ -12,6 +12,10 @@ import (
 
 const defaultTimeout = 30 * time.Second
 
+// MaxSubjectBytes leaves room for an inbox in the 4,096 bytes of a protocol line.
+// NATS closes the connection of a client that sends a longer line.
+const MaxSubjectBytes = 3800
+
 // Call sends a request and reads its reply. A request of type []byte goes as it is.
 // Without a deadline in ctx it waits 30 seconds. Every error is an *Error.
 //
@@ -35,6 +39,9 @@ func Call[Reply any](ctx context.Context, nc *nats.Conn, subject string, request
 
 // Exchange is Call for a message that is already encoded. It does not read the reply's body.
 func Exchange(ctx context.Context, nc *nats.Conn, request *nats.Msg) (*nats.Msg, error) {
+	if len(request.Subject) > MaxSubjectBytes {
+		return nil, Errorf(CodeLimit, "the subject is %d bytes long and the limit is %d: shorten the names in it", len(request.Subject), MaxSubjectBytes)
+	}
 	if _, ok := ctx.Deadline(); !ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, defaultTimeout)

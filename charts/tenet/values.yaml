@@ -45,16 +45,22 @@ nats:
   streamReplicas: 3
 
   image: nats:2.15.3
+  # Runs beside each server, and has it read a renewed certificate.
+  reloaderImage: natsio/nats-server-config-reloader:0.23.0
   replicas: 3
+  # JetStream may use nine tenths of it.
   storage:
     size: 10Gi
     className: ""
+  # The size of the disks once you have grown their claims, since `storage` cannot change.
+  grownSize: ""
   resources:
     requests: {cpu: 100m, memory: 1Gi}
     limits: {memory: 1Gi}
   nodeSelector: {}
   tolerations: []
   # Users beside `tenet` (the services) and `operator`: each has a `name` and NATS `permissions`.
+  # With no `subscribe` list a user hears only _INBOX_NAME.>, and with no `publish` list it publishes nothing.
   users: []
   # A Secret with each user's password under the user's name. By default the chart makes one.
   passwordSecret: ""

@@ -60,6 +60,7 @@ type Cluster struct {
 	shards      map[string]bool
 	coordinated bool
 	closers     []func() error // in the order of starting
+	checks      []func() error
 }
 
 // Start returns once every shard is serving.
@@ -213,7 +214,7 @@ func (c *Cluster) AddShard(ctx context.Context, name string) error {
 	if err := s.WaitReady(ctx); err != nil {
 		return fmt.Errorf("start shard %s: %w", name, err)
 	}
-	c.shards[name] = true
+	c.shards[name], c.checks = true, append(c.checks, s.Ready)
 	go func() {
 		if <-s.Done(); s.Err() != nil {
 			select {
@@ -244,7 +245,7 @@ func (c *Cluster) Coordinate(ctx context.Context) error {
 		started.Close()
 		return nil
 	})
-	c.coordinated = true
+	c.coordinated, c.checks = true, append(c.checks, started.Ready)
 	return conn.Flush()
 }
 
@@ -259,6 +260,16 @@ func (c *Cluster) Shards() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Sorted(maps.Keys(c.shards))
+}
+
+// Ready returns why some part of the cluster cannot serve, or nil.
+func (c *Cluster) Ready() (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, check := range c.checks {
+		err = errors.Join(err, check())
+	}
+	return err
 }
 
 // Failed delivers the error of a shard that stopped by itself.

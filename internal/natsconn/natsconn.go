@@ -111,20 +111,29 @@ func (o Options) identity() ([]nats.Option, error) {
 		options = append(options, option)
 	}
 	if o.PasswordFile != "" {
-		password, err := readSecret("--password-file", o.PasswordFile)
+		password, err := renewable("--password-file", o.PasswordFile)
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, nats.UserInfo(o.User, password))
+		options = append(options, nats.UserInfoHandler(func() (string, string) { return o.User, password() }))
 	}
 	if o.TokenFile != "" {
-		token, err := readSecret("--token-file", o.TokenFile)
+		token, err := renewable("--token-file", o.TokenFile)
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, nats.Token(token))
+		options = append(options, nats.TokenHandler(token))
 	}
 	return options, nil
+}
+
+// renewable reads a secret again for each connection, as nats.go does certificates and credentials.
+func renewable(flag, path string) (func() string, error) {
+	first, err := readSecret(flag, path)
+	return func() string {
+		now, _ := readSecret(flag, path) // It may be half written.
+		return cmp.Or(now, first)
+	}, err
 }
 
 func readSecret(flag, path string) (string, error) {

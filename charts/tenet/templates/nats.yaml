@@ -59,6 +59,8 @@ spec:
       {{- include "tenet.pod" $this | nindent 6 }}
       {{- include "tenet.antiAffinity" $this | nindent 6 }}
       terminationGracePeriodSeconds: 60
+      # So that the reloader can signal NATS.
+      shareProcessNamespace: true
       containers:
         - name: nats
           image: {{ quote $nats.image }}
@@ -98,7 +100,25 @@ spec:
             - {name: data, mountPath: /var/lib/nats}
             - {name: config, mountPath: /etc/nats/config, readOnly: true}
             - {name: tls, mountPath: /etc/nats/tls, readOnly: true}
+            - {name: pid, mountPath: /var/run/nats}
+        # NATS reads a renewed certificate only when it is signalled.
+        - name: reloader
+          image: {{ quote $nats.reloaderImage }}
+          args:
+            - -pid=/var/run/nats/nats.pid
+            - -config=/etc/nats/config/nats.conf
+            - -config=/etc/nats/tls/tls.crt
+            - -config=/etc/nats/tls/tls.key
+            - -config=/etc/nats/tls/ca.crt
+          {{- include "tenet.confined" . | nindent 10 }}
+          resources: {requests: {cpu: 5m, memory: 16Mi}, limits: {memory: 64Mi}}
+          volumeMounts:
+            - {name: config, mountPath: /etc/nats/config, readOnly: true}
+            - {name: tls, mountPath: /etc/nats/tls, readOnly: true}
+            - {name: pid, mountPath: /var/run/nats, readOnly: true}
       volumes:
+        - name: pid
+          emptyDir: {}
         - name: config
           configMap: {name: {{ $name }}}
         - name: tls
