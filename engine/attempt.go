@@ -10,6 +10,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -45,7 +46,7 @@ func (a attempt) stopped() (Reason, *Cause) {
 		return Excepted, &Cause{Message: message, Rule: written, Guard: a.failed, Matched: a.blockers}
 	case !a.fires():
 	case a.hidden:
-		except := sentence.Literal("except", written)
+		except := sentence.Literal(vocab.Except, written)
 		return Excepted, &Cause{Message: fmt.Sprintf("a rule would conclude it, but %s hides that rule", except), Rule: written, Guard: except}
 	case a.rule.Mode == form.Inert:
 		return Inert, &Cause{Message: "only an inert rule would conclude it", Rule: written}

@@ -9,6 +9,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/model"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -121,7 +122,7 @@ func (w *proofWriter) stated(step *Step, c *claim) {
 			_, grounds := w.model.Class(term)
 			merged, step.From = append(merged, term), append(step.From, len(w.steps))
 			w.steps = append(w.steps, Step{
-				Sentence: sentence.Literal("sameAs", e, w.Dict.Expr(w.Representative(term))), Strength: Monotonic, By: ByMerge, Checks: grounds,
+				Sentence: sentence.Literal(vocab.SameAs, e, w.Dict.Expr(w.Representative(term))), Strength: Monotonic, By: ByMerge, Checks: grounds,
 			})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -134,6 +135,6 @@ func (q *question) proveGenerated(rule *form.Rule) []Step {
 }
 
 func hiddenBy(s sentence.Expr) (Reason, *Cause) {
-	except := sentence.Literal("except", s)
+	except := sentence.Literal(vocab.Except, s)
 	return Excepted, &Cause{Message: fmt.Sprintf("%s hides it", except), Guard: except}
 }

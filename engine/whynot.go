@@ -7,6 +7,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -60,7 +61,7 @@ func spellAll(list []sentence.Expr) string {
 	if len(list) == 1 {
 		return list[0].String()
 	}
-	return sentence.Literal("and", list...).String()
+	return sentence.Literal(vocab.And, list...).String()
 }
 
 // undercut finds the facts that stop a default claim from being carried to this tuple.

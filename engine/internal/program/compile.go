@@ -9,6 +9,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -139,7 +140,7 @@ func (h Conclusion) OnRoster(v Vocabulary, goals []*form.Goal) (restricted, void
 	if h.Spelling == 0 || !h.onRoster(v, h.Head) {
 		return false, false
 	}
-	return true, !h.firm(v, goals) || form.PremisesOnly(v.Dict.Text(h.Shape(v, h.Head).Predicate))
+	return true, !h.firm(v, goals) || vocab.PremisesOnly.Has(v.Dict.Text(h.Shape(v, h.Head).Predicate))
 }
 
 func (in *Instance) onRoster(v Vocabulary, l *form.Literal) bool {

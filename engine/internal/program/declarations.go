@@ -9,12 +9,13 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 var (
 	varA, varB, varC = sentence.Var("a"), sentence.Var("b"), sentence.Var("c")
-	wholeKinds       = []string{"covering", "separating", "partition"}
+	wholeKinds       = vocab.Wholes.Names()
 )
 
 func literal(predicate sentence.Expr, args ...sentence.Expr) form.Literal {
@@ -46,22 +47,22 @@ func (c *compiler) derive(head form.Literal, goals ...form.Literal) *Instance {
 		written = append(written, goal.Expr())
 		body.Goals = append(body.Goals, form.Goal{Literal: goal, Written: goal.Expr()})
 	}
-	body.Written = sentence.Literal("and", written...)
-	in := &Instance{Rule: &form.Rule{Body: body, Heads: []form.Literal{head}, Written: sentence.Literal("implies", body.Written, head.Expr())}}
+	body.Written = sentence.Literal(vocab.And, written...)
+	in := &Instance{Rule: &form.Rule{Body: body, Heads: []form.Literal{head}, Written: sentence.Literal(vocab.Implies, body.Written, head.Expr())}}
 	c.instantiate(in, 0)
 	return in
 }
 
 // declarations files the rules of those that derive.
 func (c *compiler) declarations() {
-	for _, d := range c.declared("transitive", 1) {
+	for _, d := range c.declared(vocab.Transitive, 1) {
 		p := d.Args[0]
 		c.derive(literal(p, varA, varC), d, literal(p, varA, varB), literal(p, varB, varC))
 	}
-	for _, d := range c.declared("symmetric", 1) {
+	for _, d := range c.declared(vocab.Symmetric, 1) {
 		c.turn(d, d.Args[0], d.Args[0])
 	}
-	for _, d := range c.declared("inverse", 2) {
+	for _, d := range c.declared(vocab.Inverse, 2) {
 		c.turn(d, d.Args[0], d.Args[1])
 		c.turn(d, d.Args[1], d.Args[0])
 	}
@@ -69,22 +70,22 @@ func (c *compiler) declarations() {
 		for _, width := range c.widths(sentence.Symbol(name)) {
 			args := positions(width)
 			for _, part := range args[min(1, width):] {
-				c.derive(builtin("genl", part, args[0]), builtin(name, args...))
+				c.derive(builtin(vocab.Genl, part, args[0]), builtin(name, args...))
 			}
 		}
 	}
 	c.argumentTypes()
-	for _, name := range [...]string{"injection", "surjection", "bijection"} {
+	for _, name := range [...]string{vocab.Injection, vocab.Surjection, vocab.Bijection} {
 		if !c.inUse(builtin(name, varA)) {
 			continue
 		}
-		c.derive(builtin("functional", varA), builtin(name, varA))
-		if name != "surjection" {
-			c.derive(builtin("functionalInArg", varA, sentence.Int(1)), builtin(name, varA))
+		c.derive(builtin(vocab.Functional, varA), builtin(name, varA))
+		if name != vocab.Surjection {
+			c.derive(builtin(vocab.FunctionalInArg, varA, sentence.Int(1)), builtin(name, varA))
 		}
 	}
-	if exception := builtin("siblingDisjointException", varA, varB); c.inUse(exception) {
-		c.derive(builtin("orthogonal", varA, varB), exception)
+	if exception := builtin(vocab.SiblingDisjointException, varA, varB); c.inUse(exception) {
+		c.derive(builtin(vocab.Orthogonal, varA, varB), exception)
 	}
 }
 
@@ -112,17 +113,17 @@ func (c *compiler) argumentTypes() {
 			}
 		}
 	}
-	for _, d := range c.declared("arg", 3) {
+	for _, d := range c.declared(vocab.Arg, 3) {
 		at(d, func(args, x []sentence.Expr) {
 			c.derive(literal(d.Args[2], x[0]), d, literal(d.Args[0], args...)).symbol = x[0].Text()
 		}, 1)
 	}
-	for _, d := range c.declared("genlArg", 3) {
+	for _, d := range c.declared(vocab.GenlArg, 3) {
 		at(d, func(args, x []sentence.Expr) {
-			c.derive(builtin("genl", x[0], d.Args[2]), d, literal(d.Args[0], args...)).symbol = x[0].Text()
+			c.derive(builtin(vocab.Genl, x[0], d.Args[2]), d, literal(d.Args[0], args...)).symbol = x[0].Text()
 		}, 1)
 	}
-	for _, d := range c.declared("interArg", 5) {
+	for _, d := range c.declared(vocab.InterArg, 5) {
 		at(d, func(args, x []sentence.Expr) {
 			c.derive(literal(d.Args[4], x[1]), d, literal(d.Args[0], args...), literal(d.Args[2], x[0])).symbol = x[1].Text()
 		}, 1, 3)

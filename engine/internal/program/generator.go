@@ -8,6 +8,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -92,7 +93,7 @@ func (c *compiler) predicateChoices(g *Generation, fixed map[string]intern.Term)
 	distinct.Distinct(new(table.Scratch))
 	var choices []map[string]intern.Term
 	for values := range distinct.All() {
-		if slices.ContainsFunc(values, func(t intern.Term) bool { return !c.Dict.IsSymbol(t) || form.Reserved(c.Dict.Text(t)) }) {
+		if slices.ContainsFunc(values, func(t intern.Term) bool { return !c.Dict.IsSymbol(t) || vocab.Reserved(c.Dict.Text(t)) }) {
 			continue
 		}
 		choice := map[string]intern.Term{}

@@ -8,6 +8,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // maxInheritedWidth keeps a claim and its destination within the columns that can be indexed.
@@ -22,7 +23,7 @@ type carrier struct {
 
 func (c *compiler) carriers() []carrier {
 	var found []carrier
-	for _, d := range append(c.declared("transitiveInArg", 3), c.declared("transitiveInArgInverse", 3)...) {
+	for _, d := range append(c.declared(vocab.TransitiveInArg, 3), c.declared(vocab.TransitiveInArgInverse, 3)...) {
 		position, ok := nogood.Count(c.Terms, c.Terms.Term(d.Args[1]))
 		for _, width := range c.widths(d.Args[0]) {
 			if ok && position >= 1 && position <= width && width <= maxInheritedWidth {
@@ -95,7 +96,7 @@ func (c *compiler) opposed(shape intern.Shape, opposed intern.Relation) {
 	for _, feed := range c.feeds(denied, intern.Fact) {
 		c.startFrom(opposed, feed, shape.Width)
 	}
-	asymmetric := c.Dict.Relation(intern.Shape{Predicate: c.Dict.Symbol("asymmetric"), Width: 1})
+	asymmetric := c.Dict.Relation(intern.Shape{Predicate: c.Dict.Symbol(vocab.Asymmetric), Width: 1})
 	for mark := range c.shaping(asymmetric).Prefixed() {
 		c.list(mark[0])
 		if shape.Width != 2 || !c.taxonomy.Under(shape.Predicate, mark[0]) {
@@ -132,13 +133,13 @@ func (c *compiler) link(clause *join.Clause, k carrier, from, to join.Slot) []*j
 		}
 		return &join.Goal{Sources: c.route(c.Shape(&l), false), Args: args, Form: &form.Goal{Literal: l}}
 	}
-	if k.declaration.Predicate.Text() == "transitiveInArgInverse" {
+	if k.declaration.Predicate.Text() == vocab.TransitiveInArgInverse {
 		from, to = to, from
 	}
 	r := k.declaration.Args[2]
 	goals := []*join.Goal{goal(k.declaration), goal(literal(r, varA, varB), from, to)}
-	if r.Text() != "genl" {
-		goals = append(goals, goal(builtin("transitive", r)))
+	if r.Text() != vocab.Genl {
+		goals = append(goals, goal(builtin(vocab.Transitive, r)))
 	}
 	return goals
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // inputs records what a program was compiled from, so that it is compiled again only when that changes.
@@ -46,7 +47,7 @@ func (c *compiler) shadowOf(relation intern.Relation) intern.Relation {
 func (c *compiler) exposed(predicate intern.Term) bool {
 	if c.marks == nil {
 		for _, relation := range c.host.Builtins() {
-			if shape := c.Dict.Shape(relation); !shape.Denied && nogood.IsMark(c.Dict.Text(shape.Predicate)) {
+			if shape := c.Dict.Shape(relation); !shape.Denied && vocab.Marks.Has(c.Dict.Text(shape.Predicate)) {
 				c.marks = append(c.marks, c.shadowOf(relation))
 			}
 		}

@@ -5,10 +5,11 @@ import (
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // Merges reports whether a predicate's facts merge their two symbols.
-func Merges(name string) bool { return name == "sameAs" || name == "equals" || name == "rewriteOf" }
+func Merges(name string) bool { return vocab.Equalities.Has(name) }
 
 // findMergeInputs looks for ways in which one merge could take away the support of
 // another: a test that tells symbols apart, an except, or a derived preference.
@@ -17,12 +18,12 @@ func (c *compiler) findMergeInputs() {
 	delicate := false
 	for _, relation := range c.host.Builtins() {
 		switch shape := c.Dict.Shape(relation); c.Dict.Text(shape.Predicate) {
-		case "sameAs", "equals", "rewriteOf":
+		case vocab.SameAs, vocab.Equals, vocab.RewriteOf:
 			if n := c.nodes[relation]; n != nil && len(n.Clauses) > 0 {
 				sources = append(sources, relation)
-				delicate = delicate || c.Dict.Text(shape.Predicate) == "rewriteOf"
+				delicate = delicate || c.Dict.Text(shape.Predicate) == vocab.RewriteOf
 			}
-		case "functional", "functionalInArg", "anti_symmetric":
+		case vocab.Functional, vocab.FunctionalInArg, vocab.AntiSymmetric:
 			for mark := range c.shaping(relation).Prefixed() {
 				if len(mark) == 0 {
 					break

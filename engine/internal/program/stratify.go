@@ -4,11 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // verdict stands in the dependency graph for every defeat: grounds lead to it, and it leads to what can lose.
@@ -49,21 +49,21 @@ func (c *compiler) grounds() (grounds []intern.Relation, metatypes bool) {
 	for _, relation := range c.host.Builtins() {
 		shape := c.Dict.Shape(relation)
 		name := c.Dict.Text(shape.Predicate)
-		if shape.Denied || !nogood.IsMark(name) && !form.Roster(name) {
+		if shape.Denied || !vocab.Marks.Has(name) && !vocab.Roster.Has(name) {
 			continue
 		}
 		grounds = append(grounds, relation)
 		if slices.Contains(wholeKinds, name) {
 			grounds = append(grounds, c.Dict.Relation(intern.Shape{Kind: intern.Part, Predicate: shape.Predicate, Width: shape.Width + 1}))
 		}
-		if shape.Width != 1 || name != "disjoint_metatype" && name != nogood.Forced {
+		if shape.Width != 1 || name != vocab.DisjointMetatype && name != vocab.Forced {
 			continue
 		}
-		metatypes = metatypes || name == "disjoint_metatype"
+		metatypes = metatypes || name == vocab.DisjointMetatype
 		for tuple := range c.shaping(relation).Prefixed() {
 			c.list(tuple[0])
 			for _, below := range c.taxonomy.Below(tuple[0]) {
-				if name == nogood.Forced && below != tuple[0] {
+				if name == vocab.Forced && below != tuple[0] {
 					break
 				}
 				grounds = append(grounds, slices.DeleteFunc(slices.Clone(c.Dict.FactsOf(below)), func(r intern.Relation) bool {

@@ -5,11 +5,12 @@ import (
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // Transitivity reports whether in is the rule of a transitive declaration.
 func (in *Instance) Transitivity() bool {
-	return in != nil && in.Spelling == 0 && in.Rule.Body.Goals[0].Literal.Predicate.Text() == "transitive"
+	return in != nil && in.Spelling == 0 && in.Rule.Body.Goals[0].Literal.Predicate.Text() == vocab.Transitive
 }
 
 // edges makes the rule of a transitive predicate run as edge × closure. That

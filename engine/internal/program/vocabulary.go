@@ -8,6 +8,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -36,7 +37,7 @@ func (v Vocabulary) Predicate(term intern.Term) intern.Term {
 	return representative
 }
 
-func special(name string) bool { return form.Builtin(name) || form.Reserved(name) }
+func special(name string) bool { return vocab.Builtin(name) || vocab.Reserved(name) }
 
 // Term numbers a term under its representative.
 func (v Vocabulary) Term(e sentence.Expr) intern.Term { return v.Representative(v.Terms.Term(e)) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -73,7 +74,7 @@ func (eq *equality) rewrite(e sentence.Expr) sentence.Expr {
 	}
 	items := slices.Clone(e.Items())
 	for i, item := range items {
-		if i > 0 || (!form.Builtin(head) && !form.Reserved(head)) {
+		if i > 0 || (!vocab.Builtin(head) && !vocab.Reserved(head)) {
 			items[i] = eq.rewrite(item)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // reader is the premises that one context sees, under its representatives and without what is hidden.
@@ -59,7 +60,7 @@ func (r *reader) hidden(identity string, depth int) bool {
 	return r.excepts[except{identity, depth + 1}] && !r.hidden(identity, depth+1)
 }
 
-func (r *reader) onRoster(a atom) bool { return form.Roster(a.predicate) || r.roster[a.predicate] }
+func (r *reader) onRoster(a atom) bool { return vocab.Roster.Has(a.predicate) || r.roster[a.predicate] }
 
 func (r *reader) firm(a atom) bool {
 	return r.monotonic.facts.has(a) || (r.onRoster(a) && !a.denied)

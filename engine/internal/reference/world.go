@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -175,7 +176,7 @@ func (w *world) fire(mode form.Mode) {
 			}
 			for _, head := range rule.Heads {
 				a := nodeOf(head).of(found.fill(head.Args)...)
-				if !a.denied && w.onRoster(a) && (!trusted || form.PremisesOnly(a.predicate)) {
+				if !a.denied && w.onRoster(a) && (!trusted || vocab.PremisesOnly.Has(a.predicate)) {
 					w.void.add(a)
 				} else {
 					w.support(a)
