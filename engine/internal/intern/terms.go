@@ -6,6 +6,7 @@ package intern
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -23,6 +24,7 @@ type Terms struct {
 	texts   texts
 	first   Term
 	parent  *Terms
+	bytes   atomic.Int64
 }
 
 // Scratch returns a layer over t for one read, so that asking about new terms leaves nothing behind.
@@ -34,6 +36,12 @@ func (t *Terms) Len() int {
 	defer t.mu.RUnlock()
 	return len(t.texts.spans)
 }
+
+// termOverhead is about what a term takes beside its text: a span and some slots, with their room to grow.
+const termOverhead = 40
+
+// Bytes is about the memory of the layer's own terms.
+func (t *Terms) Bytes() int64 { return t.bytes.Load() }
 
 // Find returns the number of a term, or 0 if it has none.
 func (t *Terms) Find(e sentence.Expr) Term { return t.find(hashOf(e.Text()), e.Kind(), e.Text()) }
@@ -71,6 +79,7 @@ func (t *Terms) number(kind sentence.Kind, text string) Term {
 		return term
 	}
 	t.texts.add(text, kind)
+	t.bytes.Add(int64(len(text)) + termOverhead)
 	place := uint32(len(t.texts.spans))
 	t.numbers.add(hash, place)
 	return t.first + place

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/meter"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 	"github.com/tenet-kb/tenet/engine/internal/tree"
 )
@@ -30,8 +31,14 @@ type Runner struct {
 	Lenient      bool
 	Incomparable *Goal
 
-	clause *Clause
-	frames []frame
+	// Meter, if set, is charged for the steps of Task, against Account. With no Account they are never fruitless.
+	Meter   *meter.Meter
+	Task    meter.Task
+	Account *meter.Account
+
+	clause    *Clause
+	frames    []frame
+	paid, due int // the Steps that the meter has been told of, and those at which to tell it again
 }
 
 // frame is what a goal keeps between its runs.
@@ -60,6 +67,9 @@ func (r *Runner) Run(entry *Entry, tuple []intern.Term, label table.Label) bool 
 	label = max(label, r.clause.Cap)
 	if !unify(r.Values, plan.unify, tuple) || !r.admits(label) {
 		return true
+	}
+	if r.Steps < r.paid { // the caller has begun a new count
+		r.paid, r.due = 0, 0
 	}
 	return r.run(plan.first, label)
 }
@@ -99,6 +109,9 @@ func unify(values []intern.Term, columns []column, row []uint32) bool {
 }
 
 func (r *Runner) run(s *step, label table.Label) bool {
+	if r.Steps >= r.due {
+		r.pay()
+	}
 	switch len(s.choices) {
 	case 0:
 		return r.Emit(label + 1)
@@ -152,7 +165,7 @@ func (r *Runner) estimate(c *choice) int {
 	total := 0
 	for _, source := range c.goal.Sources {
 		r.Steps++
-		rows := r.Facts.Get(source.Relation).Index(c.columns)
+		rows := r.index(source.Relation, c.columns)
 		f.first = f.cursor.Seek(rows, f.key)
 		n := len(f.first) / (len(c.goal.Args) + 1)
 		if n > 0 && !f.cursor.Done(f.key) {
@@ -177,7 +190,7 @@ func (r *Runner) match(c *choice, label table.Label, sought bool) bool {
 		run := f.first
 		if !sought {
 			r.Steps++
-			rows := r.Facts.Get(source.Relation).Index(c.columns)
+			rows := r.index(source.Relation, c.columns)
 			if len(c.rest) == 0 {
 				if found, ok := f.cursor.Find(rows, f.key); ok && r.admits(found) && !r.run(c.then(), max(capped, found)) {
 					return false
@@ -210,6 +223,9 @@ func (r *Runner) scan(c *choice, run []uint32, label table.Label) bool {
 		} else if !r.run(next, found) {
 			return false
 		}
+	}
+	if r.Steps >= r.due {
+		r.pay()
 	}
 	return r.Steps <= r.Budget
 }

@@ -34,7 +34,7 @@ type linkSummary struct {
 func (m *Model) Encode(out *gob.Encoder) error {
 	head := summary{
 		Facts: m.Facts, Rows: m.Rows, Conflicted: m.Conflicted, Builtins: m.builtins, Program: m.Program.Outline(),
-		Marked: m.marked, Apart: m.apart, Denials: m.denials, Open: m.open, Tense: m.tense,
+		Marked: m.Marked, Apart: m.Apart, Denials: m.Denials, Open: m.Open, Tense: m.Tense,
 	}
 	m.links.Root().Walk(func(_ []byte, l *link) bool {
 		head.Links = append(head.Links, linkSummary{l.a, l.b, l.relation, l.derived, l.grounds, l.witnesses})
@@ -70,7 +70,7 @@ func Decode(in *gob.Decoder, limit int) (*Model, error) {
 	}
 	m := Empty(dict, limit)
 	m.Facts, m.Rows, m.Conflicted, m.builtins = head.Facts, head.Rows, head.Conflicted, head.Builtins
-	m.marked, m.apart, m.denials, m.open, m.tense = head.Marked, head.Apart, head.Denials, head.Open, head.Tense
+	m.Marked, m.Apart, m.Denials, m.Open, m.Tense = head.Marked, head.Apart, head.Denials, head.Open, head.Tense
 	for _, saved := range head.Links {
 		l := &link{saved.A, saved.B, saved.Relation, saved.Derived, saved.Grounds, saved.Witnesses}
 		forth, _ := l.rows()
@@ -86,9 +86,12 @@ func Decode(in *gob.Decoder, limit int) (*Model, error) {
 			return nil, err
 		}
 	}
-	s := newSettle(m, m.Seen, nil)
-	if s.Program, err = head.Program.Compile(s.Vocabulary, s, m.Tables.Get(dict.InForce)); err != nil {
+	m.Declared = len(m.builtins) > 0
+	s := newSettle(m, m.Seen, nil, nil)
+	if s.next.Program, err = head.Program.Compile(s.words, s, m.Tables.Get(dict.InForce)); err != nil {
 		return nil, err
 	}
-	return s.snapshot(), nil
+	m = s.snapshot()
+	m.weigh(m.Rows)
+	return m, nil
 }

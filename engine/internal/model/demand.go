@@ -1,6 +1,8 @@
 package model
 
 import (
+	"cmp"
+
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/program"
@@ -21,18 +23,9 @@ func (m *Model) Ask(terms *intern.Terms, clauses []*join.Clause) (Asked, error) 
 	if len(backward.Clauses) == 0 {
 		return Asked{Tables: m.Tables, Backward: backward}, nil
 	}
-	s := newSettle(m, m.Seen, m.Boundary)
-	s.Program, s.Terms = backward, terms
-	s.denials = true // a backward rule can conclude the first one
-	p := newPass(s)
-	p.stratum, p.guards = 0, &m.Tables
-	if m.actual != nil {
-		p.supposing, p.guards = true, m.actual
-	}
-	for _, clause := range backward.Clauses {
-		p.runEach(p.runner(clause, deriving), clause.Whole(), once, table.Monotonic)
-	}
-	p.saturate()
-	p.retireRunners()
-	return Asked{Tables: s.draft.Freeze(), Backward: backward, Steps: s.work.Steps}, s.err
+	state := m.state(m.meterOrNone())
+	state.Terms = terms
+	state.Summary.Denials = true // a backward rule can conclude the first one
+	err := state.Meter.Run(func() { state.Extend(backward, cmp.Or(m.actual, &m.Tables), m.actual != nil) })
+	return Asked{Tables: state.Draft.Freeze(), Backward: backward, Steps: state.Work.Steps}, err
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tenet-kb/tenet/engine/internal/fixpoint"
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
@@ -12,7 +13,9 @@ import (
 
 // regrounding finds the facts whose nogoods a change of grounds could have opened or closed.
 type regrounding struct {
-	*settle
+	settle   *settle
+	dict     *intern.Dictionary
+	marked   bool
 	was, now table.Set
 	// judges look at the facts as they are now, on the old grounds and on the new.
 	judges [2]*nogood.Judge
@@ -22,27 +25,27 @@ type regrounding struct {
 
 // followGrounds leaves, for the next pass and for the reports, the members of such nogoods.
 func (s *settle) followGrounds(was, now table.Set) {
-	if !s.marked && !s.denials {
+	if !s.state.Summary.Contestable() {
 		return
 	}
-	g := regrounding{settle: s, was: was, now: now}
-	g.judges = [2]*nogood.Judge{nogood.NewJudge(s.dict(), was, &g.now, s.marked), nogood.NewJudge(s.dict(), now, &g.now, s.marked)}
+	g := regrounding{settle: s, dict: s.dict, marked: s.state.Summary.Marked, was: was, now: now}
+	g.judges = [2]*nogood.Judge{nogood.NewJudge(s.dict, was, &g.now, s.state.Summary.Marked), nogood.NewJudge(s.dict, now, &g.now, s.state.Summary.Marked)}
 	idmap.Diff(was, now, g.noteChanges)
 	if g.below != nil {
 		g.scanAffected()
 	}
-	s.work.Steps += g.judges[0].Steps + g.judges[1].Steps
+	s.state.Work.Steps += g.judges[0].Steps + g.judges[1].Steps
 }
 
 func (g *regrounding) noteChanges(relation intern.Relation, was, now *table.Table) {
-	shape := g.dict().Shape(relation)
+	shape := g.dict.Shape(relation)
 	var changed func(row []intern.Term)
 	switch {
-	case relation == g.dict().GenlPath:
+	case relation == g.dict.GenlPath:
 		changed = func(row []intern.Term) { g.affect(row[0], row[1]) }
 	case shape.Kind == intern.Carried && shape.Extra == 0:
 		changed = g.followReading(shape)
-	case shape.Kind == intern.Fact && !shape.Denied && g.marked && (nogood.IsMark(g.dict().Text(shape.Predicate)) || g.ofMetatype(shape)):
+	case shape.Kind == intern.Fact && !shape.Denied && g.marked && (nogood.IsMark(g.dict.Text(shape.Predicate)) || g.ofMetatype(shape)):
 		changed = func(row []intern.Term) {
 			for _, term := range row {
 				g.affect(term, term)
@@ -67,10 +70,10 @@ func (g *regrounding) affect(below, above intern.Term) {
 
 // ofMetatype reports whether the relation's rows make types members of a disjoint metatype.
 func (g *regrounding) ofMetatype(shape intern.Shape) bool {
-	marks := g.dict().Named("disjoint_metatype", 1)
+	marks := g.dict.Named("disjoint_metatype", 1)
 	for i, tables := range [...]table.Set{g.was, g.now} {
 		for mark := range tables.Get(marks).Prefixed() {
-			if isType(shape) && g.judges[i].Under(shape.Predicate, mark[0]) {
+			if fixpoint.IsType(shape) && g.judges[i].Under(shape.Predicate, mark[0]) {
 				return true
 			}
 		}
@@ -94,7 +97,7 @@ func (g *regrounding) followReading(pairs intern.Shape) func(row []intern.Term) 
 			}
 			g.lookAgain(nogood.Fact{Relation: opposer.Relation, Tuple: tuple, Label: table.Default})
 			for _, claimant := range claimants {
-				if claims := g.dict().Lookup(intern.Shape{Predicate: claimant, Width: width}); claims != 0 {
+				if claims := g.dict.Lookup(intern.Shape{Predicate: claimant, Width: width}); claims != 0 {
 					g.lookAgain(nogood.Fact{Relation: claims, Tuple: row[:width]})
 				}
 			}
@@ -112,31 +115,31 @@ func (g *regrounding) scanAffected() {
 		for _, t := range judge.Below(open[0]) {
 			below[t] = true
 			if members := (intern.Shape{Predicate: t, Width: 1}); g.marked && g.ofMetatype(members) {
-				for member := range g.now.Get(g.dict().Lookup(members)).Prefixed() {
+				for member := range g.now.Get(g.dict.Lookup(members)).Prefixed() {
 					open = append(open, member[0])
 				}
 			}
 		}
 	}
 	for t := range g.above {
-		if !above[t] && g.denials {
+		if !above[t] && g.settle.state.Summary.Denials {
 			for _, super := range judge.Above(t) {
 				above[super] = true
 			}
 		}
 	}
-	g.work.Steps += len(below) + len(above)
+	g.settle.state.Work.Steps += len(below) + len(above)
 	for denied, predicates := range map[bool]map[intern.Term]bool{false: below, true: above} {
 		for t := range predicates {
-			for _, relation := range g.dict().FactsOf(t) {
-				if g.dict().Shape(relation).Denied == denied {
+			for _, relation := range g.dict.FactsOf(t) {
+				if g.dict.Shape(relation).Denied == denied {
 					g.scan(relation, nil)
 				}
 			}
 		}
 	}
-	for _, relation := range g.builtins {
-		if nogood.JudgedByTaxonomy(g.dict().Text(g.dict().Shape(relation).Predicate)) {
+	for _, relation := range g.settle.next.builtins {
+		if nogood.JudgedByTaxonomy(g.dict.Text(g.dict.Shape(relation).Predicate)) {
 			g.scan(relation, below)
 		}
 	}
@@ -152,6 +155,7 @@ func (g *regrounding) scan(relation intern.Relation, mentioning map[intern.Term]
 		if mentioning != nil && !slices.ContainsFunc(tuple, func(t intern.Term) bool { return mentioning[t] }) {
 			continue
 		}
+		g.settle.state.Meter.Tick(judgeSteps)
 		f := nogood.Fact{Relation: relation, Tuple: tuple, Label: label}
 		if label == table.Defeated {
 			g.lookAgain(f)
@@ -163,9 +167,9 @@ func (g *regrounding) scan(relation intern.Relation, mentioning map[intern.Term]
 }
 
 func (g *regrounding) lookAgain(f nogood.Fact) {
-	g.reconsult.Put(f.Relation, f.Tuple, 0)
+	g.settle.reconsult.Put(f.Relation, f.Tuple, 0)
 	if f.Label >= table.Default {
-		g.suspects.Add(f.Relation, f.Tuple, 0)
+		g.settle.changes.Suspects.Add(f.Relation, f.Tuple, 0)
 	}
 }
 
@@ -179,7 +183,7 @@ func (m *Model) SameGrounds(other *Model) bool {
 			return
 		}
 		name := m.Dict.Text(shape.Predicate)
-		same = same && !nogood.IsMark(name) && name != nogood.Forced && (!metatypes || !isType(shape))
+		same = same && !nogood.IsMark(name) && name != nogood.Forced && (!metatypes || !fixpoint.IsType(shape))
 	})
 	return same
 }

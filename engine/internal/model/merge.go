@@ -51,17 +51,17 @@ func (s *settle) setLink(l *link, present bool) bool {
 	if present {
 		label = 0
 	}
-	if s.draft.Put(s.dict().Links, forth, label) == label {
+	if s.state.Draft.Put(s.dict.Links, forth, label) == label {
 		return false
 	}
-	s.draft.Put(s.dict().Links, back, label)
+	s.state.Draft.Put(s.dict.Links, back, label)
 	for _, witness := range l.witnesses {
-		s.draft.Put(s.dict().Witnesses, append([]uint32{witness}, forth...), label)
+		s.state.Draft.Put(s.dict.Witnesses, append([]uint32{witness}, forth...), label)
 	}
 	if present {
-		s.links, _, _ = s.links.Insert(linkKey(forth), l)
+		s.next.links, _, _ = s.next.links.Insert(linkKey(forth), l)
 	} else {
-		s.links, _, _ = s.links.Delete(linkKey(forth))
+		s.next.links, _, _ = s.next.links.Delete(linkKey(forth))
 	}
 	return true
 }
@@ -77,26 +77,26 @@ func class(links *table.Table, term intern.Term) []intern.Term {
 }
 
 func (s *settle) mergeable(a, b intern.Term) bool {
-	return a != b && s.dict().IsSymbol(a) && s.dict().IsSymbol(b)
+	return a != b && s.dict.IsSymbol(a) && s.dict.IsSymbol(b)
 }
 
 func (s *settle) merges(shape intern.Shape) bool {
-	return shape.Kind == intern.Fact && !shape.Denied && shape.Width == 2 && program.Merges(s.dict().Text(shape.Predicate))
+	return shape.Kind == intern.Fact && !shape.Denied && shape.Width == 2 && program.Merges(s.dict.Text(shape.Predicate))
 }
 
 // relink follows the changed premises into the stated links, and drops the derived links that rested on them.
 func (s *settle) relink(changed table.Batches, dirty *table.Batches) {
 	var moved, parted []intern.Term
-	for relation, rows := range inOrder(changed) {
-		shape := s.dict().Shape(relation)
+	for relation, rows := range changed.InOrder() {
+		shape := s.dict.Shape(relation)
 		if !s.merges(shape) {
 			continue
 		}
 		shape.Extra = 0
 		for pair := range rows.All() {
-			l := &link{a: pair[0], b: pair[1], relation: s.dict().Relation(shape)}
+			l := &link{a: pair[0], b: pair[1], relation: s.dict.Relation(shape)}
 			l.grounds = []nogood.Fact{{Relation: l.relation, Tuple: slices.Clone(pair)}}
-			if present := s.inForce(shape, pair...); s.mergeable(l.a, l.b) && s.setLink(l, present) {
+			if present := s.next.inForce(shape, pair...); s.mergeable(l.a, l.b) && s.setLink(l, present) {
 				if moved = append(moved, l.a, l.b); !present {
 					parted = append(parted, l.a)
 				}
@@ -111,7 +111,7 @@ func (s *settle) relink(changed table.Batches, dirty *table.Batches) {
 func (s *settle) addDerived(found *Model, links []*link) {
 	var moved []intern.Term
 	for _, l := range links {
-		if forth, _ := l.rows(); s.draft.Get(s.dict().Links).Get(forth) == table.Absent {
+		if forth, _ := l.rows(); s.state.Draft.Get(s.dict.Links).Get(forth) == table.Absent {
 			l.witnesses = found.witnesses(l.grounds)
 			s.setLink(l, true)
 			moved = append(moved, l.a, l.b)
@@ -131,38 +131,38 @@ func (s *settle) regroup(moved []intern.Term, premises *Model, dirty *table.Batc
 	chosen := map[intern.Term]intern.Term{}
 	for _, term := range moved {
 		if chosen[term] == 0 {
-			members := class(s.draft.Get(s.dict().Links), term)
+			members := class(s.state.Draft.Get(s.dict.Links), term)
 			representative := s.choose(members)
 			for _, member := range members {
 				chosen[member] = representative
 			}
 		}
 	}
-	maps.DeleteFunc(chosen, func(term, representative intern.Term) bool { return s.Representative(term) == representative })
+	maps.DeleteFunc(chosen, func(term, representative intern.Term) bool { return s.words.Representative(term) == representative })
 	mentions := s.mentions(premises, chosen)
-	for relation, rows := range inOrder(mentions) {
-		rows.Distinct(&s.scratch)
-		s.work.Steps += rows.Len()
+	for relation, rows := range mentions.InOrder() {
+		rows.Distinct(&s.state.Scratch)
+		s.state.Work.Steps += rows.Len()
 		s.respell(relation, rows, dirty, false)
 	}
 	for term, representative := range chosen {
-		s.outdated = s.outdated || s.Program.Mentions(term) || s.Program.Mentions(s.Representative(term)) || len(s.dict().FactsOf(term)) > 0
+		s.outdated = s.outdated || s.next.Program.Mentions(term) || s.next.Program.Mentions(s.words.Representative(term)) || len(s.dict.FactsOf(term)) > 0
 		if representative == term {
 			representative = table.Absent
 		}
-		s.draft.Put(s.dict().Representatives, []intern.Term{term}, representative)
+		s.state.Draft.Put(s.dict.Representatives, []intern.Term{term}, representative)
 	}
-	for relation, rows := range inOrder(mentions) {
+	for relation, rows := range mentions.InOrder() {
 		s.respell(relation, rows, dirty, true)
 	}
 }
 
 // choose returns the least preferred symbol that is not also retired, or else the least of all.
 func (s *settle) choose(members []intern.Term) intern.Term {
-	rewriteOf := uint32(s.dict().Named("rewriteOf", 2))
+	rewriteOf := uint32(s.dict.Named("rewriteOf", 2))
 	candidates := slices.DeleteFunc(slices.Clone(members), func(term intern.Term) bool {
 		preferred := false
-		for row := range s.draft.Get(s.dict().Links).Prefixed(term) {
+		for row := range s.state.Draft.Get(s.dict.Links).Prefixed(term) {
 			if rewriteOf != 0 && row[2]>>2 == rewriteOf {
 				if row[2]&1 != 0 {
 					return true
@@ -175,7 +175,7 @@ func (s *settle) choose(members []intern.Term) intern.Term {
 	if len(candidates) == 0 {
 		candidates = members
 	}
-	return slices.MinFunc(candidates, s.dict().Compare)
+	return slices.MinFunc(candidates, s.dict.Compare)
 }
 
 // mentions lists the facts among a model's premises, as written, that hold one of these symbols.
@@ -187,7 +187,7 @@ func (s *settle) mentions(m *Model, terms map[intern.Term]intern.Term) table.Bat
 			if shape.Kind != intern.Fact {
 				continue
 			}
-			s.work.Steps += min(rows.Len(), len(terms)*shape.Width)
+			s.state.Work.Steps += min(rows.Len(), len(terms)*shape.Width)
 			if renamed := terms[shape.Predicate] != 0; renamed || rows.Len() < 8*len(terms) {
 				for row := range rows.Prefixed() {
 					if tuple := row[:shape.Width]; renamed || slices.ContainsFunc(tuple, func(t intern.Term) bool { return terms[t] != 0 }) {

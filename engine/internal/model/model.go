@@ -1,8 +1,8 @@
 // Package model keeps what one reader believes, and moves it from one set of premises to another.
 //
 // A settle first restates the changed premises under the reader's excepts and
-// merges. Then it makes passes: the monotonic facts, then each stratum of
-// defaults. A pass works with one program; if it changes a declaration, the
+// merges. Then it has package fixpoint make passes.
+// A pass works with one program; if it changes a declaration, the
 // program is compiled again and another pass follows. Last come the reports,
 // which may find merges and so start it all again.
 package model
@@ -12,7 +12,9 @@ import (
 
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
 
+	"github.com/tenet-kb/tenet/engine/internal/fixpoint"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/meter"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/program"
@@ -28,29 +30,23 @@ type Model struct {
 	Seen []premise.Context
 	// Boundary lists the predicates that a leaf offers.
 	Boundary []intern.Term
-	// Undecided has, for each relation that the well-founded model leaves open, all that it could hold.
-	Undecided table.Set
-	// Facts counts believed facts, Rows the rows of every kind, and Conflicted the members of conflicts.
-	Facts, Rows, Conflicted int
+	// Facts counts believed facts, and Conflicted the members of conflicts.
+	Facts, Conflicted int
+	fixpoint.Summary
 
 	limit    int
 	builtins []intern.Relation // the fact relations of built-in predicates that have tables
-	marked   bool              // some of them are marks
-	apart    bool              // some of those hold types apart, so the Members table is kept
-	denials  bool              // some denial has a table
-	open     bool              // Undecided is not empty
-	tense    bool              // a loop settled some of its own grounds
 	links    *iradix.Tree[*link]
-	actual   *table.Set // what is believed, if this model only supposes
+	actual   *table.Set   // what is believed, if this model only supposes
+	meter    *meter.Meter // only in a copy that serves one call
+	weight   weight
 }
 
 // Imports names the context of a leaf's imported facts. No real context has that name.
 const Imports intern.Term = 0
 
 // Work counts what a settle did.
-type Work struct {
-	Edits, Region, Derived, Defeats, Rounds, Steps int
-}
+type Work = fixpoint.Work
 
 // Empty returns the model of no premises, which may grow to limit rows.
 func Empty(dict *intern.Dictionary, limit int) *Model {
@@ -66,27 +62,42 @@ func (m *Model) Vocabulary(terms *intern.Terms) program.Vocabulary {
 }
 
 // Judge returns a new finder of the model's nogoods.
-func (m *Model) Judge() *nogood.Judge { return nogood.NewJudge(m.Dict, m.Tables, &m.Tables, m.marked) }
+func (m *Model) Judge() *nogood.Judge { return nogood.NewJudge(m.Dict, m.Tables, &m.Tables, m.Marked) }
 
 // Table returns the table of another kind about a relation's tuples.
 func (m *Model) Table(relation intern.Relation, kind intern.Kind) *table.Table {
 	return m.Tables.Get(m.Dict.Twin(relation, kind))
 }
 
-// Settle returns the model of other premises, at the cost of the difference.
+// Settle returns the model of other premises, at the cost of the difference. It is bound by m's meter, and the result by none.
 func (m *Model) Settle(seen []premise.Context, boundary []intern.Term) (*Model, Work, error) {
-	if slices.Equal(seen, m.Seen) && slices.Equal(boundary, m.Boundary) {
-		return m, Work{}, nil
+	if m.Follows(seen) && slices.Equal(boundary, m.Boundary) {
+		return m.Metered(nil), Work{}, nil
 	}
-	s := newSettle(m, seen, boundary)
-	if s.run(); s.err == nil && s.needsFreshStart() {
-		spent := s.work.Steps
-		s = newSettle(Empty(m.Dict, m.limit), seen, boundary)
+	bound := m.meterOrNone()
+	s := newSettle(m, seen, boundary, bound)
+	err := bound.Run(func() {
+		bound.Base(s.next.Bytes())
+		bound.Allow(m.Rows)
 		s.run()
-		s.work.Steps += spent
+		if s.needsFreshStart() {
+			spent := s.state.Work.Steps
+			s = newSettle(Empty(m.Dict, m.limit), seen, boundary, bound)
+			s.state.Work.Steps = spent
+			s.run()
+		}
+	})
+	if err != nil {
+		return nil, s.state.Work, err
 	}
-	if s.err != nil {
-		return nil, s.work, s.err
+	return s.finish(), s.state.Work, nil
+}
+
+// Follows reports whether these are the very premises that the model was settled on.
+func (m *Model) Follows(seen []premise.Context) bool { return slices.Equal(seen, m.Seen) }
+
+func (m *Model) state(bound *meter.Meter) fixpoint.State {
+	return fixpoint.State{
+		Dict: m.Dict, Terms: &m.Dict.Terms, Draft: table.Draft{Set: m.Tables}, Summary: m.Summary, MaxRows: m.limit, Meter: bound,
 	}
-	return s.finish(), s.work, nil
 }

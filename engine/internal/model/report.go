@@ -9,13 +9,16 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
 
+// judgeSteps is about what finding the nogoods of one fact costs.
+const judgeSteps = 16
+
 // report brings the Contested tables up from an earlier model, and returns the merges that now follow.
 // Only members are kept, not reports, of which n rival facts can make n squared.
 func (s *settle) report(earlier *Model) []*link {
-	now := s.draft.Freeze()
+	now := s.state.Draft.Freeze()
 	var links []*link
 	idmap.Diff(earlier.Tables, now, func(relation intern.Relation, was, rows *table.Table) {
-		if len(s.builtins) == 0 || !s.merges(s.dict().Shape(relation)) {
+		if len(s.next.builtins) == 0 || !s.merges(s.dict.Shape(relation)) {
 			return
 		}
 		table.Diff(was, rows, func(pair []intern.Term, _, label table.Label) {
@@ -25,23 +28,24 @@ func (s *settle) report(earlier *Model) []*link {
 			}
 		})
 	})
-	if !s.marked && !s.denials {
+	if !s.state.Summary.Contestable() {
 		return links
 	}
-	judge := nogood.NewJudge(s.dict(), now, &now, s.marked)
+	judge := nogood.NewJudge(s.dict, now, &now, s.state.Summary.Marked)
 	s.followMembers(earlier, now, judge)
 	for relation, rows := range s.reconsult.Freeze().All() {
-		contested := s.dict().Relation(s.dict().Shape(relation).As(intern.Contested))
+		contested := s.dict.Relation(s.dict.Shape(relation).As(intern.Contested))
 		for tuple := range rows.Prefixed() {
+			s.state.Meter.Tick(judgeSteps)
 			standing := table.Absent
 			if f := (nogood.Fact{Relation: relation, Tuple: tuple, Label: now.Get(relation).Get(tuple)}); f.Label < table.Defeated {
 				standing = s.standing(judge, f, &links)
 			}
-			s.draft.Put(contested, tuple, standing)
+			s.state.Draft.Put(contested, tuple, standing)
 		}
 	}
 	s.reconsult = table.Draft{}
-	s.work.Steps += judge.Steps
+	s.state.Work.Steps += judge.Steps
 	return links
 }
 
@@ -50,7 +54,7 @@ func (s *settle) followMembers(earlier *Model, now table.Set, judge *nogood.Judg
 	before := earlier.Judge()
 	note := func(member nogood.Fact) { s.reconsult.Put(member.Relation, member.Tuple, 0) }
 	idmap.Diff(earlier.Tables, now, func(relation intern.Relation, old, rows *table.Table) {
-		if s.dict().Shape(relation).Kind != intern.Fact {
+		if s.dict.Shape(relation).Kind != intern.Fact {
 			return
 		}
 		contested := earlier.Table(relation, intern.Contested)
@@ -62,6 +66,7 @@ func (s *settle) followMembers(earlier *Model, now table.Set, judge *nogood.Judg
 			if table.Standing(was) == table.Standing(label) {
 				return
 			}
+			s.state.Meter.Tick(judgeSteps)
 			if was < table.Defeated && contested.Get(tuple) != table.Absent {
 				s.reconsult.Put(relation, tuple, 0)
 				before.Rivals(nogood.Fact{Relation: relation, Tuple: tuple, Label: was}, note)
@@ -71,7 +76,7 @@ func (s *settle) followMembers(earlier *Model, now table.Set, judge *nogood.Judg
 			}
 		})
 	})
-	s.work.Steps += before.Steps
+	s.state.Work.Steps += before.Steps
 }
 
 // standing is Monotonic for a member of a conflict, Default for one of dilemmas alone, or else Absent.
@@ -84,7 +89,7 @@ func (s *settle) standing(judge *nogood.Judge, f nogood.Fact, links *[]*link) ta
 			if a, b := n.Differ[0], n.Differ[1]; s.mergeable(a, b) && known(judge, n) {
 				*links, n.Enough = append(*links, s.linkOf(n)), true
 			} else {
-				n.Enough = !s.dict().IsSymbol(a) || f.Label >= table.Default
+				n.Enough = !s.dict.IsSymbol(a) || f.Label >= table.Default
 			}
 			return true
 		})
@@ -110,7 +115,7 @@ func (s *settle) linkOf(n *nogood.Nogood) *link {
 		l.grounds = append(l.grounds, nogood.Fact{Relation: f.Relation, Tuple: slices.Clone(f.Tuple)})
 	}
 	for _, route := range n.Routes {
-		l.grounds = append(l.grounds, nogood.Fact{Relation: s.dict().GenlPath, Tuple: []intern.Term{route.Sub, route.Super}})
+		l.grounds = append(l.grounds, nogood.Fact{Relation: s.dict.GenlPath, Tuple: []intern.Term{route.Sub, route.Super}})
 	}
 	return l
 }

@@ -16,33 +16,18 @@ func (s *settle) restateChanges() {
 	changed := s.changedPremises()
 	var dirty table.Batches
 	s.relink(changed, &dirty)
-	for relation, rows := range inOrder(changed) {
-		s.work.Edits += rows.Len()
-		switch shape := s.dict().Shape(relation); {
+	for relation, rows := range changed.InOrder() {
+		s.state.Work.Edits += rows.Len()
+		switch shape := s.dict.Shape(relation); {
 		case shape.Kind == intern.Rule:
 			s.restateRules(rows)
-		case s.draft.Get(s.dict().Representatives).Len() == 0:
-			dirty.Take(s.dict().Relation(shape.As(intern.Fact)), rows)
+		case s.state.Draft.Get(s.dict.Representatives).Len() == 0:
+			dirty.Take(s.dict.Relation(shape.As(intern.Fact)), rows)
 		default:
 			s.respell(relation, rows, &dirty, true)
 		}
 	}
 	s.restate(dirty)
-}
-
-func inOrder(batches table.Batches) iter.Seq2[intern.Relation, *table.Rows] {
-	return func(yield func(intern.Relation, *table.Rows) bool) {
-		relations := make([]intern.Relation, 0, 8)
-		for relation := range batches {
-			relations = append(relations, relation)
-		}
-		slices.Sort(relations)
-		for _, relation := range relations {
-			if !yield(relation, batches[relation]) {
-				return
-			}
-		}
-	}
 }
 
 // changedPremises lists the tuples, as written, whose premises differ from those of the old model.
@@ -56,7 +41,7 @@ func (s *settle) changedPremises() table.Batches {
 		}
 		rows.Add(row[:len(row)-1], 0)
 	}
-	for was, now := s.from.Seen, s.Seen; len(was)+len(now) > 0; {
+	for was, now := s.from.Seen, s.next.Seen; len(was)+len(now) > 0; {
 		switch {
 		case len(now) == 0 || len(was) > 0 && was[0].Name < now[0].Name:
 			premise.DiffContext(was[0].Tables, nil, note)
@@ -70,7 +55,7 @@ func (s *settle) changedPremises() table.Batches {
 		}
 	}
 	for _, rows := range changed {
-		rows.Distinct(&s.scratch)
+		rows.Distinct(&s.state.Scratch)
 	}
 	return changed
 }
@@ -127,13 +112,13 @@ func (m *Model) HidesRules() bool {
 
 func (s *settle) restateRules(changed *table.Rows) {
 	s.outdated = true
-	stated := s.written(s.dict().Lookup(rulePremises))
+	stated := s.next.written(s.dict.Lookup(rulePremises))
 	for rule := range changed.All() {
 		// Of several spellings the least is used, so that proofs do not depend on arrival order.
 		spelling := table.Absent
 		for _, in := range stated {
 			for row := range in.rows.Prefixed(rule[0]) {
-				if spelling == table.Absent || sentence.Compare(s.dict().Spelled(row[1]).Written, s.dict().Spelled(spelling).Written) < 0 {
+				if spelling == table.Absent || sentence.Compare(s.dict.Spelled(row[1]).Written, s.dict.Spelled(spelling).Written) < 0 {
 					spelling = row[1]
 				}
 			}
@@ -141,7 +126,7 @@ func (s *settle) restateRules(changed *table.Rows) {
 		if s.HidesRule(rule[0]) {
 			spelling = table.Absent
 		}
-		s.draft.Put(s.dict().InForce, rule[:1], spelling)
+		s.state.Draft.Put(s.dict.InForce, rule[:1], spelling)
 	}
 }
 
@@ -152,13 +137,13 @@ func respellings(shape intern.Shape) intern.Shape {
 
 // represented returns a premise under its representatives, or false if that is how it is written.
 func (s *settle) represented(shape intern.Shape, tuple []intern.Term) (intern.Shape, []intern.Term, bool) {
-	predicate := s.Predicate(shape.Predicate)
-	if predicate == shape.Predicate && !slices.ContainsFunc(tuple, func(t intern.Term) bool { return s.Representative(t) != t }) {
+	predicate := s.words.Predicate(shape.Predicate)
+	if predicate == shape.Predicate && !slices.ContainsFunc(tuple, func(t intern.Term) bool { return s.words.Representative(t) != t }) {
 		return shape, tuple, false
 	}
 	read := make([]intern.Term, len(tuple))
 	for i, term := range tuple {
-		read[i] = s.Representative(term)
+		read[i] = s.words.Representative(term)
 	}
 	shape.Predicate = predicate
 	return shape, read, true
@@ -167,11 +152,11 @@ func (s *settle) represented(shape intern.Shape, tuple []intern.Term) (intern.Sh
 // respell adds to dirty the facts that these premises are read as. It files those that a
 // merge rewrites under what they are read as or, unless keep, takes them out from there.
 func (s *settle) respell(relation intern.Relation, rows *table.Rows, dirty *table.Batches, keep bool) {
-	shape := s.dict().Shape(relation)
-	stated := s.written(relation)
+	shape := s.dict.Shape(relation)
+	stated := s.next.written(relation)
 	for tuple := range rows.All() {
 		read, readTuple, rewritten := s.represented(shape, tuple)
-		dirty.Add(s.dict().Relation(read.As(intern.Fact)), readTuple, 0)
+		dirty.Add(s.dict.Relation(read.As(intern.Fact)), readTuple, 0)
 		if !rewritten {
 			continue
 		}
@@ -179,7 +164,7 @@ func (s *settle) respell(relation intern.Relation, rows *table.Rows, dirty *tabl
 		if found := stated.label(tuple...); keep && found != table.Absent {
 			label = found + 1 // an import must not hold up, at its own label, a twin that another leaf spells otherwise
 		}
-		s.draft.Put(s.dict().Relation(respellings(read)), slices.Concat(readTuple, []intern.Term{uint32(relation)}, tuple), label)
+		s.state.Draft.Put(s.dict.Relation(respellings(read)), slices.Concat(readTuple, []intern.Term{uint32(relation)}, tuple), label)
 	}
 }
 
@@ -190,8 +175,8 @@ type spellings struct {
 }
 
 func (s *settle) spellings(shape intern.Shape) *spellings {
-	found := s.written(s.dict().Lookup(shape))
-	if respelled := s.draft.Get(s.dict().Lookup(respellings(shape))); respelled.Len() > 0 {
+	found := s.next.written(s.dict.Lookup(shape))
+	if respelled := s.state.Draft.Get(s.dict.Lookup(respellings(shape))); respelled.Len() > 0 {
 		found = append(found, writtenIn{rows: respelled})
 	}
 	if len(found) == 0 && shape.Extra > 0 {
@@ -207,18 +192,20 @@ func (sp *spellings) inForce(tuple []intern.Term) bool {
 
 // restate looks again at whether each of these facts is stated, and whether it is hidden.
 func (s *settle) restate(dirty table.Batches) {
-	merged := s.draft.Get(s.dict().Representatives).Len() > 0
-	for relation, rows := range inOrder(dirty) {
-		shape := s.dict().Shape(relation)
+	merged := s.state.Draft.Get(s.dict.Representatives).Len() > 0
+	for relation, rows := range dirty.InOrder() {
+		shape := s.dict.Shape(relation)
 		premises := s.spellings(shape)
-		stated, hidden := s.dict().Relation(shape.As(intern.Stated)), s.dict().Lookup(shape.As(intern.Hidden))
+		stated, hidden := s.dict.Relation(shape.As(intern.Stated)), s.dict.Lookup(shape.As(intern.Hidden))
 		if premises.excepts != nil {
-			hidden = s.dict().Relation(shape.As(intern.Hidden))
+			hidden = s.dict.Relation(shape.As(intern.Hidden))
 			s.Ensure(hidden)
 		}
 		s.Ensure(relation)
-		rows.Distinct(&s.scratch)
+		rows.Distinct(&s.state.Scratch)
+		s.state.Meter.Allow(rows.Len())
 		rows.Relabel(func(tuple []intern.Term, _ table.Label) table.Label {
+			s.state.Meter.Tick(1)
 			label, hiding := premises.written.label(tuple...), table.Absent
 			if premises.excepts.inForce(tuple) {
 				hiding = 0
@@ -228,20 +215,21 @@ func (s *settle) restate(dirty table.Batches) {
 					label, hiding = table.Absent, table.Absent
 				}
 			}
-			changed := label == table.Absent && s.draft.Put(stated, tuple, label) != label
-			if hidden != 0 && s.draft.Put(hidden, tuple, hiding) != hiding {
+			changed := label == table.Absent && s.state.Draft.Put(stated, tuple, label) != label
+			if hidden != 0 && s.state.Draft.Put(hidden, tuple, hiding) != hiding {
 				changed = true
-				s.unhidden.Add(relation, tuple, 0)
+				s.changes.Unhidden.Add(relation, tuple, 0)
 			}
 			if changed {
-				s.restated.Add(relation, tuple, 0)
+				s.changes.Restated.Add(relation, tuple, 0)
 			}
 			return label
 		})
-		s.draft.Merge(stated, rows, table.Offered)
-		s.restated.Take(relation, rows)
+		s.state.Meter.Hold(table.Footprint(rows.Len(), rows.Width))
+		s.state.Draft.Merge(stated, rows, table.Offered)
+		s.changes.Restated.Take(relation, rows)
 		// The roster decides what is void, inert and firm, so a change to it can reach anything.
-		if s.restated[relation] != nil && !shape.Denied && s.dict().Text(shape.Predicate) == nogood.Forced {
+		if s.changes.Restated[relation] != nil && !shape.Denied && s.dict.Text(shape.Predicate) == nogood.Forced {
 			s.afresh = s.afresh || len(s.from.Seen) > 0
 			s.outdated = true
 		}

@@ -101,13 +101,13 @@ func (m *Model) oneSupport(f nogood.Fact, witnesses map[uint32]bool) (rows []nog
 // dissolve drops the derived links that rested on a changed premise, or on a class
 // that may have parted, and so on in turn. It returns the symbols that they linked.
 func (s *settle) dissolve(changed table.Batches, parted []intern.Term) (moved []intern.Term) {
-	witnesses := s.draft.FreezeOne(s.dict().Witnesses)
+	witnesses := s.state.Draft.FreezeOne(s.dict.Witnesses)
 	if witnesses.Len() == 0 {
 		return nil
 	}
 	drop := func(witness uint32) {
 		for row := range witnesses.Prefixed(witness) {
-			if l, present := s.links.Get(linkKey(row[1:])); present {
+			if l, present := s.next.links.Get(linkKey(row[1:])); present {
 				s.setLink(l, false)
 				moved, parted = append(moved, l.a, l.b), append(parted, l.a)
 			}
@@ -115,7 +115,7 @@ func (s *settle) dissolve(changed table.Batches, parted []intern.Term) (moved []
 	}
 	drop(fragile)
 	for relation, rows := range changed {
-		shape := s.dict().Shape(relation)
+		shape := s.dict.Shape(relation)
 		for tuple := range rows.All() {
 			drop(premiseWitness(shape, tuple))
 		}
@@ -125,7 +125,7 @@ func (s *settle) dissolve(changed table.Batches, parted []intern.Term) (moved []
 		if shaken[parted[0]] {
 			continue
 		}
-		for _, term := range class(s.from.Tables.Get(s.dict().Links), parted[0]) {
+		for _, term := range class(s.from.Tables.Get(s.dict.Links), parted[0]) {
 			shaken[term] = true
 			drop(symbolWitness(term))
 		}

@@ -95,10 +95,19 @@ func (t *Table) Index(columns Columns) *tree.Tree {
 	return &t.index(columns).rows
 }
 
-// Indexed reports whether Index would return at once.
-func (t *Table) Indexed(columns Columns) bool {
-	return t == nil || columns.leading() || t.lookup(columns) != nil
+// Built is Index if that would return at once, and otherwise nil.
+func (t *Table) Built(columns Columns) *tree.Tree {
+	if t == nil || columns.leading() {
+		return t.primary()
+	}
+	if x := t.lookup(columns); x != nil {
+		return &x.rows
+	}
+	return nil
 }
+
+// Indexed reports whether Index would return at once.
+func (t *Table) Indexed(columns Columns) bool { return t.Built(columns) != nil }
 
 func (t *Table) lookup(columns Columns) *index {
 	for _, x := range t.built() {

@@ -1,6 +1,9 @@
 package table
 
 import (
+	"iter"
+	"slices"
+
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/tree"
@@ -121,4 +124,20 @@ func (b *Batches) Take(relation intern.Relation, rows *Rows) {
 // Add appends a copy of tuple to the relation's batch.
 func (b *Batches) Add(relation intern.Relation, tuple []uint32, label Label) {
 	b.For(relation, len(tuple)).Add(tuple, label)
+}
+
+// InOrder yields the batches by ascending relation.
+func (b Batches) InOrder() iter.Seq2[intern.Relation, *Rows] {
+	return func(yield func(intern.Relation, *Rows) bool) {
+		relations := make([]intern.Relation, 0, 8)
+		for relation := range b {
+			relations = append(relations, relation)
+		}
+		slices.Sort(relations)
+		for _, relation := range relations {
+			if !yield(relation, b[relation]) {
+				return
+			}
+		}
+	}
 }

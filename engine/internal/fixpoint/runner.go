@@ -1,4 +1,4 @@
-package model
+package fixpoint
 
 import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
@@ -24,7 +24,7 @@ type runnerKey struct {
 
 type runner struct {
 	*join.Runner
-	clause  *program.Clause
+	task
 	head    *relation
 	purpose purpose
 	best    table.Label
@@ -45,8 +45,9 @@ func (p *pass) runner(clause *program.Clause, purpose purpose) *runner {
 }
 
 func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
-	r := &runner{Runner: join.NewRunner(clause.Clause, &p.draft.Set, p.Terms), clause: clause, head: p.relation(clause.Head), purpose: purpose}
+	r := &runner{Runner: join.NewRunner(clause.Clause, &p.draft.Set, p.terms), task: task{clause, p.dict}, head: p.relation(clause.Head), purpose: purpose}
 	r.Guards, r.Nested = p.guards, p.nested
+	r.Meter, r.Task, r.Account = p.meter, r, &r.head.account
 	switch purpose {
 	case deriving:
 		r.Emit = func(label table.Label) bool { return p.conclude(r, label) }
@@ -81,6 +82,7 @@ func (p *pass) conclude(r *runner, label table.Label) bool {
 	}
 	if head.buffer.Words() == 0 {
 		p.buffering = append(p.buffering, head)
+		head.concluder = r.clause
 	}
 	head.buffer.Gather(r.Values, r.clause.HeadArgs, label)
 	if r.clause.Computes && (table.Depth(label) > MaxComputedDepth || p.draft.Get(head.id).Len() > MaxComputedFacts) {
@@ -90,28 +92,16 @@ func (p *pass) conclude(r *runner, label table.Label) bool {
 		p.draft.FreezeOne(head.id) // the join may be in the middle of this very table
 		p.flushOne(head)
 	}
-	return p.err == nil
-}
-
-func (p *pass) refuseEndless(clause *program.Clause) {
-	const remedy = "recurses through evaluate past %d steps or %d facts, and seems not to end; bound it with a comparison such as (lessThan ?n 1000)"
-	if clause.Origin == nil {
-		p.refuse("a backward rule "+remedy, MaxComputedDepth, MaxComputedFacts)
-		return
-	}
-	p.refuse("the rule %s "+remedy, clause.Origin.Rule.Written, MaxComputedDepth, MaxComputedFacts)
+	return true
 }
 
 // runEach runs an entry on each row, at no better a label than least.
 func (p *pass) runEach(r *runner, entry *join.Entry, rows *table.Rows, least table.Label) {
-	if p.err != nil {
-		return
-	}
 	r.RunEach(entry, rows, least, func() bool {
 		if r.purpose == deriving && r.head.buffer.Words() > flushAt {
 			p.flushOne(r.head)
 		}
-		return p.err == nil
+		return true
 	})
 }
 

@@ -1,4 +1,4 @@
-package model
+package fixpoint
 
 import (
 	"container/heap"
@@ -50,11 +50,11 @@ func (p *pass) retry(r *relation, tuple []intern.Term) {
 // withdraw removes the doubted facts that have no support of better labels, and doubts
 // what rested on them. It goes from the best label up, so a support that it finds is final.
 func (p *pass) withdraw(a *agenda) {
-	for len(a.doubted) > 0 && p.err == nil {
+	for len(a.doubted) > 0 {
 		key := heap.Pop(&a.doubted).(doubtKey)
 		rows, r := a.doubts[key], p.relation(intern.Relation(key&(1<<32-1)))
 		delete(a.doubts, key)
-		rows.Distinct(&p.scratch)
+		rows.Distinct(p.scratch)
 		gone := table.Rows{Width: rows.Width}
 		for tuple, label := range rows.All() {
 			if p.label(r, tuple) != label {
@@ -66,10 +66,12 @@ func (p *pass) withdraw(a *agenda) {
 			}
 			p.put(r, tuple, table.Absent)
 			gone.Add(tuple, label)
-			if p.work.Region++; !hopeless {
+			p.work.Region++
+			if !hopeless {
 				r.retry.Add(tuple, 0)
 			}
 		}
+		p.earn(r, gone.Len())
 		p.spread(r, &gone)
 	}
 }
@@ -77,7 +79,7 @@ func (p *pass) withdraw(a *agenda) {
 // stands looks for a support of better labels. If the search shows that there is none
 // at any label, the tuple is hopeless: only a row yet to be derived could bring it back.
 func (p *pass) stands(r *relation, tuple []intern.Term, label table.Label) (stands, hopeless bool) {
-	p.work.Steps++
+	p.step()
 	if r.barred(tuple) || label >= table.Default && p.defeatable(r) && p.defeated(r, tuple, label) {
 		return false, false
 	}
@@ -125,7 +127,7 @@ func (p *pass) rederive(r *relation) {
 			p.offer(r, tuple, label)
 		}
 	}
-	r.retry.Distinct(&p.scratch)
+	r.retry.Distinct(p.scratch)
 	for tuple := range r.retry.All() {
 		label := p.label(r, tuple)
 		if label < bound {
@@ -144,7 +146,7 @@ func (p *pass) rederive(r *relation) {
 }
 
 func (p *pass) bestSupport(r *relation, tuple []intern.Term, bound table.Label) table.Label {
-	p.work.Steps++
+	p.step()
 	best := r.base(tuple)
 	if r.barred(tuple) {
 		return best

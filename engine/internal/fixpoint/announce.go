@@ -1,4 +1,4 @@
-package model
+package fixpoint
 
 import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
@@ -9,7 +9,7 @@ import (
 
 // announceMonotonic tells the strata how a relation's monotonic rows changed.
 func (p *pass) announceMonotonic(r *relation) {
-	if !r.touched || p.err != nil {
+	if !r.touched {
 		return
 	}
 	p.suspectRivals(r, func(label table.Label) bool { return label < table.Default })
@@ -36,10 +36,10 @@ func (p *pass) allFresh(r *relation) bool {
 
 // announceDefaults tells the later strata how a relation, now settled, changed.
 func (p *pass) announceDefaults(r *relation) {
-	if !r.touched || p.err != nil {
+	if !r.touched {
 		return
 	}
-	if len(p.builtins) > 0 && r.judged != 0 && !r.shape.Denied && nogood.OnRoster(p.dict(), p.old, r.shape.Predicate) {
+	if p.summary.Declared && r.judged != 0 && !r.shape.Denied && nogood.OnRoster(p.dict, p.old, r.shape.Predicate) {
 		p.suspectRivals(r, func(label table.Label) bool { return label < table.Defeated })
 	}
 	if !r.node.Outer || p.old.Get(r.id).Len() == 0 && p.allFresh(r) {
@@ -78,14 +78,14 @@ func (p *pass) send(in input) {
 // suspectRivals looks, on the old grounds, for the facts that a row could have defeated
 // or released by becoming firm or ceasing to be. New grounds are followed after the pass.
 func (p *pass) suspectRivals(r *relation, firm func(table.Label) bool) {
-	if r.judged == 0 || !p.marked && !p.denials {
+	if r.judged == 0 || !p.summary.Contestable() {
 		return
 	}
-	gains := nogood.NewJudge(p.dict(), p.old, &p.draft.Set, p.marked)
+	gains := nogood.NewJudge(p.dict, p.old, &p.draft.Set, p.summary.Marked)
 	if !gains.Exposed(r.id) {
 		return
 	}
-	losses := nogood.NewJudge(p.dict(), p.old, &p.old, p.marked)
+	losses := nogood.NewJudge(p.dict, p.old, &p.old, p.summary.Marked)
 	suspect := func(rival nogood.Fact) {
 		if gains.Firm(rival) {
 			return // if it is firm no longer, it is derived again and judged then
@@ -93,7 +93,7 @@ func (p *pass) suspectRivals(r *relation, firm func(table.Label) bool) {
 		if other := p.relation(rival.Relation); other.stratum > p.stratum {
 			p.suspect(other, rival.Tuple)
 		} else {
-			p.suspects.Add(rival.Relation, rival.Tuple, 0)
+			p.late.Add(rival.Relation, rival.Tuple, 0)
 		}
 	}
 	table.Diff(p.old.Get(r.id), p.draft.Get(r.id), func(tuple []intern.Term, was, now table.Label) {

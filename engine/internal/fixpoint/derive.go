@@ -1,11 +1,10 @@
-package model
+package fixpoint
 
 import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
-	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // Firings are buffered, sorted and then merged into their table, which turns
@@ -14,12 +13,6 @@ import (
 const (
 	flushAt     = 3 << 18
 	mustFlushAt = 4 * flushAt
-)
-
-// Only recursion through arithmetic can go on for ever. These limits catch it long before the size limit would.
-const (
-	MaxComputedDepth = 100_000
-	MaxComputedFacts = 5_000_000
 )
 
 // bound is the best label that the phase at hand leaves alone.
@@ -82,7 +75,11 @@ func (p *pass) fireWhole(clauses []*program.Clause) {
 			ready = append(ready, clause)
 		}
 	}
-	for _, clause := range ready {
+	p.runWhole(ready)
+}
+
+func (p *pass) runWhole(clauses []*program.Clause) {
+	for _, clause := range clauses {
 		p.runEach(p.runner(clause, deriving), clause.Whole(), once, table.Monotonic)
 	}
 }
@@ -102,7 +99,7 @@ type delta struct {
 
 // saturate fires on what is new until nothing is.
 func (p *pass) saturate() {
-	for p.flush(); len(p.grown) > 0 && p.err == nil; p.flush() {
+	for p.flush(); len(p.grown) > 0; p.flush() {
 		p.work.Rounds++
 		p.fireDeltas(false)
 	}
@@ -118,6 +115,7 @@ func (p *pass) fireDeltas(skipFresh bool) {
 				p.fire(t, rows)
 			}
 		})
+		p.meter.Hold(-d.rows.Bytes())
 	}
 }
 
@@ -137,26 +135,28 @@ func (p *pass) flush() {
 
 // flushOne merges a relation's buffer into its table. A row counts as new if it was not believed, or rises in class.
 func (p *pass) flushOne(r *relation) {
-	if r.buffer.Words() == 0 || p.err != nil {
+	if r.buffer.Words() == 0 {
 		return
 	}
-	r.buffer.Distinct(&p.scratch)
+	p.meter.Tick(r.buffer.Len())
+	r.buffer.Distinct(p.scratch)
 	rows := p.draft.Write(r.id, r.shape.Width)
 	defeatable := p.stratum != monotonicPhase && p.defeatable(r)
 	triggers := r.node.Inner || r.node.Outer && p.everyStratum()
-	before, defeats := rows.Len(), 0
+	before, bytes, defeats := rows.Len(), rows.Footprint(), 0
 	p.work.Steps += r.buffer.Len()
 	rows.Merge(&r.buffer, func(tuple []intern.Term, label, was table.Label) table.Label {
 		if was != table.Absent && (was < table.Default || label >= table.Default) || r.barred(tuple) {
 			return was
 		}
-		if p.apart && was == table.Absent {
+		if p.summary.Apart && was == table.Absent {
 			p.indexMember(r, tuple, 0)
 		}
 		if !defeatable || label < table.Default || !p.defeated(r, tuple, label) {
 			return label
 		}
-		if defeats++; p.old.Get(r.id).Get(tuple) != table.Defeated {
+		defeats++
+		if p.old.Get(r.id).Get(tuple) != table.Defeated {
 			p.work.Defeats++
 		}
 		return table.Defeated
@@ -164,15 +164,19 @@ func (p *pass) flushOne(r *relation) {
 	if defeats > 0 {
 		r.buffer.Relabel(believedOnly)
 	}
-	if p.work.Derived += r.buffer.Len(); triggers && r.buffer.Words() > 0 {
+	p.work.Derived += r.buffer.Len()
+	p.summary.Rows += rows.Len() - before
+	if p.summary.Rows > p.maxRows && rows.Len() > before {
+		p.refuseTooMany(r)
+	}
+	p.earn(r, r.buffer.Len())
+	p.meter.Hold(rows.Footprint() - bytes)
+	if triggers && r.buffer.Words() > 0 {
+		p.meter.Hold(r.buffer.Bytes())
 		p.grown = append(p.grown, delta{r, r.buffer.Clone()})
 	}
 	r.buffer.Clear()
 	p.touch(r)
-	if p.Rows += rows.Len() - before; p.Rows > p.limit && rows.Len() > before {
-		p.refuse("more than %d facts would follow, the last of them about %s; narrow the rules that conclude it, or raise the limit",
-			p.limit, r.name(p.dict()))
-	}
 }
 
 func believedOnly(_ []intern.Term, label table.Label) table.Label {
@@ -185,8 +189,8 @@ func believedOnly(_ []intern.Term, label table.Label) table.Label {
 // put sets one label outside of a flush.
 func (p *pass) put(r *relation, tuple []intern.Term, label table.Label) {
 	if was := p.draft.Put(r.id, tuple, label); was != table.Absent && label == table.Absent {
-		p.Rows--
-		if p.apart {
+		p.summary.Rows--
+		if p.summary.Apart {
 			p.indexMember(r, tuple, table.Absent)
 		}
 	}
@@ -199,14 +203,7 @@ func (p *pass) touch(r *relation) {
 }
 
 func (p *pass) indexMember(r *relation, tuple []intern.Term, label table.Label) {
-	if isType(r.shape) {
-		p.draft.Put(p.dict().Members, []intern.Term{tuple[0], r.shape.Predicate}, label)
+	if IsType(r.shape) {
+		p.draft.Put(p.dict.Members, []intern.Term{tuple[0], r.shape.Predicate}, label)
 	}
-}
-
-func (r *relation) name(dict *intern.Dictionary) string {
-	if r.shape.Kind == intern.Generated || r.shape.Predicate == 0 {
-		return "the matches of a rule"
-	}
-	return sentence.Symbol(dict.Text(r.shape.Predicate)).String()
 }

@@ -1,10 +1,9 @@
-package model
+package fixpoint
 
 import (
 	"maps"
 	"slices"
 
-	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
@@ -18,17 +17,17 @@ import (
 
 // seedLoops marks the strata that must be evaluated again whatever else changed.
 func (p *pass) seedLoops() {
-	if p.open {
+	if p.summary.Open {
 		p.redoFrom(0)
 	}
-	if p.tense || p.Program != p.settled {
-		for i, stratum := range p.Program.Strata {
+	if p.summary.Tense || p.program != p.settled {
+		for i, stratum := range p.program.Strata {
 			if stratum.Loop {
 				p.agenda(i).redo = true
 			}
 		}
 	}
-	if p.Program != p.settled {
+	if p.program != p.settled {
 		for _, stratum := range p.settled.Strata {
 			for _, id := range stratum.Relations {
 				if stratum.Loop {
@@ -37,7 +36,7 @@ func (p *pass) seedLoops() {
 			}
 		}
 	}
-	p.open, p.tense, p.Undecided = false, false, table.Set{}
+	p.summary.Open, p.summary.Tense, p.summary.Undecided = false, false, table.Set{}
 }
 
 func (p *pass) redo(r *relation) {
@@ -46,11 +45,11 @@ func (p *pass) redo(r *relation) {
 }
 
 func (p *pass) redoFrom(first int) {
-	for i := first; i < len(p.Program.Strata); i++ {
+	for i := first; i < len(p.program.Strata); i++ {
 		p.agenda(i).redo = true
 	}
 	for id := range p.draft.All() {
-		if p.Program.Node(id) == nil && p.dict().Shape(id).Kind == intern.Fact {
+		if p.program.Node(id) == nil && p.dict.Shape(id).Kind == intern.Fact {
 			p.redo(p.relation(id))
 		}
 	}
@@ -58,7 +57,7 @@ func (p *pass) redoFrom(first int) {
 
 // alternation is the evaluation of one such stratum.
 type alternation struct {
-	*pass
+	pass    *pass
 	members []*relation
 	// certain and possible hold the monotonic rows of the stratum, over the two bounds of the earlier ones.
 	certain, possible table.Set
@@ -67,15 +66,15 @@ type alternation struct {
 
 func (p *pass) alternate(a *agenda) {
 	a.redo = true
-	if p.stratum < len(p.Program.Strata) {
-		for _, id := range p.Program.Strata[p.stratum].Relations {
+	if p.stratum < len(p.program.Strata) {
+		for _, id := range p.program.Strata[p.stratum].Relations {
 			p.enlist(p.relation(id))
 		}
 	}
 	x := alternation{pass: p, members: a.relations}
 	x.clearDefaults()
 	lower, upper := x.wellFounded()
-	for forced := true; forced && p.loops() && p.err == nil; {
+	for forced := true; forced && p.loops(); {
 		open := x.openDefeats(lower, upper)
 		if len(open) == 0 {
 			break
@@ -86,43 +85,44 @@ func (p *pass) alternate(a *agenda) {
 	p.retireRunners()
 	p.setJudge(nil)
 	p.guards, p.nested, p.forced = &p.draft.Set, nil, table.Draft{}
-	if p.err == nil {
-		x.conclude(lower, upper)
-	}
+	x.conclude(lower, upper)
 }
 
 func (x *alternation) clearDefaults() {
+	p := x.pass
 	for _, r := range x.members {
-		for tuple, label := range x.draft.FreezeOne(r.id).Prefixed() {
+		for tuple, label := range p.draft.FreezeOne(r.id).Prefixed() {
 			if label >= table.Default {
-				x.put(r, tuple, table.Absent)
+				p.put(r, tuple, table.Absent)
 			}
 		}
-		x.touch(r)
+		p.touch(r)
 	}
-	x.certain, x.rows = x.draft.Freeze(), x.Rows
+	x.certain, x.rows = p.draft.Freeze(), p.summary.Rows
 	x.possible = x.certain
-	for id, rows := range x.Undecided.All() {
+	for id, rows := range p.summary.Undecided.All() {
 		x.possible = x.possible.With(id, rows)
 	}
 }
 
 // wellFounded returns what is certain and what is possible.
 func (x *alternation) wellFounded() (lower, upper table.Set) {
+	p := x.pass
 	lower, above := x.certain, &x.possible
-	if x.loops() {
+	if p.loops() {
 		above = join.Everything
 	}
 	// An aggregate can keep the bounds from closing in, so the rounds are counted.
-	for round, most := 0, 0; x.err == nil; round++ {
+	for round, most := 0, 0; ; round++ {
 		upper = x.evaluate(x.possible, lower, above)
 		next := x.evaluate(x.certain, upper, new(lower))
 		if round == 0 {
-			x.tense = x.tense || x.loops() && x.differ(next, upper) > 0
+			p.summary.Tense = p.summary.Tense || p.loops() && x.differ(next, upper) > 0
 			most = 16 + 2*x.differ(x.certain, upper)
 		}
 		rests := x.differ(next, upper) == 0 || round > 0 && x.differ(lower, next)+x.differ(*above, upper) == 0
-		if lower, above = next, new(upper); rests || !x.loops() || round > most {
+		lower, above = next, new(upper)
+		if rests || !p.loops() || round > most {
 			break
 		}
 	}
@@ -131,20 +131,21 @@ func (x *alternation) wellFounded() (lower, upper table.Set) {
 
 // evaluate returns the least model over start, with guards and defeats judged by what is assumed.
 func (x *alternation) evaluate(start, assumed table.Set, nested *table.Set) table.Set {
-	x.retireRunners()
-	x.setJudge(nil)
-	x.draft.Freeze()
-	x.draft.Set, x.guards, x.nested, x.Rows = start, &assumed, nested, x.rows
+	p := x.pass
+	p.retireRunners()
+	p.setJudge(nil)
+	p.draft.Freeze()
+	p.draft.Set, p.guards, p.nested, p.summary.Rows = start, &assumed, nested, x.rows
 	for _, r := range x.members {
 		for tuple, label := range r.stated.Prefixed() {
-			x.offer(r, tuple, label)
+			p.offer(r, tuple, label)
 		}
 	}
 	for _, r := range x.members {
-		x.fireWhole(r.node.Clauses)
+		p.fireWhole(r.node.Clauses)
 	}
-	x.saturate()
-	return x.draft.Freeze()
+	p.saturate()
+	return p.draft.Freeze()
 }
 
 // differ counts the stratum's rows that one set believes and the other does not.
@@ -166,12 +167,13 @@ func (x *alternation) eachDifference(a, b table.Set, visit func(*relation, []int
 
 // openDefeats lists the losers of the undecided defeats, in the order in which they print.
 func (x *alternation) openDefeats(lower, upper table.Set) []nogood.Fact {
-	judge := nogood.NewJudge(x.dict(), upper, &upper, x.marked)
+	p := x.pass
+	judge := nogood.NewJudge(p.dict, upper, &upper, p.summary.Marked)
 	losers := map[string]nogood.Fact{}
 	x.eachDifference(lower, upper, func(r *relation, tuple []intern.Term, label table.Label) {
 		f := nogood.Fact{Relation: r.id, Tuple: slices.Clone(tuple), Label: label}
 		if r.judged != 0 && label < table.Defeated && !judge.Firm(f) && judge.Defeats(f) {
-			losers[x.dict().Sentence(r.id, tuple).String()] = f
+			losers[p.dict.Sentence(r.id, tuple).String()] = f
 		}
 	})
 	var open []nogood.Fact
@@ -184,6 +186,7 @@ func (x *alternation) openDefeats(lower, upper table.Set) []nogood.Fact {
 // forceOneDefeat puts in force the first defeat that bears on its own grounds: one that decides
 // them, alone or as the last of the open defeats. Any other only waits on a loop, and is not its to break.
 func (x *alternation) forceOneDefeat(open []nogood.Fact) bool {
+	p := x.pass
 	var decidedByAll func(nogood.Fact) bool
 	for i, loser := range open {
 		inLoop := x.suppose(open[i : i+1])(loser)
@@ -193,8 +196,8 @@ func (x *alternation) forceOneDefeat(open []nogood.Fact) bool {
 			}
 			inLoop = decidedByAll(loser) && !x.suppose(slices.Concat(open[:i], open[i+1:]))(loser)
 		}
-		if inLoop || x.err != nil {
-			x.forced.Put(loser.Relation, loser.Tuple, 0)
+		if inLoop {
+			p.forced.Put(loser.Relation, loser.Tuple, 0)
 			return true
 		}
 	}
@@ -203,57 +206,45 @@ func (x *alternation) forceOneDefeat(open []nogood.Fact) bool {
 
 // suppose evaluates with more defeats in force, and returns the test of whether a fact's conviction is then decided.
 func (x *alternation) suppose(losers []nogood.Fact) func(nogood.Fact) bool {
-	before := x.forced.Freeze()
+	p := x.pass
+	before := p.forced.Freeze()
 	for _, f := range losers {
-		x.forced.Put(f.Relation, f.Tuple, 0)
+		p.forced.Put(f.Relation, f.Tuple, 0)
 	}
 	lower, upper := x.wellFounded()
-	x.forced = table.Draft{Set: before}
-	surely, possibly := nogood.NewJudge(x.dict(), lower, &lower, x.marked), nogood.NewJudge(x.dict(), upper, &upper, x.marked)
+	p.forced = table.Draft{Set: before}
+	surely, possibly := nogood.NewJudge(p.dict, lower, &lower, p.summary.Marked), nogood.NewJudge(p.dict, upper, &upper, p.summary.Marked)
 	return func(f nogood.Fact) bool { return surely.Defeats(f) == possibly.Defeats(f) }
 }
 
 // conclude keeps what is both certain and possible, and doubts what rested on the rows that went.
 func (x *alternation) conclude(lower, upper table.Set) {
-	x.draft.Set = lower
+	p := x.pass
+	p.draft.Set = lower
 	possible := table.Draft{Set: upper}
 	var open []*relation
 	x.eachDifference(upper, lower, func(r *relation, tuple []intern.Term, label table.Label) {
 		if label < table.Defeated {
 			possible.Put(r.id, tuple, label)
-			x.put(r, tuple, table.Absent)
+			p.put(r, tuple, table.Absent)
 		}
 		open = append(open, r)
 	})
 	possible.Freeze()
 	for _, r := range open {
-		x.Undecided = x.Undecided.With(r.id, possible.Get(r.id))
+		p.summary.Undecided = p.summary.Undecided.With(r.id, possible.Get(r.id))
 	}
-	if len(open) > 0 && !x.open {
-		x.open = true
-		x.redoFrom(x.stratum + 1)
+	if len(open) > 0 && !p.summary.Open {
+		p.summary.Open = true
+		p.redoFrom(p.stratum + 1)
 	}
 	for _, r := range x.members {
 		gone := table.Rows{Width: r.shape.Width}
-		table.Diff(x.old.Get(r.id), x.draft.Get(r.id), func(tuple []intern.Term, was, now table.Label) {
+		table.Diff(p.old.Get(r.id), p.draft.Get(r.id), func(tuple []intern.Term, was, now table.Label) {
 			if table.Standing(was) == table.Default && now > was {
 				gone.Add(tuple, was)
 			}
 		})
-		x.spread(r, &gone)
+		p.spread(r, &gone)
 	}
-}
-
-// EachUndecided visits the facts that the well-founded model leaves open.
-func (m *Model) EachUndecided(visit func(relation intern.Relation, tuple []intern.Term)) {
-	idmap.Diff(table.Set{}, m.Undecided, func(relation intern.Relation, _, possible *table.Table) {
-		if m.Dict.Shape(relation).Kind != intern.Fact {
-			return
-		}
-		table.Diff(m.Tables.Get(relation), possible, func(tuple []intern.Term, certain, label table.Label) {
-			if certain >= table.Defeated && label < table.Defeated {
-				visit(relation, tuple)
-			}
-		})
-	})
 }

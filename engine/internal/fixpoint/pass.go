@@ -1,10 +1,11 @@
-package model
+package fixpoint
 
 import (
 	"container/heap"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/meter"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
@@ -16,9 +17,19 @@ const monotonicPhase = -1
 // pass brings the tables up to one program. Each phase first withdraws what has
 // lost its support, finding dependents in the old tables, and then derives.
 type pass struct {
-	*settle
-	old   table.Set
-	fresh map[*join.Clause]bool // clauses that the old tables do not follow
+	dict    *intern.Dictionary
+	terms   *intern.Terms
+	draft   *table.Draft
+	summary *Summary
+	maxRows int
+	meter   *meter.Meter
+	work    *Work
+	scratch *table.Scratch
+
+	program, settled *program.Program // the old tables follow settled
+	old              table.Set
+	fresh            map[*join.Clause]bool // clauses that the old tables do not follow
+	late             table.Batches         // suspects whose stratum has been settled already
 
 	*workspace
 	waiting   minHeap[int] // the strata that have an agenda
@@ -66,10 +77,16 @@ type relation struct {
 	offers, retry, buffer table.Rows
 	listed, touched       bool
 	inRows, inStated      table.Finger
+	account               meter.Account
+	concluder             *program.Clause // the last to conclude a row
 }
 
-func newPass(s *settle) *pass {
-	return &pass{settle: s, workspace: workspaces.Get().(*workspace), old: s.draft.Freeze(), stratum: monotonicPhase, guards: &s.draft.Set}
+func (s *State) newPass(from, to *program.Program) *pass {
+	s.Meter.Watch(s.Terms)
+	return &pass{
+		dict: s.Dict, terms: s.Terms, draft: &s.Draft, summary: &s.Summary, maxRows: s.MaxRows, meter: s.Meter, work: &s.Work, scratch: &s.Scratch,
+		program: to, settled: from, old: s.Draft.Freeze(), workspace: workspaces.Get().(*workspace), stratum: monotonicPhase, guards: &s.Draft.Set,
+	}
 }
 
 var noNode program.Node
@@ -78,9 +95,9 @@ func (p *pass) relation(id intern.Relation) *relation {
 	if r := p.relations[id]; r != nil {
 		return r
 	}
-	dict := p.dict()
+	dict := p.dict
 	r := take(&p.idleRelations)
-	r.id, r.shape, r.node, r.stratum = id, dict.Shape(id), p.Program.Node(id), len(p.Program.Strata)
+	r.id, r.shape, r.node, r.stratum = id, dict.Shape(id), p.program.Node(id), len(p.program.Strata)
 	if r.node == nil {
 		r.node = &noNode
 	} else {
@@ -140,12 +157,11 @@ func (p *pass) enlist(r *relation) {
 }
 
 func (p *pass) run() {
-	p.seed()
 	p.settleAgenda(&p.monotonic)
 	for _, r := range p.monotonic.relations {
 		p.announceMonotonic(r)
 	}
-	for len(p.waiting) > 0 && p.err == nil {
+	for len(p.waiting) > 0 {
 		p.stratum = heap.Pop(&p.waiting).(int)
 		a := p.agendas[p.stratum]
 		p.setJudge(nil)
@@ -164,12 +180,12 @@ func (p *pass) run() {
 }
 
 func (p *pass) loops() bool {
-	return p.stratum < len(p.Program.Strata) && p.Program.Strata[p.stratum].Loop
+	return p.stratum < len(p.program.Strata) && p.program.Strata[p.stratum].Loop
 }
 
 // seed fills the agendas from what changed since the last pass.
-func (p *pass) seed() {
-	added, removed := p.Program.Changes(p.settled)
+func (p *pass) seed(changes Changes) {
+	added, removed := p.program.Changes(p.settled)
 	if len(added) > 0 {
 		p.fresh = make(map[*join.Clause]bool, len(added))
 	}
@@ -181,20 +197,20 @@ func (p *pass) seed() {
 	for _, clause := range removed {
 		p.runner(clause, doubting).Run(clause.Whole(), nil, table.Monotonic)
 	}
-	if p.Program != p.settled {
-		p.Program.Mirrors(p.settled, func(mirror, of intern.Relation) {
+	if p.program != p.settled {
+		p.program.Mirrors(p.settled, func(mirror, of intern.Relation) {
 			for tuple := range p.relation(of).stated.Prefixed() {
 				p.rebase(p.relation(mirror), tuple)
 			}
 			// A mirror that is going hears of no retraction, and must not keep the row until it comes back.
-			if rows := p.restated[of]; rows != nil {
+			if rows := changes.Restated[of]; rows != nil {
 				for tuple := range rows.All() {
 					p.rebase(p.relation(mirror), tuple)
 				}
 			}
 		})
 	}
-	for id, rows := range inOrder(p.restated) {
+	for id, rows := range changes.Restated.InOrder() {
 		for _, target := range append([]intern.Relation{id}, p.relation(id).node.Mirrors...) {
 			r := p.relation(target)
 			for tuple := range rows.All() {
@@ -202,23 +218,22 @@ func (p *pass) seed() {
 			}
 		}
 	}
-	for id, rows := range inOrder(p.unhidden) {
+	for id, rows := range changes.Unhidden.InOrder() {
 		for tuple := range rows.All() {
 			p.retry(p.relation(id), tuple)
 		}
 	}
-	for id, rows := range inOrder(p.suspects) {
+	for id, rows := range changes.Suspects.InOrder() {
 		for tuple := range rows.All() {
 			p.suspect(p.relation(id), tuple)
 		}
 	}
-	p.restated, p.unhidden, p.suspects = nil, nil, nil
 	p.seedLoops()
 }
 
 // rebase follows a change in a tuple's premises.
 func (p *pass) rebase(r *relation, tuple []intern.Term) {
-	p.work.Steps++
+	p.step()
 	base, label := r.base(tuple), p.label(r, tuple)
 	if base > label {
 		p.doubt(r, tuple, table.Monotonic)
@@ -264,16 +279,19 @@ func (p *pass) scope(in input) *table.Rows {
 		tables = &p.draft.Set
 	}
 	scopes := &table.Rows{Width: len(in.Scope)}
-	r := join.NewRunner(in.Clause.Clause, tables, p.Terms)
+	r := join.NewRunner(in.Clause.Clause, tables, p.terms)
+	r.Meter, r.Task, r.Account = p.meter, task{in.Clause, p.dict}, &p.relation(in.Clause.Head).account
+	var compactor table.Compactor
 	r.Emit = func(table.Label) bool {
 		scopes.Gather(r.Values, in.Scope, table.Monotonic)
+		compactor.Keep(scopes, p.scratch, p.meter)
 		return true
 	}
 	for tuple := range in.rows.All() {
 		r.Run(in.Entry, tuple, table.Monotonic)
 	}
 	p.work.Steps += r.Steps
-	scopes.Distinct(&p.scratch)
+	compactor.Finish(scopes, p.scratch, p.meter)
 	return scopes
 }
 
@@ -286,19 +304,29 @@ func (p *pass) setJudge(judge *nogood.Judge) {
 
 // defeatable reports whether a default row of the relation could lose.
 func (p *pass) defeatable(r *relation) bool {
-	if r.judged == 0 || !p.marked && !p.denials || p.supposing {
+	if r.judged == 0 || !p.summary.Contestable() || p.supposing {
 		return false
 	}
 	if p.judge == nil {
-		p.judge = nogood.NewJudge(p.dict(), *p.guards, p.guards, p.marked)
+		p.judge = nogood.NewJudge(p.dict, *p.guards, p.guards, p.summary.Marked)
 	}
 	return p.judge.Exposed(r.judged) && !p.judge.OnRoster(r.judged) || p.forced.Get(r.id) != nil
 }
 
 // defeated takes a default row of a defeatable relation.
 func (p *pass) defeated(r *relation, tuple []intern.Term, label table.Label) bool {
-	return p.judge.Defeats(nogood.Fact{Relation: r.judged, Tuple: tuple, Label: label}) ||
-		p.forced.Set != (table.Set{}) && p.forced.Get(r.id).Get(tuple) != table.Absent
+	before := p.judge.Steps
+	loses := p.judge.Defeats(nogood.Fact{Relation: r.judged, Tuple: tuple, Label: label})
+	p.meter.Tick(p.judge.Steps - before)
+	return loses || p.forced.Set != (table.Set{}) && p.forced.Get(r.id).Get(tuple) != table.Absent
+}
+
+// step counts work that is done once for a row.
+func (p *pass) step() {
+	p.work.Steps++
+	if p.work.Steps%256 == 0 {
+		p.meter.Tick(256)
+	}
 }
 
 type minHeap[T ~int | ~uint64] []T

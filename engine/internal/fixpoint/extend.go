@@ -1,0 +1,52 @@
+package fixpoint
+
+import (
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
+
+// Extend runs a program whose heads have no rows yet, and only derives. Guards and defeats
+// read believed. If supposing, nothing is defeated.
+func (s *State) Extend(more *program.Program, believed *table.Set, supposing bool) {
+	p := s.newPass(more, more)
+	p.stratum, p.guards, p.supposing = 0, believed, supposing
+	p.runWhole(more.Clauses)
+	p.saturate()
+	p.retireRunners()
+}
+
+// Revive believes the defeated rows of some relations, and derives what follows by the program to,
+// where the tables follow the program from. Guards read believed. It reports whether there was anything to do.
+func (s *State) Revive(from, to *program.Program, relations map[intern.Relation]bool, believed *table.Set) bool {
+	p := s.newPass(from, to)
+	p.stratum, p.guards, p.supposing = 0, believed, true
+	for id := range relations {
+		p.revive(p.relation(id))
+	}
+	added, _ := to.Changes(from)
+	if len(p.buffering) == 0 && len(added) == 0 {
+		return false
+	}
+	to.Mirrors(from, func(mirror, of intern.Relation) {
+		for tuple, label := range p.relation(of).stated.Prefixed() {
+			p.offer(p.relation(mirror), tuple, label)
+		}
+	})
+	p.runWhole(added)
+	p.saturate()
+	return true
+}
+
+func (p *pass) revive(r *relation) {
+	rows := p.old.Get(r.id)
+	if rows.Count(table.Defeated) == 0 {
+		return
+	}
+	for tuple, label := range rows.Prefixed() {
+		if label == table.Defeated {
+			p.put(r, tuple, table.Absent)
+			p.offer(r, tuple, table.Default)
+		}
+	}
+}
