@@ -1,13 +1,19 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/premise"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
 
 // Apply checks the writes, records them in order, and settles the contexts that they assert in.
 // If it refuses one, it refuses all. Either way v stays as it is.
 func (v *Value) Apply(writes ...Write) (*Value, []Outcome, error) {
 	next, outcomes, err := v.Record(writes...)
 	if err == nil {
-		err = next.Settle()
+		err = next.boundBy(v.binding).Settle()
 	}
 	if err != nil {
 		return nil, nil, err
@@ -23,28 +29,54 @@ func (v *Value) Record(writes ...Write) (*Value, []Outcome, error) {
 		return nil, nil, err
 	}
 	next := v.successor(r.draft.Store())
-	next.asserted, next.retracted = r.asserted, r.retracted
+	next.asserted, next.retracted, next.base = r.asserted, r.retracted, v.store
+	if base := v.unaccepted(); base != nil {
+		next.asserted, next.retracted, next.base = union(v.asserted, r.asserted), union(v.retracted, r.retracted), base
+	}
 	return next, r.outcomes, nil
 }
 
-// Settle does the rest of Apply for the Record that made v, and fails if Apply would have.
+func union(a, b []intern.Term) []intern.Term {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func (v *Value) unaccepted() *premise.Store {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.base
+}
+
+// Settle does the rest of Apply for the Records that made v, and fails if Apply would have.
 func (v *Value) Settle() error {
+	base := v.unaccepted()
+	if base == nil {
+		return nil
+	}
 	var work Work
 	for _, context := range v.asserted {
-		s := v.settle(context)
-		if s.err != nil {
-			return s.err
+		s, err := v.settleFor(context, forAdmission)
+		if err == nil {
+			work.add(s.work)
+			continue
 		}
-		work.add(s.work)
+		if refusal := lasting(err); refusal == nil || !v.wasDear(context, base, refusal) {
+			return err
+		}
+		// With no model to weigh, allow for each premise as it is kept, stated and believed.
+		if err := v.roomFor(3*table.Footprint(v.store.Words, 0) + v.dict.Bytes()); err != nil {
+			return err
+		}
 	}
 	// A retraction is never refused: a context that it takes past a limit says so when read.
 	for _, context := range v.retracted {
 		if !slices.Contains(v.asserted, context) && v.latest.Contains(context) {
-			work.add(v.settle(context).work)
+			if s, err := v.settleFor(context, forRetraction); err == nil {
+				work.add(s.work)
+			}
 		}
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.work = work
+	v.work, v.base = work, nil
 	return nil
 }

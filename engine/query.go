@@ -6,8 +6,10 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/meter"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -29,6 +31,10 @@ type Answers struct {
 
 // Query matches any rule body, running the backward rules that it needs.
 func (r *Reader) Query(body sentence.Expr) (*Answers, error) {
+	return metered(r, func(r *Reader) (*Answers, error) { return r.query(body) })
+}
+
+func (r *Reader) query(body sentence.Expr) (*Answers, error) {
 	q, err := r.ask(body)
 	if err != nil {
 		return nil, err
@@ -43,6 +49,10 @@ func (r *Reader) Query(body sentence.Expr) (*Answers, error) {
 
 // Count counts the answers to a query without putting them in order.
 func (r *Reader) Count(body sentence.Expr) (int, error) {
+	return metered(r, func(r *Reader) (int, error) { return r.count(body) })
+}
+
+func (r *Reader) count(body sentence.Expr) (int, error) {
 	q, err := r.ask(body)
 	if err != nil {
 		return 0, err
@@ -114,7 +124,7 @@ func (q *question) represented(e sentence.Expr) sentence.Expr {
 	if e.Kind() == sentence.KindSymbol {
 		return v.Terms.Expr(v.Term(e))
 	}
-	if len(e.Items()) == 0 || e.Head() == "evaluate" {
+	if len(e.Items()) == 0 || e.Head() == vocab.Evaluate {
 		return e
 	}
 	items := slices.Clone(e.Items())
@@ -143,10 +153,13 @@ func (q *question) wholeTable() (*table.Table, bool) {
 func (q *question) match() (*Answers, error) {
 	a := &Answers{query: q.represented(q.body), variables: q.Variables, terms: q.terms, rows: table.Rows{Width: len(q.Variables)}, steps: q.steps}
 	var scratch table.Scratch
-	compactAt := 1 << 22
+	var compactor table.Compactor
+	var account meter.Account
+	bound, earned := q.model.Meter(), 0
+	bound.Watch(q.terms)
 	for _, clause := range q.clauses {
-		run := join.NewRunner(clause, &q.tables, q.terms)
-		run.Budget = MaxQuerySteps - a.steps
+		run := q.model.Runner(clause, &q.tables, q.terms)
+		run.Account = &account
 		contested := q.contestedTest(clause, run)
 		run.Emit = func(label table.Label) bool {
 			if contested != nil && contested() {
@@ -155,20 +168,20 @@ func (q *question) match() (*Answers, error) {
 				}
 				a.contested.Set(run.Tuple(clause.HeadArgs), 0)
 			}
-			if a.rows.Gather(run.Values, clause.HeadArgs, label); a.rows.Words() < compactAt {
+			a.rows.Gather(run.Values, clause.HeadArgs, label)
+			if !compactor.Keep(&a.rows, &scratch, bound) {
 				return true
 			}
-			a.rows.Distinct(&scratch)
-			compactAt = max(compactAt, 2*a.rows.Words())
-			return a.Len() <= q.model.Limit()
+			bound.Earn(&account, (a.Len()-earned)*meter.StepsPerResult)
+			earned = a.Len()
+			return earned <= q.model.Limit()
 		}
 		run.Run(clause.Whole(), nil, table.Monotonic)
-		if a.steps += run.Steps; a.steps > MaxQuerySteps {
-			return nil, q.body.Errorf(sentence.Limit,
-				"the query takes more than %d steps; give it a constant, or join its goals by a shared variable", MaxQuerySteps)
-		}
+		a.steps += run.Steps
 	}
-	if a.rows.Distinct(&scratch); a.Len() > q.model.Limit() {
+	compactor.Finish(&a.rows, &scratch, bound)
+	bound.Hold(a.rows.Bytes())
+	if a.Len() > q.model.Limit() {
 		return nil, q.body.Errorf(sentence.Limit, "the query has more than %d answers; narrow it", q.model.Limit())
 	}
 	return a, nil
@@ -225,3 +238,8 @@ func (a *Answers) At(i int) Answer {
 
 // Sentence returns the sentence of answer i.
 func (a *Answers) Sentence(i int) sentence.Expr { return a.At(i).Sentence }
+
+// Bytes is about the memory that the answers hold.
+func (a *Answers) Bytes() int64 {
+	return 4*int64(a.rows.Room()+len(a.sorted)) + a.terms.Bytes() + a.contested.Footprint()
+}

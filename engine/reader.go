@@ -13,7 +13,8 @@ import (
 
 // Reader is what one context believes. It is immutable and safe for concurrent use.
 type Reader struct {
-	model *model.Model
+	model   *model.Model
+	binding binding
 }
 
 // Size counts the believed facts.
@@ -44,7 +45,8 @@ func (r *Reader) Profile(top int) Profile {
 		}
 		name := r.model.Dict.Text(shape.Predicate)
 		cost := predicates[name]
-		if cost.Name, cost.Bytes = name, cost.Bytes+rows.Bytes(); shape.Kind == intern.Fact {
+		cost.Name, cost.Bytes = name, cost.Bytes+rows.Bytes()
+		if shape.Kind == intern.Fact {
 			cost.Facts += rows.Believed()
 		}
 		predicates[name] = cost

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +25,9 @@ const (
 type Options struct {
 	// MaxFacts bounds the facts in one reader's model, and the answers to one query. 0 means DefaultMaxFacts.
 	MaxFacts int
+	// MaxBytes bounds the memory of one reader's model, with its premises and terms, and of what a call adds to it.
+	// 0 means three fifths of GOMEMLIMIT, if that is set. A negative number means no bound.
+	MaxBytes int64
 }
 
 func (o Options) maxFacts() int {
@@ -36,14 +38,23 @@ func (o Options) maxFacts() int {
 }
 
 // Value is a knowledge base: its premises, and what its readers believe.
-// It is immutable and safe for concurrent use. Every refusal is a *sentence.Error.
+// It is immutable and safe for concurrent use. Every refusal holds a *sentence.Error.
 type Value struct {
+	*state
+	binding binding
+}
+
+// state is a Value apart from the limits on its calls.
+type state struct {
 	*family
 	store *premise.Store
 	// asserted and retracted are the contexts of the writes that made it.
 	asserted, retracted []intern.Term
+	serial              uint64       // greater than that of each value that it comes from
+	continued           *atomic.Bool // some value has been made from it
 
 	mu      sync.Mutex
+	base    *premise.Store // the premises before those writes, until Settle has accepted them
 	work    Work
 	readers []*settled // most recently made last
 }
@@ -58,16 +69,8 @@ type family struct {
 	latest *lru.Cache[intern.Term, *model.Model]
 	// largest is the most rows that a model has held, and so a bound on the terms that only models use.
 	largest atomic.Int64
-}
-
-// settled is one context's model in one value, made on first use.
-type settled struct {
-	context intern.Term
-	once    sync.Once
-	start   atomic.Pointer[model.Model] // the parent value's, until once is done; then its own
-	ready   atomic.Bool
-	work    model.Work
-	err     error
+	serials atomic.Uint64
+	dear    *lru.Cache[intern.Term, *dearness]
 }
 
 // New returns a knowledge base with no premises.
@@ -75,15 +78,22 @@ func New(options Options) *Value { return emptyValue(intern.NewDictionary(), opt
 
 func emptyValue(dict *intern.Dictionary, options Options) *Value {
 	latest, _ := lru.New[intern.Term, *model.Model](keptModels) // fails only for a size below 1
+	dear, _ := lru.New[intern.Term, *dearness](keptModels)
+	f := &family{options: options, dict: dict, universe: dict.Symbol(Universe), latest: latest, dear: dear}
+	return f.value(&premise.Store{Dict: dict})
+}
+
+func (f *family) value(store *premise.Store) *Value {
 	return &Value{
-		family: &family{options: options, dict: dict, universe: dict.Symbol(Universe), latest: latest},
-		store:  &premise.Store{Dict: dict},
+		state:   &state{family: f, store: store, serial: f.serials.Add(1), continued: new(atomic.Bool)},
+		binding: binding{}.withMemory(f.options.MaxBytes),
 	}
 }
 
 // successor returns the value of other premises, which will settle from v's own models.
 func (v *Value) successor(store *premise.Store) *Value {
-	next := &Value{family: v.family, store: store}
+	next := v.value(store)
+	v.continued.Store(true)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, s := range v.readers {
@@ -109,11 +119,11 @@ func (v *Value) Work() Work {
 // Reader returns what a context believes; "" is Universe. It settles the context if need be,
 // which costs what has changed since it was last read, and fails if that passes a limit.
 func (v *Value) Reader(context string) (*Reader, error) {
-	s := v.settle(v.context(context))
-	if s.err != nil {
-		return nil, s.err
+	s, err := v.settleFor(v.context(context), forReading)
+	if err != nil {
+		return nil, err
 	}
-	return &Reader{model: s.start.Load()}, nil
+	return &Reader{model: s.start.Load(), binding: v.binding}, nil
 }
 
 // context numbers a context. One that nothing names believes what Universe does.
@@ -124,62 +134,10 @@ func (v *Value) context(name string) intern.Term {
 	return v.universe
 }
 
-func (v *Value) settle(context intern.Term) *settled {
-	s := v.slot(context)
-	s.once.Do(func() {
-		var m *model.Model
-		seen := v.store.Seen(context)
-		if m, s.work, s.err = v.startFor(s, seen).Settle(seen, nil); s.err == nil {
-			s.start.Store(m)
-			s.ready.Store(true)
-			v.latest.Add(context, m)
-			v.noteSize(m.Rows)
-		}
-	})
-	return s
-}
-
 func (f *family) noteSize(rows int) {
 	for largest := f.largest.Load(); int64(rows) > largest && !f.largest.CompareAndSwap(largest, int64(rows)); {
 		largest = f.largest.Load()
 	}
-}
-
-func (v *Value) slot(context intern.Term) *settled {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if i := slices.IndexFunc(v.readers, func(s *settled) bool { return s.context == context }); i >= 0 {
-		return v.readers[i]
-	}
-	if len(v.readers) == pinnedModels {
-		v.readers = slices.Delete(v.readers, 0, 1)
-	}
-	s := &settled{context: context}
-	v.readers = append(v.readers, s)
-	return s
-}
-
-// startFor returns the nearest model: the context's own, or else that of the fullest context that it sees.
-func (v *Value) startFor(s *settled, seen []premise.Context) *model.Model {
-	if m := s.start.Load(); m != nil {
-		return m
-	}
-	if m, kept := v.latest.Get(s.context); kept {
-		return m
-	}
-	if s.context != v.universe {
-		parent := v.universe
-		most := 0
-		for _, above := range seen {
-			if m, kept := v.latest.Peek(above.Name); kept && len(m.Seen) > most && len(m.Seen) < len(seen) && !v.store.Sees(above.Name)[s.context] {
-				parent, most = above.Name, len(m.Seen)
-			}
-		}
-		if above := v.settle(parent); above.err == nil {
-			return above.start.Load()
-		}
-	}
-	return model.Empty(v.dict, v.options.maxFacts())
 }
 
 // Compact returns v itself, at once, unless most of the terms that it has ever met are no longer in use.

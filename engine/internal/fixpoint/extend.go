@@ -22,7 +22,7 @@ func (s *State) Revive(from, to *program.Program, relations map[intern.Relation]
 	p := s.newPass(from, to)
 	p.stratum, p.guards, p.supposing = 0, believed, true
 	for id := range relations {
-		p.revive(p.relation(id))
+		p.revive(id)
 	}
 	added, _ := to.Changes(from)
 	if len(p.buffering) == 0 && len(added) == 0 {
@@ -38,11 +38,12 @@ func (s *State) Revive(from, to *program.Program, relations map[intern.Relation]
 	return true
 }
 
-func (p *pass) revive(r *relation) {
-	rows := p.old.Get(r.id)
+func (p *pass) revive(id intern.Relation) {
+	rows := p.old.Get(id)
 	if rows.Count(table.Defeated) == 0 {
 		return
 	}
+	r := p.relation(id)
 	for tuple, label := range rows.Prefixed() {
 		if label == table.Defeated {
 			p.put(r, tuple, table.Absent)

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -24,9 +25,9 @@ type Dictionary struct {
 // NewDictionary returns a dictionary of the built-in relations alone.
 func NewDictionary() *Dictionary {
 	d := &Dictionary{byKey: map[string]uint32{}, byText: map[string]uint32{}}
-	genl := Shape{Predicate: d.Symbol("genl"), Width: 2}
+	genl := Shape{Predicate: d.Symbol(vocab.Genl), Width: 2}
 	d.Genl, d.GenlPath = d.Relation(genl), d.Relation(genl.As(Path))
-	d.GenlCx = d.Relation(Shape{Predicate: d.Symbol("genlCx"), Width: 2})
+	d.GenlCx = d.Relation(Shape{Predicate: d.Symbol(vocab.GenlCx), Width: 2})
 	d.Members = d.Relation(Shape{Kind: Member, Width: 2})
 	d.InForce = d.Relation(Shape{Kind: Rules, Width: 1})
 	d.Representatives = d.Relation(Shape{Kind: Represent, Width: 1})

@@ -7,6 +7,7 @@ package join
 
 import (
 	"encoding/binary"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,7 +31,7 @@ const (
 	Different             // Args are distinct
 	Same                  // the two Args are one term
 	Symbol                // the one Arg is a symbol
-	Compare               // Args are in the Operator's order
+	Compare               // Formula, a comparison or another test, is true
 	Evaluate              // Result is the value of Formula
 )
 
@@ -75,11 +76,14 @@ func (g *Goal) Binds() []Slot {
 	}
 }
 
-// Formula is a Slot's value or, with an Operator, arithmetic on its Operands.
+// Formula is a Slot's value or, with an Operator, that function of its Operands.
 type Formula struct {
 	Operator string
 	Operands []*Formula
 	Slot     Slot
+	// Merged has each merged symbol's representative, for a result that could be one. It is a part of
+	// the clause, so that a change of merges replaces the clause, and what the old one concluded can be found.
+	Merged map[intern.Term]intern.Term
 }
 
 // Body is a conjunction of goals.
@@ -271,7 +275,10 @@ func (f *Formula) appendKey(key []byte) []byte {
 	if f == nil {
 		return key
 	}
-	key = appendNumbers(append(key, f.Operator...), []int{f.Slot, len(f.Operands)})
+	key = appendNumbers(append(key, f.Operator...), []int{f.Slot, len(f.Operands), len(f.Merged)})
+	for _, term := range slices.Sorted(maps.Keys(f.Merged)) {
+		key = appendNumbers(key, []intern.Term{term, f.Merged[term]})
+	}
 	for _, operand := range f.Operands {
 		key = operand.appendKey(key)
 	}

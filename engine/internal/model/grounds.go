@@ -9,6 +9,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // regrounding finds the facts whose nogoods a change of grounds could have opened or closed.
@@ -45,7 +46,7 @@ func (g *regrounding) noteChanges(relation intern.Relation, was, now *table.Tabl
 		changed = func(row []intern.Term) { g.affect(row[0], row[1]) }
 	case shape.Kind == intern.Carried && shape.Extra == 0:
 		changed = g.followReading(shape)
-	case shape.Kind == intern.Fact && !shape.Denied && g.marked && (nogood.IsMark(g.dict.Text(shape.Predicate)) || g.ofMetatype(shape)):
+	case shape.Kind == intern.Fact && !shape.Denied && g.marked && (vocab.Marks.Has(g.dict.Text(shape.Predicate)) || g.ofMetatype(shape)):
 		changed = func(row []intern.Term) {
 			for _, term := range row {
 				g.affect(term, term)
@@ -70,7 +71,7 @@ func (g *regrounding) affect(below, above intern.Term) {
 
 // ofMetatype reports whether the relation's rows make types members of a disjoint metatype.
 func (g *regrounding) ofMetatype(shape intern.Shape) bool {
-	marks := g.dict.Named("disjoint_metatype", 1)
+	marks := g.dict.Named(vocab.DisjointMetatype, 1)
 	for i, tables := range [...]table.Set{g.was, g.now} {
 		for mark := range tables.Get(marks).Prefixed() {
 			if fixpoint.IsType(shape) && g.judges[i].Under(shape.Predicate, mark[0]) {
@@ -175,7 +176,7 @@ func (g *regrounding) lookAgain(f nogood.Fact) {
 
 // SameGrounds reports whether two models of one dictionary surely convict the same facts alike.
 func (m *Model) SameGrounds(other *Model) bool {
-	same, metatypes := true, m.Tables.Get(m.Dict.Named("disjoint_metatype", 1)).Len() > 0
+	same, metatypes := true, m.Tables.Get(m.Dict.Named(vocab.DisjointMetatype, 1)).Len() > 0
 	idmap.Diff(other.Tables, m.Tables, func(relation intern.Relation, _, _ *table.Table) {
 		shape := m.Dict.Shape(relation)
 		if shape.Kind != intern.Fact {
@@ -183,7 +184,7 @@ func (m *Model) SameGrounds(other *Model) bool {
 			return
 		}
 		name := m.Dict.Text(shape.Predicate)
-		same = same && !nogood.IsMark(name) && name != nogood.Forced && (!metatypes || !fixpoint.IsType(shape))
+		same = same && !vocab.Marks.Has(name) && name != vocab.Forced && (!metatypes || !fixpoint.IsType(shape))
 	})
 	return same
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -159,7 +160,7 @@ func (s *settle) regroup(moved []intern.Term, premises *Model, dirty *table.Batc
 
 // choose returns the least preferred symbol that is not also retired, or else the least of all.
 func (s *settle) choose(members []intern.Term) intern.Term {
-	rewriteOf := uint32(s.dict.Named("rewriteOf", 2))
+	rewriteOf := uint32(s.dict.Named(vocab.RewriteOf, 2))
 	candidates := slices.DeleteFunc(slices.Clone(members), func(term intern.Term) bool {
 		preferred := false
 		for row := range s.state.Draft.Get(s.dict.Links).Prefixed(term) {

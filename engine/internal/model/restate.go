@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
-	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -229,7 +229,7 @@ func (s *settle) restate(dirty table.Batches) {
 		s.state.Draft.Merge(stated, rows, table.Offered)
 		s.changes.Restated.Take(relation, rows)
 		// The roster decides what is void, inert and firm, so a change to it can reach anything.
-		if s.changes.Restated[relation] != nil && !shape.Denied && s.dict.Text(shape.Predicate) == nogood.Forced {
+		if s.changes.Restated[relation] != nil && !shape.Denied && s.dict.Text(shape.Predicate) == vocab.Forced {
 			s.afresh = s.afresh || len(s.from.Seen) > 0
 			s.outdated = true
 		}

@@ -5,14 +5,13 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/fixpoint"
-	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/meter"
-	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // maxPasses bounds how often declarations and merges may bring about more of themselves in one settle.
@@ -70,7 +69,7 @@ func (s *settle) declarationsFirst() {
 	newRules := rules != s.from.Tables.Get(s.dict.InForce)
 	var declarations table.Batches
 	for relation, rows := range s.changes.Restated {
-		if form.Declaration(s.dict.Text(s.dict.Shape(relation).Predicate)) {
+		if vocab.Declarations.Has(s.dict.Text(s.dict.Shape(relation).Predicate)) {
 			declarations.Take(relation, rows)
 		}
 	}
@@ -181,16 +180,16 @@ func (s *settle) Ensure(relation intern.Relation) bool {
 	shape := s.dict.Shape(relation)
 	s.state.Draft.Write(relation, shape.Width)
 	name := s.dict.Text(shape.Predicate)
-	s.outdated = s.outdated || shape.Kind != intern.Fact || form.Builtin(name) || s.next.Program.Awaits(s.state.Draft.Set, shape.Predicate)
+	s.outdated = s.outdated || shape.Kind != intern.Fact || vocab.Builtin(name) || s.next.Program.Awaits(s.state.Draft.Set, shape.Predicate)
 	if shape.Kind != intern.Fact {
 		return true
 	}
 	s.state.Summary.Denials = s.state.Summary.Denials || shape.Denied
-	if form.Builtin(name) {
+	if vocab.Builtin(name) {
 		s.next.builtins = append(slices.Clip(s.next.builtins), relation)
 		s.state.Summary.Declared = true
-		s.state.Summary.Marked = s.state.Summary.Marked || nogood.IsMark(name)
-		if nogood.Separates(name) && !s.state.Summary.Apart {
+		s.state.Summary.Marked = s.state.Summary.Marked || vocab.Marks.Has(name)
+		if vocab.Separators.Has(name) && !s.state.Summary.Apart {
 			s.state.IndexMembers()
 		}
 	}
