@@ -21,6 +21,7 @@ const (
 	CodeNotHorn               = Code(sentence.NotHorn)
 	CodeLimit                 = Code(sentence.Limit)
 	CodeRevisionMismatch Code = "revision-mismatch"
+	CodeDoubtful         Code = "doubtful"
 	CodeCondition        Code = "condition"
 	CodeNotFound         Code = "not-found"
 	CodeOverloaded       Code = "overloaded"
