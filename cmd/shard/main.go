@@ -15,6 +15,7 @@ import (
 	"github.com/tenet-kb/tenet/internal/collector"
 	"github.com/tenet-kb/tenet/internal/natsconn"
 	"github.com/tenet-kb/tenet/internal/shard"
+	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/ops"
 )
 
@@ -76,7 +77,7 @@ func (o *options) run(ctx context.Context) (err error) {
 	if c.Name == "" || c.Dir == "" {
 		return errors.New("--name and --data are required: see shard --help")
 	}
-	if c.Peers, err = shard.ParsePeers(o.peers); err != nil {
+	if c.Peers, err = replica.ParsePeers(o.peers); err != nil {
 		return err
 	}
 	if o.recover {
@@ -87,7 +88,7 @@ func (o *options) run(ctx context.Context) (err error) {
 		return nil
 	}
 	if o.raftCA+o.raftCert+o.raftKey != "" {
-		if c.TLS, err = shard.LoadTLS(o.raftCA, o.raftCert, o.raftKey); err != nil {
+		if c.TLS, err = replica.LoadTLS(o.raftCA, o.raftCert, o.raftKey); err != nil {
 			return err
 		}
 	}
@@ -108,17 +109,17 @@ func (o *options) serve(ctx context.Context, c shard.Config) error {
 		return err
 	}
 	defer c.Conn.Close()
-	replica, err := shard.Start(ctx, c)
+	running, err := shard.Start(ctx, c)
 	if err != nil {
 		return err
 	}
-	process.SetReady(replica.Ready)
+	process.SetReady(running.Ready)
 	select {
 	case <-ctx.Done():
 		stop() // A second signal ends the process at once.
-		return replica.Close()
-	case <-replica.Done():
-		_ = replica.Close() // The reason that it stopped matters more.
-		return replica.Err()
+		return running.Close()
+	case <-running.Done():
+		_ = running.Close() // The reason that it stopped matters more.
+		return running.Err()
 	}
 }

@@ -6,16 +6,46 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/idle"
 	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/shard/replica"
+	"github.com/tenet-kb/tenet/internal/shard/writer"
+	"github.com/tenet-kb/tenet/internal/upload"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
 )
+
+const (
+	maxBackups     = 2
+	backupIdle     = time.Minute
+	backupPage     = 512 << 10
+	maxBackupBytes = 4 << 30 // unpacked
+)
+
+// backups gives out backup files, and takes them in to be restored.
+type backups struct {
+	term    *replica.Term
+	writer  *writer.Writer
+	store   *raftfsm.Store
+	room    func() int
+	files   *idle.Cache[string, *backup]
+	uploads *upload.Uploads[[]byte]
+}
+
+func newBackups(term *replica.Term, w *writer.Writer, store *raftfsm.Store, room func() int) *backups {
+	files := idle.New[string, *backup](idle.Limits{Items: maxBackups, Idle: backupIdle})
+	return &backups{term, w, store, room, files, upload.New[[]byte](maxUploadBytes)}
+}
+
+func (b *backups) sweep(now time.Time) {
+	b.files.Sweep(now)
+	b.uploads.Sweep(now)
+}
 
 // backup is a file that the leader keeps while it is fetched.
 type backup struct {
@@ -24,22 +54,22 @@ type backup struct {
 	revision uint64
 }
 
-func (l *leader) backup(ctx context.Context, _ string, req *transport.BackupRequest) (transport.BackupReply, error) {
+func (b *backups) backup(ctx context.Context, _ string, req *transport.BackupRequest) (transport.BackupReply, error) {
 	name, place, _ := strings.Cut(req.Cursor, ".")
 	offset, _ := strconv.Atoi(place)
-	file, found := l.backups.get(name)
+	file, found := b.files.Get(name)
 	switch {
 	case req.Cursor == "":
 		var err error
-		if file, err = l.takeBackup(ctx); err != nil {
+		if file, err = b.takeBackup(ctx); err != nil {
 			return transport.BackupReply{}, err
 		}
 		name = rand.Text()
-		l.backups.put(name, file)
+		b.files.Put(name, file)
 	case !found || offset <= 0 || offset >= len(file.data):
-		return transport.BackupReply{}, notFound("that backup is no longer kept, perhaps because the leader changed: start again")
+		return transport.BackupReply{}, transport.Errorf(transport.CodeNotFound, "that backup is no longer kept, perhaps because the leader changed: start again")
 	}
-	end := min(offset+min(backupPage, l.room()/2), len(file.data))
+	end := min(offset+min(backupPage, b.room()/2), len(file.data))
 	reply := transport.BackupReply{Data: file.data[offset:end], Revision: file.revision, Size: len(file.data), SHA256: file.digest}
 	if end < len(file.data) {
 		reply.Cursor = fmt.Sprintf("%s.%d", name, end)
@@ -47,11 +77,11 @@ func (l *leader) backup(ctx context.Context, _ string, req *transport.BackupRequ
 	return reply, nil
 }
 
-func (l *leader) takeBackup(ctx context.Context) (*backup, error) {
-	if err := l.confirm(ctx); err != nil {
+func (b *backups) takeBackup(ctx context.Context) (*backup, error) {
+	if err := b.term.Confirm(ctx); err != nil {
 		return nil, err
 	}
-	store, err := l.store.View()
+	store, err := b.store.View()
 	if err != nil {
 		return nil, err
 	}
@@ -63,79 +93,40 @@ func (l *leader) takeBackup(ctx context.Context) (*backup, error) {
 	return &backup{data: file.Bytes(), digest: hexDigest(file.Bytes()), revision: store.State().Revision}, nil
 }
 
-func (l *leader) restore(ctx context.Context, subject string, req *transport.RestoreRequest, reply rpc.Responder) {
+func (b *backups) restore(ctx context.Context, subject string, req *transport.RestoreRequest, reply rpc.Responder) {
 	// The source is not used. It gives the request a digest that follows its data.
-	wr, err := readWrite(&transport.WriteRequest{ID: req.ID, Replace: req.Replace, Source: hexDigest(req.Data), UploadPart: req.UploadPart}, "")
-	whole := &part{data: req.Data, weight: int64(len(req.Data))}
-	if err == nil && req.UploadPart != (transport.UploadPart{}) {
-		whole, err = l.uploads.add(subject, req.UploadPart, *whole)
+	wr, err := writer.Read(&transport.WriteRequest{ID: req.ID, Replace: req.Replace, Source: hexDigest(req.Data), UploadPart: req.UploadPart}, "")
+	var parts [][]byte
+	if err == nil {
+		parts, err = b.uploads.Add(subject, req.UploadPart, req.Data, int64(len(req.Data)))
 	}
 	switch {
 	case transport.HasCode(err, transport.CodeNotFound):
-		wr.lost = err
-	case err != nil || whole == nil:
+		wr.Lost = err
+	case err != nil || parts == nil:
 		reply(staged, err)
 		return
 	default:
-		if wr.backup, err = readBackup(whole.data); err != nil {
-			l.uploads.drop(subject, req.Upload)
+		if wr.Backup, err = readBackup(slices.Concat(parts...)); err != nil {
+			b.uploads.Drop(subject, req.Upload)
 			reply(nil, err)
 			return
 		}
 	}
-	l.enqueue(ctx, subject, wr, reply)
+	if enqueue(ctx, b.writer, wr, reply) {
+		b.uploads.Drop(subject, req.Upload)
+	}
 }
 
 func readBackup(data []byte) (*raftfsm.Entry, error) {
 	content, err := raftfsm.ReadBackup(bytes.NewReader(data), maxBackupBytes)
 	switch {
 	case errors.Is(err, raftfsm.ErrTooLarge):
-		return nil, overLimit("%w", err)
+		return nil, transport.Errorf(transport.CodeLimit, "%w", err)
 	case err != nil:
-		return nil, malformed("nothing was restored: %w", err)
+		return nil, transport.Errorf(transport.CodeMalformed, "nothing was restored: %w", err)
 	case content.Revision >= 1<<62:
-		return nil, malformed("nothing was restored: no shard reaches the backup's revision")
+		return nil, transport.Errorf(transport.CodeMalformed, "nothing was restored: no shard reaches the backup's revision")
 	}
 	return content, nil
-}
-
-// restore is a write like any other, so feeds and views follow it, and revisions never go back.
-func (w *writer) restore(wr *write) (*engine.Value, error) {
-	if stated := w.value.Size(); (stated > 0 || len(w.holds.names) > 0) && !wr.Replace {
-		return nil, transport.Errorf(transport.CodeCondition,
-			"shard %s is not empty (it states %d premises): set replace to restore over it", w.config.Name, stated)
-	}
-	emptied, err := w.value.Replay(removals(w.value.Premises(engine.Filter{})))
-	if err != nil {
-		return nil, err
-	}
-	next, err := replay(emptied, slices.Values(wr.backup.Edits))
-	if err != nil {
-		return nil, err
-	}
-
-	for w.expiries.len() > 0 {
-		w.clearExpiry(w.expiries.first())
-	}
-	for _, name := range slices.Collect(maps.Keys(w.holds.names)) {
-		w.nameBlob(name, "", nil)
-	}
-	blobs := map[string][]byte{}
-	for _, r := range wr.backup.Records {
-		if r.Table == raftfsm.Blobs {
-			blobs[r.Key] = r.Value
-		}
-	}
-	for _, r := range wr.backup.Records {
-		switch r.Table {
-		case raftfsm.Expiries:
-			w.setExpiry(r.Key, string(r.Value), r.Expires)
-		case raftfsm.BlobNames:
-			w.nameBlob(r.Key, string(r.Value), blobs[string(r.Value)])
-		case raftfsm.Watches:
-			w.setWatch(r.Key, len(r.Value) == 0)
-		}
-	}
-	w.entry.Revision = max(w.entry.Revision, wr.backup.Revision)
-	return next, nil
 }

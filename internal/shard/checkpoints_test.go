@@ -15,10 +15,11 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/transport"
 )
 
-const checkpointPath = "data/" + CheckpointFile
+const checkpointPath = "data/" + versions.CheckpointFile
 
 // startLog keeps the line in which a replica last said how it started.
 type startLog struct {
@@ -96,25 +97,5 @@ func TestARestartBelievesTheStoreWhateverTheCheckpointHolds(t *testing.T) {
 	}
 	if bytes.Equal(c.awaitCheckpoint("1"), written) {
 		t.Error("a checkpoint that was refused was not replaced")
-	}
-}
-
-func TestACheckpointIsDueOnlyForALargeModelThatHasDrifted(t *testing.T) {
-	const large = 10 * checkpointFrom
-	for _, tc := range []struct {
-		name              string
-		had, facts, edits int64
-		stale, want       bool
-	}{
-		{"a small model", 0, checkpointFrom - 1, 1000, true, false},
-		{"a first large one", 0, large, 1, false, true},
-		{"a few edits", large, large + 10, 10, false, false},
-		{"a few edits, long ago", large, large + 10, 10, true, true},
-		{"many edits", large, large, 100, false, true},
-		{"one edit that took most facts away", large, 5, 1, false, true},
-	} {
-		var c checkpoints
-		c.facts.Store(tc.had)
-		same(t, tc.name, tc.want, c.due(tc.facts, tc.edits, 1000, tc.stale))
 	}
 }

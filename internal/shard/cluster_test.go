@@ -111,10 +111,7 @@ func (c *cluster) kill(id string) {
 	delete(c.replicas, id)
 	s.config.Conn.Close()
 	s.stop(errClosed)
-	_ = s.peers.Close()
-	if r := s.raft.Load(); r != nil && s.store.Err() == nil {
-		_ = r.Shutdown().Error()
-	}
+	_ = s.replica.Close()
 	c.disks[id] = c.disks[id].CrashClone(vfs.CrashCloneCfg{})
 	_ = s.Close()
 }
@@ -139,7 +136,7 @@ func (c *cluster) leader(but ...string) (id string, l *leader) {
 	c.t.Helper()
 	eventually(c.t, "a replica leads", func() bool {
 		for id = range c.replicas {
-			if l = c.replicas[id].leader.Load(); l != nil && !slices.Contains(but, id) {
+			if l = c.replicas[id].leading(); l != nil && !slices.Contains(but, id) {
 				return true
 			}
 		}

@@ -6,15 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/nats-io/nats.go"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/solving"
+	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -42,7 +42,7 @@ type Config struct {
 	RaftAddress string
 	// Peers are the founding replicas' addresses by id. This one's entry is the address it advertises.
 	Peers map[string]string
-	// TLS, if set, is required of raft peers in both directions. See LoadTLS.
+	// TLS, if set, is required of raft peers in both directions. See replica.LoadTLS.
 	TLS *tls.Config
 
 	// NoStreams does without JetStream, and so without ingest and feeds.
@@ -71,12 +71,6 @@ type probes struct {
 	cut func(address string) bool
 }
 
-func probe(f func()) {
-	if f != nil {
-		f()
-	}
-}
-
 func (c *Config) complete() error {
 	c.ID = cmp.Or(c.ID, "1")
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler)).With("shard", c.Name, "replica", c.ID)
@@ -90,47 +84,22 @@ func (c *Config) complete() error {
 	default:
 		c.FS = vfs.Default
 	}
-	if err := cmp.Or(transport.CheckName("shard", c.Name), checkReplicaID(c.ID)); err != nil {
-		return err
-	}
-	_, listed := c.Peers[c.ID]
-	switch {
-	case len(c.Peers) > 0 && !listed:
-		return fmt.Errorf("the peers do not include this replica, %s: add its address, as the others reach it", c.ID)
-	case len(c.Peers) > 0 && c.RaftAddress == "":
-		return errors.New("a replica with peers needs a raft address to listen on")
-	case c.ElectionTimeout < 10*time.Millisecond:
-		return errors.New("the election timeout must be at least 10ms")
-	case c.History < 0 || c.IDRetention < 0 || c.MaxFacts < 0:
+	if c.History < 0 || c.IDRetention < 0 || c.MaxFacts < 0 {
 		return errors.New("the history, the id retention and the limit on facts cannot be negative")
 	}
-	return nil
+	return c.replica().Check()
+}
+
+func (c *Config) replica() replica.Config {
+	return replica.Config{
+		Shard: c.Name, ID: c.ID, Conn: c.Conn, Subjects: c.Subjects, Logger: c.Logger,
+		RaftAddress: c.RaftAddress, Peers: c.Peers, TLS: c.TLS, ElectionTimeout: c.ElectionTimeout, Cut: c.probes.cut,
+	}
+}
+
+func (c *Config) openStore() (*raftfsm.Store, error) {
+	owner := fmt.Sprintf("replica %s of shard %s", c.ID, c.Name)
+	return raftfsm.Open(raftfsm.Options{Dir: c.Dir, FS: c.FS, Owner: owner, Logger: c.Logger})
 }
 
 func (c *Config) engineOptions() engine.Options { return engine.Options{MaxFacts: c.MaxFacts} }
-
-func checkReplicaID(id string) error {
-	if id == transport.AnyReplica {
-		return transport.Errorf(transport.CodeMalformed, "a replica cannot be called %q: choose another id", id)
-	}
-	return transport.CheckName("replica", id)
-}
-
-// ParsePeers reads a list such as "1=a:7000,2=b:7000".
-func ParsePeers(list string) (map[string]string, error) {
-	peers, ids := map[string]string{}, map[string]string{}
-	for peer := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ' ' }) {
-		id, address, _ := strings.Cut(peer, "=")
-		if _, _, err := net.SplitHostPort(address); err != nil {
-			return nil, fmt.Errorf("the peer %q is not ID=HOST:PORT", peer)
-		}
-		if err := checkReplicaID(id); err != nil {
-			return nil, err
-		}
-		if peers[id] != "" || ids[address] != "" {
-			return nil, fmt.Errorf("the peer %q repeats an id or an address: list each replica once", peer)
-		}
-		peers[id], ids[address] = address, id
-	}
-	return peers, nil
-}

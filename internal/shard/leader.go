@@ -3,188 +3,106 @@ package shard
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"sync"
-	"sync/atomic"
-	"time"
-
-	"github.com/hashicorp/raft"
 
 	"github.com/tenet-kb/tenet/internal/leafhost"
+	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/shard/replica"
+	"github.com/tenet-kb/tenet/internal/shard/streams"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
+	"github.com/tenet-kb/tenet/internal/shard/writer"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
-const (
-	dutyPace = 50 * time.Millisecond
-	// isolatedFor is how long a leader that clients cannot reach keeps its place.
-	isolatedFor = 3 * time.Second
-)
-
-// leader is one spell of leadership, within one raft term. Whatever goes wrong, it
-// ends, and takes with it all that was settled and not committed. The next starts from the store.
+// leader is the parts of a shard that last for one term.
 type leader struct {
-	*Shard
-	raft *raft.Raft
-	term uint64
-
-	ctx     context.Context
-	end     context.CancelCauseFunc
-	workers sync.WaitGroup
-	// stopListening hands the leader's subjects to the stand-in. It may be called again.
-	stopListening func()
-
-	queue   *queue
-	uploads *uploads
-	backups *cache[string, *backup]
-	feeds   *feeds
+	term    *replica.Term
+	writer  *writer.Writer
+	streams *streams.Streams
 	host    *leafhost.Host
-	// refused says that a dead letter awaits publication.
-	refused chan struct{}
-	// due is when the next premise or hold expires, in Unix nanoseconds.
-	due             atomic.Int64
-	changingMembers sync.Mutex
+	leaves  *leaves
+	writes  *writes
+	backups *backups
 }
 
-var errDeposed = errors.New("another election has begun")
+// leading is nil unless the replica is serving as the leader.
+func (s *Shard) leading() *leader {
+	if l := s.leader.Load(); l != nil && l.term == s.replica.Serving() {
+		return l
+	}
+	return nil
+}
 
 // lead serves until the term ends, and says why it did.
-func (s *Shard) lead(ctx context.Context, r *raft.Raft) error {
-	opening := r.Apply(raftfsm.Opening(), 0)
-	if err := await(ctx, opening); err != nil {
+func (s *Shard) lead(term *replica.Term) error {
+	newest, err := s.standby.Lend(term.Context())
+	if err != nil {
 		return err
 	}
-	l := &leader{
-		Shard: s, raft: r, term: opening.Response().(raftfsm.Result).Term,
-		queue: newQueue(), uploads: newUploads(), backups: newCache[string, *backup](maxBackups), refused: make(chan struct{}, 1),
+	defer s.standby.Resume()
+	l, err := s.newLeader(term, newest)
+	if err != nil {
+		return err
 	}
-	l.feeds = newFeeds(l)
-	l.ctx, l.end = context.WithCancelCause(ctx)
-	defer l.end(nil)
+	s.leader.Store(l)
+	defer s.leader.Store(nil)
 
-	newest, err := s.standby.lend(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.standby.resume()
-	w, err := newWriter(l, newest)
-	if err != nil {
-		return err
-	}
-	l.host, err = leafhost.Start(leafhost.Config{Conn: s.config.Conn, Subjects: s.config.Subjects, Name: s.config.Name, Shard: leaves{l}, Logger: s.log})
-	if err != nil {
-		return err
-	}
-	l.workers.Go(w.run)
-	l.workers.Go(w.commit)
-	l.end(l.serve())
-	l.feeds.stop()
+	var writing sync.WaitGroup
+	writing.Go(l.writer.Run)
+	err = s.serve(l)
+	term.End(err)
 	l.host.Close()
-	l.workers.Wait()
-	return context.Cause(l.ctx)
+	l.streams.Wait()
+	writing.Wait()
+	return err
 }
 
-func (l *leader) serve() error {
-	founding, err := l.nameLineage()
+func (s *Shard) newLeader(term *replica.Term, newest *versions.Version) (_ *leader, err error) {
+	c, l := &s.config, &leader{term: term}
+	floor := versions.Floor{Versions: s.versions, History: c.History, Slowest: func() uint64 { return l.streams.Slowest() }}
+	l.writer, err = writer.New(writer.Config{
+		Settings: writer.Settings{Shard: c.Name, IDRetention: c.IDRetention, NoFeeds: c.NoStreams},
+		Term:     term, Store: s.store, Logger: s.log, Metrics: s.telemetry.writer,
+		Room: s.reads.Room, Floor: floor.At, BeforePropose: c.probes.beforePropose,
+		Rewatch: func() { l.streams.Rewatch() },
+		Publish: func(v *versions.Version) {
+			s.standby.Committed(v)
+			l.host.Committed(v.Revision)
+		},
+	}, newest)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if !l.config.NoStreams {
-		l.startStreams(founding)
-	}
-	subscriptions, err := l.listen()
-	l.stopListening = sync.OnceFunc(func() {
-		l.leader.Store(nil)
-		_ = l.standIn.engage() // The monitor tries again, and reports.
-		drain(subscriptions)
-		nudge(l.changed)
-	})
-	defer l.stopListening()
-	if err != nil {
-		return err
-	}
-	l.flush()
-	l.leader.Store(l)
-	l.standIn.withdraw()
-	l.telemetry.elected(l.ctx)
-	l.log.Info("leading", "term", l.term, "revision", l.history.newest.Load().revision)
+	config := s.streams
+	config.Term, config.Writer, config.DeadLettered = term, l.writer, s.telemetry.refusedIngest
+	l.streams = streams.New(config)
+	l.writes = newWrites(s.subject("facts."), term, l.writer, s.versions, s.reads.Room)
+	l.backups = newBackups(term, l.writer, s.store, s.reads.Room)
+	l.leaves = &leaves{shard: c.Name, term: term, writer: l.writer, store: s.store, versions: s.versions}
+	l.host, err = leafhost.Start(leafhost.Config{Conn: c.Conn, Subjects: c.Subjects, Name: c.Name, Shard: l.leaves, Logger: s.log})
+	return l, err
+}
 
-	l.workers.Go(l.tidy)
-	return l.keepWatch()
+func (s *Shard) serve(l *leader) error {
+	founding, err := s.nameLineage(l)
+	if err != nil {
+		return err
+	}
+	l.streams.Start(founding)
+	return l.term.Serve(replica.Duties{
+		Listen: func(routes *rpc.Routes) { s.listenAsLeader(routes, l) },
+		Flush:  func(ctx context.Context) error { return l.writer.Record(ctx) },
+		Serving: func() {
+			s.telemetry.elected(l.term.Context())
+			s.log.Info("leading", "term", l.term.Number(), "revision", s.versions.Newest().Revision)
+		},
+	})
 }
 
 // nameLineage reports whether this is the shard's first leader.
-func (l *leader) nameLineage() (founding bool, err error) {
-	if _, found, err := l.store.Record(raftfsm.Settings, settingLineage); found || err != nil {
+func (s *Shard) nameLineage(l *leader) (founding bool, err error) {
+	if _, found, err := s.store.Record(raftfsm.Settings, replica.SettingLineage); found || err != nil {
 		return false, err
 	}
-	return true, l.change(l.ctx, func(w *writer) error {
-		w.record(raftfsm.Record{Table: raftfsm.Settings, Key: settingLineage, Value: []byte(rand.Text())})
-		return nil
-	})
-}
-
-// keepWatch returns when the term is over.
-func (l *leader) keepWatch() error {
-	ticker := time.NewTicker(dutyPace)
-	defer ticker.Stop()
-	connected := time.Now()
-	for l.leads(l.term) {
-		select {
-		case <-l.ctx.Done():
-			return nil
-		case <-l.raft.LeaderCh():
-		case <-ticker.C:
-		}
-		if l.config.Conn.IsConnected() {
-			connected = time.Now()
-		} else if _, found := l.successor(""); found && time.Since(connected) > isolatedFor {
-			ctx, cancel := context.WithTimeout(l.ctx, rpcTimeout)
-			defer cancel()
-			l.log.Warn("cut off from NATS: handing leadership over")
-			return l.handOver(ctx, "")
-		}
-	}
-	return errDeposed
-}
-
-// confirm returns nil if no other leader had been elected when it was called.
-//
-// Raft's own check is not enough: it counts replicas that have no vote, and replies to
-// requests that were sent earlier. It serves here to send a round of heartbeats.
-func (l *leader) confirm(ctx context.Context) error {
-	asked := time.Now()
-	ctx, cancel := l.within(ctx)
-	defer cancel()
-	for l.ctx.Err() == nil && l.leads(l.term) {
-		if l.peers.quorumSince(l.members(), l.term, asked) {
-			return nil
-		}
-		if await(ctx, l.raft.VerifyLeader()) != nil {
-			break
-		}
-	}
-	return errNotLeading
-}
-
-// current returns a version that holds every write acknowledged before the call.
-func (l *leader) current(ctx context.Context) (*version, error) {
-	if err := l.confirm(ctx); err != nil {
-		return nil, err
-	}
-	return l.history.newest.Load(), nil
-}
-
-// change has the writer run f, and waits for its entry to commit.
-func (l *leader) change(ctx context.Context, f func(*writer) error) error {
-	done := make(chan error, 1)
-	if err := l.queue.add(&job{ctx: ctx, change: f, done: func(j *job) { done <- j.err }}); err != nil {
-		return err
-	}
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return fmt.Errorf("wait for the change to commit: %w", ctx.Err())
-	}
+	return true, l.writer.Record(l.term.Context(), raftfsm.Record{Table: raftfsm.Settings, Key: replica.SettingLineage, Value: []byte(rand.Text())})
 }

@@ -18,11 +18,11 @@ func newGates() gates { return gates{"1": {}, "2": {}, "3": {}} }
 func (c *cluster) elect(id string) {
 	eventually(c.t, "raft elects "+id, func() bool {
 		for other, s := range c.replicas {
-			if r := s.raft.Load(); other != id && r.State() == raft.Leader {
+			if r := s.replica.Raft(); other != id && r.State() == raft.Leader {
 				_ = r.LeadershipTransferToServer(raft.ServerID(id), raft.ServerAddress(c.peers[id])).Error()
 			}
 		}
-		return c.replicas[id].raft.Load().State() == raft.Leader
+		return c.replicas[id].replica.Raft().State() == raft.Leader
 	})
 }
 
@@ -87,7 +87,7 @@ func TestRaceASnapshotOnALaggingStandby(t *testing.T) {
 	}
 	standby[id].shut(t)
 	holds(c.assert("(p 1) (p 2)"))
-	check(t, follower.cutLog(t.Context(), 0))
+	check(t, follower.replica.CutLog(t.Context(), 0))
 
 	c.isolate(id)
 	c.leader(id)
@@ -96,7 +96,7 @@ func TestRaceASnapshotOnALaggingStandby(t *testing.T) {
 	for other, s := range c.replicas {
 		if other != id {
 			eventually(t, "the others apply", func() bool { return s.store.State().Revision == 3 })
-			check(t, s.cutLog(t.Context(), 0))
+			check(t, s.replica.CutLog(t.Context(), 0))
 		}
 	}
 	c.heal()

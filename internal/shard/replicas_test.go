@@ -14,6 +14,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
+	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -98,7 +99,7 @@ func TestALeaderThatIsCutOffGivesNoOldAnswer(t *testing.T) {
 	c.assert("(p Old)")
 	id, old := c.leader()
 	c.isolate(id)
-	if _, err := old.current(t.Context()); !transport.HasCode(err, "unavailable") {
+	if err := old.term.Confirm(t.Context()); !transport.HasCode(err, "unavailable") {
 		t.Fatalf("a leader with no quorum confirmed a read: %v", err)
 	}
 	c.leader(id)
@@ -121,7 +122,7 @@ func TestAShardWithoutAQuorumSaysSoAndCanBeRecovered(t *testing.T) {
 	c.kill("3")
 	eventually(t, "the survivor stands in", func() bool {
 		_, err := once[struct{}](c, "query", "(p ?x)")
-		return err != nil && err.Error() == errNoLeader.Error()
+		return err != nil && err.Error() == replica.ErrNoLeader.Error()
 	})
 	same(t, "leader", "", c.status().Leader)
 	c.expect(`{"query": "(p ?x)", "stale": true}`, "(p A)")
@@ -141,9 +142,9 @@ func TestAShardWithoutAQuorumSaysSoAndCanBeRecovered(t *testing.T) {
 
 func (c *cluster) neverTimeOut() {
 	for _, s := range c.replicas {
-		timing := s.raft.Load().ReloadableConfig()
+		timing := s.replica.Raft().ReloadableConfig()
 		timing.HeartbeatTimeout, timing.ElectionTimeout = time.Hour, time.Hour
-		check(c.t, s.raft.Load().ReloadConfig(timing))
+		check(c.t, s.replica.Raft().ReloadConfig(timing))
 	}
 }
 
@@ -209,7 +210,7 @@ func TestReplicasAreAddedReplacedAndRemoved(t *testing.T) {
 	if _, err := try[transport.AdminReply](c, "admin.remove", `{"id": "1"}`); err != nil && !transport.HasCode(err, "not-found") {
 		t.Fatal(err)
 	}
-	eventually(t, "the removed replica stops", func() bool { return errors.Is(c.replicas["1"].Err(), ErrRemoved) })
+	eventually(t, "the removed replica stops", func() bool { return errors.Is(c.replicas["1"].Err(), replica.ErrRemoved) })
 	c.kill("1")
 	progress()
 	same(t, "voters", []string{"2", "3"}, c.voters())
@@ -224,8 +225,8 @@ func TestEmptyReplicasDoNotFoundAShardThatHasRun(t *testing.T) {
 	c.peers = map[string]string{"1": c.peers["1"], "2": freeAddress(), "3": freeAddress()}
 	c.start("2")
 	c.start("3")
-	for began := time.Now(); time.Since(began) < stragglerWait+time.Second; time.Sleep(10 * time.Millisecond) {
-		same(t, "raft has started", false, c.replicas["2"].raft.Load() != nil)
+	for began := time.Now(); time.Since(began) < replica.StragglerWait+time.Second; time.Sleep(10 * time.Millisecond) {
+		same(t, "raft has started", false, c.replicas["2"].replica.Raft() != nil)
 	}
 	c.start("1")
 	c.allReady()
@@ -296,5 +297,5 @@ func TestALongSettleCausesNoElection(t *testing.T) {
 	}
 	propose.release()
 	check(t, slow().err)
-	same(t, "term", l.term, c.status().Term)
+	same(t, "term", l.term.Number(), c.status().Term)
 }

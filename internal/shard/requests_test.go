@@ -3,6 +3,7 @@ package shard
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/natstest"
+	"github.com/tenet-kb/tenet/internal/shard/writer"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -104,8 +106,8 @@ func TestARefusedWriteDropsOutOfItsGroupAlone(t *testing.T) {
 	for i := 1; i < 20; i++ {
 		outcomes = append(outcomes, c.send(map[bool]string{true: "(p ?x)", false: fmt.Sprintf("(p %d)", i)}[i%7 == 3]))
 	}
-	eventually(t, "the writes wait", func() bool { return len(l.queue.jobs) == 19 })
-	step := l.store.State().Step
+	eventually(t, "the writes wait", func() bool { return l.writer.Waiting() == 19 })
+	step := c.replicas["1"].store.State().Step
 	propose.release()
 
 	var revision uint64
@@ -119,7 +121,7 @@ func TestARefusedWriteDropsOutOfItsGroupAlone(t *testing.T) {
 		}
 	}
 	same(t, "facts", 17, len(c.answers("(p ?x)")))
-	same(t, "entries", step+2, l.store.State().Step)
+	same(t, "entries", step+2, c.replicas["1"].store.State().Step)
 }
 
 func TestOverloadIsAnsweredAtOnce(t *testing.T) {
@@ -129,27 +131,27 @@ func TestOverloadIsAnsweredAtOnce(t *testing.T) {
 	propose.shut(t)
 	first := c.send("(p First)")
 	propose.await(t)
-	for i := range maxQueuedJobs {
+	for i := range writer.MaxQueued {
 		check(t, c.nc.Publish("tenet.shard.main.write", fmt.Appendf(nil, "(p %d)", i)))
 	}
 	same(t, "retryable", true, c.refuses("overloaded", "write", "(p Last)").Retryable)
 	propose.release()
 	check(t, first().err)
-	eventually(t, "the queue is served", func() bool { return c.status().Counts.Premises == maxQueuedJobs+1 })
+	eventually(t, "the queue is served", func() bool { return c.status().Counts.Premises == writer.MaxQueued+1 })
 }
 
 func TestARepeatedIDGetsTheFirstReply(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1)
 	write := `{"id": "a", "assert": ["(p A)"], "report": true}`
-	first := must(try[body](c, "write", write))
+	first := must(try[json.RawMessage](c, "write", write))
 	c.write(`{"retract": ["(p A)"]}`)
 	conditional := `{"id": "b", "assert": ["(q)"], "if_revision": 3}`
 	c.refuses("revision-mismatch", "write", conditional)
 	c.assert("(r)")
 
 	c.restart("1")
-	same(t, "the reply", string(first), string(must(try[body](c, "write", write))))
+	same(t, "the reply", string(first), string(must(try[json.RawMessage](c, "write", write))))
 	c.expect("(p ?x)")
 	c.refuses("revision-mismatch", "write", conditional)
 	same(t, "a corrected write", 4, c.write(`{"id": "b", "assert": ["(q)"]}`).Revision)
@@ -289,9 +291,9 @@ func TestHoldsOutliveHistoryAndRestarts(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, func(c *Config) { c.History = 50 * time.Millisecond })
 	ctx := context.Background()
-	host := func() leaves {
+	host := func() *leaves {
 		_, l := c.leader()
-		return leaves{l}
+		return l.leaves
 	}
 	program := []byte(strings.Repeat("1 -2 0\n", 100000))
 	check(t, host().PutBlob(ctx, "horn", program))
@@ -326,8 +328,8 @@ func TestBackupAndRestore(t *testing.T) {
 	_, l := from.leader()
 	program := make([]byte, 2*backupPage)
 	must(rand.Read(program))
-	check(t, leaves{l}.PutBlob(t.Context(), "horn", program))
-	want := must(try[body](from, "premises", nil))
+	check(t, l.leaves.PutBlob(t.Context(), "horn", program))
+	want := must(try[json.RawMessage](from, "premises", nil))
 
 	var pieces [][]byte
 	for page := (transport.BackupReply{}); pieces == nil || page.Cursor != ""; pieces = append(pieces, page.Data) {
@@ -351,8 +353,8 @@ func TestBackupAndRestore(t *testing.T) {
 
 	same(t, "revision", 3, must(restore(true, pieces...)).Revision)
 	to.restart("1")
-	same(t, "premises", strings.Replace(string(want), `"revision":2`, `"revision":3`, 1), string(must(try[body](to, "premises", nil))))
+	same(t, "premises", strings.Replace(string(want), `"revision":2`, `"revision":3`, 1), string(must(try[json.RawMessage](to, "premises", nil))))
 	to.expect(`{"query": "(flies ?x)", "context": "Cx"}`, "(flies Tweety)")
 	_, l = to.leader()
-	same(t, "the program", hexDigest(program), hexDigest(must(leaves{l}.Blob(t.Context(), must(leaves{l}.BlobDigest(t.Context(), "horn"))))))
+	same(t, "the program", hexDigest(program), hexDigest(must(l.leaves.Blob(t.Context(), must(l.leaves.BlobDigest(t.Context(), "horn"))))))
 }

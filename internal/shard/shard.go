@@ -1,10 +1,12 @@
-// Package shard runs one replica of a shard: a raft group whose leader settles
-// writes and answers over NATS.
+// Package shard runs one replica of a shard: a raft group whose leader settles writes and
+// answers over NATS. It only wires its parts together and routes requests to them:
 //
-// What must stay true:
-//   - No reply, not even a refusal, leaves before what it rests on has committed.
-//   - Only committed values are published to readers.
-//   - All that a leader knows beyond the store dies with its term. See leader.
+//   - replica takes part in raft, and starts a term whenever it is elected;
+//   - versions gives the committed value at a revision;
+//   - writer makes every change, for one term;
+//   - streams runs ingest and feeds, for one term.
+//
+// All that a leader knows beyond the store dies with its term.
 package shard
 
 import (
@@ -12,14 +14,19 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/raft"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/shard/replica"
+	"github.com/tenet-kb/tenet/internal/shard/streams"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
@@ -29,24 +36,16 @@ type Shard struct {
 	log       *slog.Logger
 	telemetry *telemetry
 
-	store       *raftfsm.Store
-	history     *history
-	standby     *standby
-	checkpoints *checkpoints
-	listings    *cache[listingKey, listing]
-
-	server  *rpc.Server
-	js      jetstream.JetStream
-	standIn *standIn
-
-	peers    *peers
-	founding founding
-	raft     atomic.Pointer[raft.Raft] // nil until the replica has founded or joined its shard
-	leader   atomic.Pointer[leader]    // nil unless it is serving as the leader
-	// caughtUp is when it last held all that the leader had just before.
-	caughtUp atomic.Pointer[time.Time]
-	// changed wakes the monitor when leadership moves.
-	changed chan struct{}
+	store    *raftfsm.Store
+	versions *versions.Versions
+	standby  *versions.Standby
+	replica  *replica.Replica
+	server   *rpc.Server
+	reads    *reads.Server
+	// streams lacks what each term adds.
+	streams streams.Config
+	// leader is that of the current term, if there is one. See leading.
+	leader atomic.Pointer[leader]
 
 	ctx     context.Context
 	stop    context.CancelCauseFunc
@@ -69,50 +68,75 @@ func Start(ctx context.Context, c Config) (*Shard, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Shard{config: c, log: c.Logger, store: store, js: js, changed: make(chan struct{}, 1)}
-	if s.peers, err = newPeers(s); err != nil {
+	s := &Shard{config: c, log: c.Logger, store: store, versions: versions.New(store), reads: reads.NewServer(c.Conn.MaxPayload, c.Solving)}
+	s.standby = versions.NewStandby(s.versions, versions.Config{
+		Engine: c.engineOptions(), Dir: c.Dir, FS: c.FS, Logger: s.log, BeforeCatchUp: c.probes.beforeStandby,
+	})
+	s.streams = streams.Config{
+		Shard: c.Name, Conn: c.Conn, JetStream: js, Subjects: c.Subjects, Logger: s.log, Off: c.NoStreams, Replicas: c.StreamReplicas,
+		Store: store, Versions: s.versions, BeforeFeed: c.probes.beforeFeed,
+	}
+	s.server = rpc.NewServer(c.Conn, rpc.Options{Subjects: c.Subjects, Logger: s.log})
+	s.replica, err = replica.New(c.replica(), replica.Service{
+		Store: store, Observer: s.standby, Server: s.server, Reads: readVerbs, Others: leaderVerbs,
+		Revision: s.revision, NeverRan: s.streams.NeverRan, Lead: s.lead,
+	})
+	if err != nil {
+		s.server.Close()
 		return nil, errors.Join(err, store.Close())
 	}
 	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.close = sync.OnceValue(s.shutDown)
-	s.history = newHistory(store)
-	s.standby = newStandby(s)
-	s.checkpoints = newCheckpoints(s)
-	s.listings = newCache[listingKey, listing](maxListings)
-	s.server = rpc.NewServer(c.Conn, rpc.Options{Subjects: c.Subjects, Logger: s.log})
-	s.standIn = newStandIn(s)
 	s.telemetry = newTelemetry(s)
-	if err := errors.Join(s.listen(), s.standIn.engage()); err != nil {
+	if err := s.listen(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	s.flush()
+	s.replica.Flush()
 
 	context.AfterFunc(s.ctx, s.server.Close) // A replica that stops by itself must fall silent at once.
-	s.work(s.watchStore)
-	s.work(s.standby.run)
-	s.work(s.monitor)
-	s.work(s.keepVigil)
-	s.work(s.maintain)
-	if c.Dir != "" {
-		s.work(s.checkpoints.run)
+	for _, task := range slices.Concat(s.standby.Tasks(), s.replica.Tasks()) {
+		s.work(task)
 	}
-	s.work(s.participate)
+	s.work(func(ctx context.Context) error { return s.versions.Reclaim(ctx, c.History, s.log) })
+	s.work(s.sweep)
 	return s, nil
 }
 
-func (c *Config) openStore() (*raftfsm.Store, error) {
-	owner := fmt.Sprintf("replica %s of shard %s", c.ID, c.Name)
-	return raftfsm.Open(raftfsm.Options{Dir: c.Dir, FS: c.FS, Owner: owner, Logger: c.Logger})
-}
-
-// inStore reads the store as it stands at one moment.
-func (s *Shard) inStore(read func(*raftfsm.View) error) error {
-	store, err := s.store.View()
+// Recover makes the stopped replica that c describes the only member of its shard.
+// Writes that it had not received are lost. The others must start again with empty directories.
+func Recover(c Config) error {
+	if err := c.complete(); err != nil {
+		return err
+	}
+	address, listed := c.Peers[c.ID]
+	if !listed {
+		return errors.New("recovery needs the peers, for this replica's address")
+	}
+	store, err := c.openStore()
 	if err != nil {
 		return err
 	}
-	defer store.Close()
-	return read(store)
+	return replica.Recover(store, c.ID, address)
+}
+
+func (s *Shard) revision() (revision uint64, loaded bool) {
+	if v := s.versions.Newest(); v != nil {
+		return v.Revision, true
+	}
+	return 0, false
+}
+
+// sweep forgets what clients have left behind.
+func (s *Shard) sweep(ctx context.Context) error {
+	for wait.For(ctx, 2*time.Second) {
+		now := time.Now()
+		s.reads.Sweep(now)
+		if l := s.leader.Load(); l != nil {
+			l.writes.uploads.Sweep(now)
+			l.backups.sweep(now)
+		}
+	}
+	return nil
 }
 
 // work runs a task for the life of the replica, and stops the replica if it fails.
@@ -125,37 +149,12 @@ func (s *Shard) work(task func(context.Context) error) {
 	})
 }
 
-func (s *Shard) watchStore(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-s.store.Failed():
-		// Raft may be stuck in a write, and would go on sending heartbeats.
-		return errors.Join(s.store.Err(), s.peers.Close())
-	}
-}
-
-// flush waits until NATS knows of this replica's subscriptions. One that is away learns of them when it is back.
-func (s *Shard) flush() {
-	if s.config.Conn.IsConnected() {
-		_ = s.config.Conn.FlushTimeout(time.Second)
-	}
-}
-
 // Ready returns nil if the replica leads, or is a voter that has caught up with the leader.
 func (s *Shard) Ready() error {
-	const grace = 10 * time.Second // outlasts an election
-	switch at := s.caughtUp.Load(); {
-	case s.ctx.Err() != nil:
+	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
-	case !s.config.Conn.IsConnected():
-		return errors.New("not connected to NATS")
-	case s.leader.Load() != nil, at != nil && time.Since(*at) < grace:
-		return nil
-	case s.raft.Load() == nil:
-		return errors.New("waiting to found or join the shard")
 	}
-	return errors.New("not caught up with a leader")
+	return s.replica.Ready()
 }
 
 // WaitReady waits until Ready, or until the replica stops.
@@ -165,7 +164,7 @@ func (s *Shard) WaitReady(ctx context.Context) error {
 		if err == nil || s.ctx.Err() != nil {
 			return err
 		}
-		if !pause(ctx, 2*time.Millisecond) {
+		if !wait.For(ctx, 2*time.Millisecond) {
 			return fmt.Errorf("shard %s is %w: %w", s.config.Name, err, ctx.Err())
 		}
 	}
@@ -186,13 +185,9 @@ func (s *Shard) Err() error {
 func (s *Shard) Close() error { return s.close() }
 
 func (s *Shard) shutDown() error {
-	if l := s.leader.Load(); l != nil && s.ctx.Err() == nil {
+	if s.ctx.Err() == nil {
 		ctx, cancel := context.WithTimeout(s.ctx, 10*time.Second)
-		if err := l.handOver(ctx, ""); err == nil {
-			s.standIn.finish(ctx)
-		} else if !errors.Is(err, errNoSuccessor) {
-			s.log.Warn("leadership was not handed over", "error", err)
-		}
+		s.replica.Resign(ctx)
 		cancel()
 	}
 	s.stop(errClosed)
@@ -200,48 +195,18 @@ func (s *Shard) shutDown() error {
 	closed := make(chan error, 1)
 	go func() {
 		s.server.Close()
-		s.flush()
+		s.replica.Flush()
 		s.workers.Wait()
-		err := s.peers.Close()
-		if r := s.raft.Load(); r != nil {
-			err = errors.Join(err, r.Shutdown().Error())
+		err := s.replica.Close()
+		if s.store.Err() == nil {
+			err = errors.Join(err, s.store.Close())
 		}
-		closed <- errors.Join(err, s.store.Close())
+		closed <- err
 	}()
 	select {
 	case err := <-closed:
 		return err
 	case <-s.store.Failed(): // Whatever was writing to it never returns.
 		return s.store.Err()
-	}
-}
-
-// pause reports whether ctx outlived d.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
-// nudge wakes whoever waits on a channel with room for one.
-func nudge(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-// await waits for a raft future, which by itself can hang for ever.
-func await(ctx context.Context, future raft.Future) error {
-	done := make(chan error, 1)
-	go func() { done <- future.Error() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -2,12 +2,14 @@ package shard
 
 import (
 	"context"
-	"runtime/metrics"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/shard/replica"
+	"github.com/tenet-kb/tenet/internal/shard/streams"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
+	"github.com/tenet-kb/tenet/internal/shard/writer"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -17,8 +19,8 @@ func (s *Shard) status(ctx context.Context, subject string, req *transport.ReadO
 	defer cancel()
 	var status transport.StatusReply
 	var err error
-	if l := s.leader.Load(); l != nil {
-		status, err = l.status(leading, subject, req)
+	if l := s.leading(); l != nil {
+		status, err = s.leaderStatus(leading, l.term)
 	} else {
 		status, err = transport.Call[transport.StatusReply](leading, s.config.Conn, s.internal("status"), nil)
 	}
@@ -29,59 +31,48 @@ func (s *Shard) status(ctx context.Context, subject string, req *transport.ReadO
 	return status, err
 }
 
-func (l *leader) status(ctx context.Context, subject string, req *transport.ReadOptions) (transport.StatusReply, error) {
-	if err := l.confirm(ctx); err != nil {
+func (s *Shard) leaderStatus(ctx context.Context, term *replica.Term) (transport.StatusReply, error) {
+	if err := term.Confirm(ctx); err != nil {
 		return transport.StatusReply{}, err
 	}
-	status, err := l.ownStatus(ctx, subject, req)
+	status, err := s.ownStatus(ctx, "", nil)
 	if err != nil {
 		return status, err
 	}
 	// The store is a moment ahead of readers, who must find whatever is reported as ingested.
-	store, err := l.store.View()
+	store, err := s.store.View()
 	if err != nil {
 		return status, err
 	}
 	stored := store.State().Revision
 	store.Close()
-	v, err := l.history.reach(ctx, stored)
-	if err == nil && v.revision != status.Revision {
-		v.describe(&status)
+	v, err := s.versions.Reach(ctx, stored)
+	if err == nil && v.Revision != status.Revision {
+		describe(v, &status)
 	}
 	return status, err
 }
 
-func (v *version) describe(status *transport.StatusReply) {
-	status.Revision = v.revision
-	status.Counts = transport.ShardCounts{Premises: v.value.Size(), Facts: believed(v.value), Contexts: len(v.value.Contexts())}
+func describe(v *versions.Version, status *transport.StatusReply) {
+	status.Revision = v.Revision
+	status.Counts = transport.ShardCounts{Premises: v.Value.Size(), Facts: believed(v.Value), Contexts: len(v.Value.Contexts())}
 }
 
 func (s *Shard) ownStatus(context.Context, string, *transport.ReadOptions) (transport.StatusReply, error) {
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(heap)
-	status := transport.StatusReply{
-		Shard: s.config.Name, Replica: s.config.ID, Role: transport.RoleFollower, Ready: s.Ready() == nil, Replicas: s.replicas(),
-		Memory: transport.ShardMemory{Heap: heap[0].Value.Uint64(), Disk: s.store.DiskUsage()},
+	status := transport.StatusReply{Ready: s.Ready() == nil, Memory: transport.ShardMemory{Heap: uint64(memory.Heap()), Disk: s.store.DiskUsage()}}
+	s.replica.Describe(&status)
+	if v := s.versions.Newest(); v != nil {
+		describe(v, &status)
 	}
-	if r := s.raft.Load(); r != nil {
-		_, leader := r.LeaderWithID()
-		status.Term, status.Leader = r.CurrentTerm(), string(leader)
-		switch state := r.State(); {
-		case s.leader.Load() != nil:
-			status.Role = transport.RoleLeader
-		case state == raft.Candidate, state == raft.Leader: // elected, but not yet serving
-			status.Role, status.Leader = transport.RoleCandidate, ""
-		}
-	}
-	if v := s.history.newest.Load(); v != nil {
-		v.describe(&status)
-	}
-	position, err := s.ingestPosition()
+	position, err := writer.IngestPosition(s.store)
 	if err != nil {
 		return status, err
 	}
 	status.Ingested = position.Sequence
-	status.Watched, err = s.watched()
+	status.Watched = []string{}
+	if !s.config.NoStreams {
+		status.Watched, err = streams.Watched(s.store)
+	}
 	return status, err
 }
 
@@ -93,5 +84,3 @@ func believed(value *engine.Value) int {
 	}
 	return universe.Size()
 }
-
-func unixTime(nanos int64) time.Time { return time.Unix(0, nanos).UTC() }

@@ -3,73 +3,28 @@ package shard
 import (
 	"context"
 	"errors"
-	"time"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/metric"
-	"go.opentelemetry.io/otel/trace"
-	"go.opentelemetry.io/otel/trace/noop"
 
-	"github.com/tenet-kb/tenet/engine"
-	"github.com/tenet-kb/tenet/ops"
-	"github.com/tenet-kb/tenet/raftfsm"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
+	"github.com/tenet-kb/tenet/internal/shard/writer"
 )
 
 const scope = "tenet/shard"
 
-// startSettle starts a group's span under its first sampled request, with a link to each.
-// A group with no such request is not traced.
-func startSettle(jobs []*job) (context.Context, trace.Span) {
-	var parent trace.SpanContext
-	for _, j := range jobs {
-		if parent = trace.SpanContextFromContext(j.ctx); parent.IsSampled() {
-			break
-		}
-	}
-	if !parent.IsSampled() {
-		return context.Background(), noop.Span{}
-	}
-	var links []trace.Link
-	var sentences []string
-	for _, j := range jobs {
-		if link := trace.LinkFromContext(j.ctx); link.SpanContext.IsValid() {
-			links = append(links, link)
-		}
-		if j.write != nil && ops.TraceSentences() {
-			for _, s := range first(j.write.Assert, max(0, 32-len(sentences))) {
-				sentences = append(sentences, s.String())
-			}
-		}
-	}
-	ctx, span := otel.Tracer(scope).Start(trace.ContextWithSpanContext(context.Background(), parent), "shard.settle", trace.WithLinks(links...))
-	if sentences != nil {
-		span.SetAttributes(attribute.StringSlice("tenet.sentences", sentences))
-	}
-	return ctx, span
-}
-
-func startPhase(settle context.Context, name string) (context.Context, trace.Span) {
-	if !trace.SpanContextFromContext(settle).IsSampled() {
-		return settle, noop.Span{}
-	}
-	return otel.Tracer(scope).Start(settle, name)
-}
-
 type telemetry struct {
 	shard        metric.MeasurementOption
-	name         string
 	registration metric.Registration
 
-	elections, edits, derived, ingestRefusals metric.Int64Counter
-	settleTime, commitTime                    metric.Float64Histogram
-	groupSize                                 metric.Int64Histogram
+	elections, ingestRefusals metric.Int64Counter
+	writer                    *writer.Metrics
 }
 
 func newTelemetry(s *Shard) *telemetry {
 	meter := otel.Meter(scope)
-	m := &telemetry{name: s.config.Name, shard: metric.WithAttributeSet(attribute.NewSet(attribute.String("shard", s.config.Name)))}
+	m := &telemetry{shard: metric.WithAttributeSet(attribute.NewSet(attribute.String("shard", s.config.Name)))}
 	var errs []error
 	counter := func(name, description string) metric.Int64Counter {
 		c, err := meter.Int64Counter("tenet.shard."+name, metric.WithDescription(description))
@@ -77,31 +32,21 @@ func newTelemetry(s *Shard) *telemetry {
 		errs = append(errs, err)
 		return c
 	}
-	timer := func(name, description string) metric.Float64Histogram {
-		h, err := meter.Float64Histogram("tenet.shard."+name, metric.WithDescription(description), metric.WithUnit("s"))
-		errs = append(errs, err)
-		return h
-	}
 	m.elections = counter("leader.changes", "Times that this replica began to lead.")
-	m.edits = counter("edits", "Premises set or removed by this replica as leader.")
-	m.derived = counter("derived", "Facts that came into belief in this replica's settles.")
 	m.ingestRefusals = counter("ingest.refusals", "Ingested messages that were dead-lettered.")
-	m.settleTime = timer("settle.duration", "Time to settle one group of writes.")
-	m.commitTime = timer("commit.duration", "Time from proposing a group until it was applied.")
-	var sizeErr, gaugeErr error
-	m.groupSize, sizeErr = meter.Int64Histogram("tenet.shard.group.size", metric.WithDescription("Requests that share one raft entry."),
-		metric.WithExplicitBucketBoundaries(1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024))
+	var writerErr, gaugeErr error
+	m.writer, writerErr = writer.NewMetrics(s.ctx, s.config.Name)
 	m.registration, gaugeErr = observe(meter, s, m.shard)
-	if err := errors.Join(append(errs, sizeErr, gaugeErr)...); err != nil {
+	if err := errors.Join(append(errs, writerErr, gaugeErr)...); err != nil {
 		s.log.Warn("some metrics are not served", "error", err)
 	}
 	return m
 }
 
 func observe(meter metric.Meter, s *Shard, shard metric.MeasurementOption) (metric.Registration, error) {
-	newest := func(read func(*version) int) func() int {
+	newest := func(read func(*versions.Version) int) func() int {
 		return func() int {
-			if v := s.history.newest.Load(); v != nil {
+			if v := s.versions.Newest(); v != nil {
 				return read(v)
 			}
 			return 0
@@ -109,7 +54,7 @@ func observe(meter metric.Meter, s *Shard, shard metric.MeasurementOption) (metr
 	}
 	leading := func(read func(*leader) int) func() int {
 		return func() int {
-			if l := s.leader.Load(); l != nil {
+			if l := s.leading(); l != nil {
 				return read(l)
 			}
 			return 0
@@ -126,13 +71,13 @@ func observe(meter metric.Meter, s *Shard, shard metric.MeasurementOption) (metr
 			}
 			return 1
 		}},
-		{"revision", "", "The newest revision that this replica can answer from.", newest(func(v *version) int { return int(v.revision) })},
-		{"premises", "", "Premises stated.", newest(func(v *version) int { return v.value.Size() })},
-		{"facts", "", "Facts that the default context believes.", newest(func(v *version) int { return believed(v.value) })},
-		{"queue.length", "", "Requests that wait for the writer.", leading(func(l *leader) int { return len(l.queue.jobs) })},
+		{"revision", "", "The newest revision that this replica can answer from.", newest(func(v *versions.Version) int { return int(v.Revision) })},
+		{"premises", "", "Premises stated.", newest(func(v *versions.Version) int { return v.Value.Size() })},
+		{"facts", "", "Facts that the default context believes.", newest(func(v *versions.Version) int { return believed(v.Value) })},
+		{"queue.length", "", "Requests that wait for the writer.", leading(func(l *leader) int { return l.writer.Waiting() })},
 		{"feed.lag", "", "Revisions that the slowest feed has yet to publish.", leading(func(l *leader) int {
-			revision := l.history.newest.Load().revision
-			return int(revision - min(revision, l.feeds.slowest()))
+			revision := s.versions.Newest().Revision
+			return int(revision - min(revision, l.streams.Slowest()))
 		})},
 		{"disk", "By", "Size of the store.", func() int { return int(s.store.DiskUsage()) }},
 	}
@@ -159,27 +104,3 @@ func (m *telemetry) close() {
 
 func (m *telemetry) elected(ctx context.Context)       { m.elections.Add(ctx, 1, m.shard) }
 func (m *telemetry) refusedIngest(ctx context.Context) { m.ingestRefusals.Add(ctx, 1, m.shard) }
-
-func (m *telemetry) settled(ctx context.Context, span trace.Span, requests int, entry *raftfsm.Entry, work engine.Work, took time.Duration) {
-	m.settleTime.Record(ctx, took.Seconds(), m.shard)
-	m.groupSize.Record(ctx, int64(requests), m.shard)
-	m.edits.Add(ctx, int64(len(entry.Edits)), m.shard)
-	m.derived.Add(ctx, int64(work.Derived), m.shard)
-	if span.IsRecording() {
-		span.SetAttributes(
-			attribute.String("tenet.shard", m.name), attribute.Int64("tenet.revision", int64(entry.Revision)),
-			attribute.Int("messaging.batch.message_count", requests), attribute.Int("tenet.edits", len(entry.Edits)),
-			attribute.Int("tenet.region", work.Region), attribute.Int("tenet.derived", work.Derived),
-			attribute.Int("tenet.defeats", work.Defeats), attribute.Int("tenet.rounds", work.Rounds), attribute.Int("tenet.steps", work.Steps),
-		)
-	}
-}
-
-func (m *telemetry) committed(span trace.Span, took time.Duration, err error) {
-	if err != nil {
-		span.SetStatus(codes.Error, err.Error())
-	} else {
-		m.commitTime.Record(context.Background(), took.Seconds(), m.shard)
-	}
-	span.End()
-}

@@ -30,7 +30,7 @@ func TestAGroupsSettleLinksToEachRequest(t *testing.T) {
 		header := nats.Header{"traceparent": {"00-" + id + "-0123456789abcdef-01"}}
 		check(t, c.nc.PublishMsg(&nats.Msg{Subject: "tenet.shard.main.write", Header: header, Data: []byte("(p " + id + ")")}))
 	}
-	eventually(t, "both writes wait", func() bool { return len(l.queue.jobs) == 2 })
+	eventually(t, "both writes wait", func() bool { return l.writer.Waiting() == 2 })
 	propose.release()
 
 	named := map[string]sdktrace.ReadOnlySpan{}

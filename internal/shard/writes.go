@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -8,8 +9,29 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/shard/replica"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
+	"github.com/tenet-kb/tenet/internal/shard/writer"
+	"github.com/tenet-kb/tenet/internal/upload"
 	"github.com/tenet-kb/tenet/transport"
 )
+
+// maxUploadBytes bounds parsed sentences, over all uploads.
+const maxUploadBytes = 4 << 30
+
+// writes reads the requests that change premises, and hands them to the writer.
+type writes struct {
+	factsPrefix string
+	term        *replica.Term
+	writer      *writer.Writer
+	versions    *versions.Versions
+	room        func() int
+	uploads     *upload.Uploads[*writer.Write]
+}
+
+func newWrites(factsPrefix string, term *replica.Term, w *writer.Writer, v *versions.Versions, room func() int) *writes {
+	return &writes{factsPrefix, term, w, v, room, upload.New[*writer.Write](maxUploadBytes)}
+}
 
 // textRequest is the body of assert and retract: sentences as text, or a write that names its options.
 type textRequest struct{ transport.WriteRequest }
@@ -28,22 +50,22 @@ func (t *textRequest) SetPlainText(text string) error {
 		return err
 	}
 	if strings.HasPrefix(e.Head(), "(") {
-		return malformed("an array here is one sentence, and its strings are symbols: send several as text, or in the field assert or retract")
+		return transport.Errorf(transport.CodeMalformed, "an array here is one sentence, and its strings are symbols: send several as text, or in the field assert or retract")
 	}
 	return t.SetShorthand(e.String())
 }
 
-func (l *leader) assert(ctx context.Context, subject string, req *textRequest, reply rpc.Responder) {
+func (w *writes) assert(ctx context.Context, subject string, req *textRequest, reply rpc.Responder) {
 	if len(req.Retract) > 0 || req.Replace {
-		reply(nil, malformed("the assert subject only asserts: send this to the write subject"))
+		reply(nil, transport.Errorf(transport.CodeMalformed, "the assert subject only asserts: send this to the write subject"))
 		return
 	}
-	l.write(ctx, subject, &req.WriteRequest, reply)
+	w.write(ctx, subject, &req.WriteRequest, reply)
 }
 
-func (l *leader) retract(ctx context.Context, subject string, req *textRequest, reply rpc.Responder) {
+func (w *writes) retract(ctx context.Context, subject string, req *textRequest, reply rpc.Responder) {
 	if len(req.Assert) > 0 || req.Replace {
-		reply(nil, malformed("the retract subject only retracts: send this to the write subject"))
+		reply(nil, transport.Errorf(transport.CodeMalformed, "the retract subject only retracts: send this to the write subject"))
 		return
 	}
 	sentences, err := sentence.ParseAll(req.Text)
@@ -52,79 +74,74 @@ func (l *leader) retract(ctx context.Context, subject string, req *textRequest, 
 		return
 	}
 	req.Retract, req.Text = append(req.Retract, sentences...), ""
-	l.write(ctx, subject, &req.WriteRequest, reply)
+	w.write(ctx, subject, &req.WriteRequest, reply)
 }
 
-func (l *leader) write(ctx context.Context, subject string, req *transport.WriteRequest, reply rpc.Responder) {
-	l.submit(ctx, subject, req, "", reply)
+func (w *writes) write(ctx context.Context, subject string, req *transport.WriteRequest, reply rpc.Responder) {
+	w.submit(ctx, subject, req, "", reply)
 }
 
-func (l *leader) facts(ctx context.Context, subject string, req *transport.WriteRequest, reply rpc.Responder) {
-	context, err := transport.DecodeToken(strings.TrimPrefix(subject, l.subject("facts.")))
+func (w *writes) facts(ctx context.Context, subject string, req *transport.WriteRequest, reply rpc.Responder) {
+	context, err := transport.DecodeToken(strings.TrimPrefix(subject, w.factsPrefix))
 	if err != nil {
 		reply(nil, err)
 		return
 	}
-	l.submit(ctx, subject, req, contextOrUniverse(context), reply)
+	w.submit(ctx, subject, req, cmp.Or(context, engine.Universe), reply)
 }
 
 var staged = transport.WriteReply{Staged: true, Warnings: []engine.Warning{}}
 
-func (l *leader) submit(ctx context.Context, subject string, req *transport.WriteRequest, confinement string, reply rpc.Responder) {
-	wr, err := l.gather(subject, req, confinement)
+func (w *writes) submit(ctx context.Context, subject string, req *transport.WriteRequest, confinement string, reply rpc.Responder) {
+	wr, err := w.gather(subject, req, confinement)
 	if wr == nil {
 		reply(staged, err)
 		return
 	}
-	l.enqueue(ctx, subject, wr, reply)
+	if enqueue(ctx, w.writer, wr, reply) {
+		w.uploads.Drop(subject, req.Upload)
+	}
 }
 
-func (l *leader) enqueue(ctx context.Context, subject string, wr *write, reply rpc.Responder) {
-	upload := wr.request.Upload
-	if err := l.queue.add(&job{ctx: ctx, write: wr, done: func(j *job) { reply(j.reply, j.err) }}); err != nil {
-		reply(nil, err) // The upload stays, so only its last message need be sent again.
-		return
+// enqueue reports whether the writer took the write. If not, its upload must stay, so that only its last message need be sent again.
+func enqueue(ctx context.Context, to *writer.Writer, wr *writer.Write, reply rpc.Responder) bool {
+	err := to.Submit(ctx, wr, func(r writer.Reply) { reply(r.Body, r.Err) })
+	if err != nil {
+		reply(nil, err)
 	}
-	l.uploads.drop(subject, upload)
+	return err == nil
 }
 
 // gather returns the whole write, or nil if req is only a part of one.
-func (l *leader) gather(subject string, req *transport.WriteRequest, confinement string) (*write, error) {
-	wr, err := readWrite(req, confinement)
+func (w *writes) gather(subject string, req *transport.WriteRequest, confinement string) (*writer.Write, error) {
+	wr, err := writer.Read(req, confinement)
 	if err != nil || req.UploadPart == (transport.UploadPart{}) {
 		return wr, err
 	}
-	whole, err := l.uploads.add(subject, req.UploadPart, part{assert: wr.Assert, retract: wr.Retract, weight: wr.weight})
+	parts, err := w.uploads.Add(subject, req.UploadPart, wr, wr.Weight)
 	if transport.HasCode(err, transport.CodeNotFound) {
-		wr.lost = err
+		wr.Lost = err
 		return wr, nil
 	}
-	if whole == nil {
+	if parts == nil {
 		return nil, err
 	}
-	wr.Assert, wr.Retract, wr.weight = whole.assert, whole.retract, whole.weight
-	return wr, nil
+	return writer.Join(parts), nil
 }
 
 // preview tries a write on the newest committed value, beside the writer, and drops the result.
-func (l *leader) preview(ctx context.Context, subject string, req *transport.WriteRequest) (json.RawMessage, error) {
+func (w *writes) preview(ctx context.Context, subject string, req *transport.WriteRequest) (json.RawMessage, error) {
 	req.Report = true
-	wr, err := l.gather(subject, req, "")
+	wr, err := w.gather(subject, req, "")
 	if err != nil {
 		return nil, err
 	}
 	if wr == nil {
 		return transport.Marshal(staged)
 	}
-	v, err := l.current(ctx)
-	if err != nil {
+	if err := w.term.Confirm(ctx); err != nil {
 		return nil, err
 	}
-	l.uploads.drop(subject, req.Upload)
-	next, reply, err := wr.try(v.value, v.revision, v.value.Apply)
-	if err != nil {
-		return nil, err
-	}
-	reply.Revision = v.revision
-	return wr.encodeReply(next, reply, l.room())
+	w.uploads.Drop(subject, req.Upload)
+	return wr.Preview(w.versions.Newest(), w.room())
 }
