@@ -1,45 +1,67 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"iter"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tenet-kb/tenet/transport"
 )
 
+// feedBuffer is the bytes of events that wait for a follower.
+const feedBuffer = 8 << 20
+
 // Follow yields the feed of a shard's context or of a view, from just after a position: that of an
 // earlier read, or where the last event that was handled ends. From the zero Position it yields the
-// feed from its start. It ends with transport.CodeNotFound if the feed no longer leads on from
-// there, and otherwise only with an error or with ctx.
+// feed from its start. It outlasts trouble with NATS, the loss of the feed's stream included.
+//
+// It ends with transport.CodeNotFound if the feed no longer leads on from where it stands, or the
+// view has been deleted, and otherwise only with an error or with ctx.
 func (r Reader) Follow(ctx context.Context, from transport.Position) iter.Seq2[transport.FeedEvent, error] {
 	return func(yield func(transport.FeedEvent, error) bool) {
-		feed, err := r.openFeed(ctx, jetstream.DeliverAllPolicy)
-		if err != nil {
-			yield(transport.FeedEvent{}, err)
-			return
-		}
-		defer feed.Stop()
-		at, started := from, false
+		f := follower{reader: r, place: place{at: from, seeking: !from.IsZero()}}
+		defer f.close()
 		for {
-			event, err := nextEvent(ctx, feed)
-			switch {
-			case err != nil:
-			case event.Reset && (started || from.IsZero() || !reached(from, event.To())):
-			case !started && !from.IsZero() && reached(from, event.To()):
-				continue
-			case event.Offset == 0 && !event.From.Equal(at), event.Offset > 0 && !started:
-				err = transport.Errorf(transport.CodeNotFound, "the feed no longer holds the changes since that position: read again, and follow from there")
-			}
+			event, err := f.next(ctx)
 			if !yield(event, err) || err != nil {
 				return
 			}
-			at, started = event.To(), true
 		}
 	}
+}
+
+// place is what a follower has been given.
+type place struct {
+	at transport.Position
+	// offset counts the items that it has of an unfinished change.
+	offset int
+	// seeking says that the events that come may be ones that it has had.
+	seeking bool
+}
+
+var errFeedGap = transport.Errorf(transport.CodeNotFound, "the feed no longer holds the changes since that position: read again, and follow from there")
+
+// take reports whether an event is the next for the follower. A reset that is news always is,
+// even to an earlier revision, since the shard or the view may have been made anew.
+func (p *place) take(event transport.FeedEvent, news bool) (bool, error) {
+	had := p.seeking && reached(p.at, event.To())
+	switch {
+	case event.Reset && (news || !had):
+	case had:
+		return false, nil
+	case event.Offset != p.offset, p.seeking && p.offset > 0, event.Offset == 0 && !event.From.Equal(p.at):
+		return false, errFeedGap
+	}
+	p.seeking, p.offset = false, event.Offset+event.Items()
+	if !event.More {
+		p.at, p.offset = event.To(), 0
+	}
+	return true, nil
 }
 
 // reached reports whether a reader at have has seen everything up to want.
@@ -52,47 +74,130 @@ func reached(have, want transport.Position) bool {
 	return have.Revision >= want.Revision
 }
 
-func (r Reader) openFeed(ctx context.Context, policy jetstream.DeliverPolicy) (jetstream.MessagesContext, error) {
-	subjects := r.to.client.subjects
-	var where transport.WatchReply
-	var err error
-	switch {
-	case r.to.shard != "":
-		where, err = call[transport.WatchReply](ctx, r.to, r.subject(transport.VerbWatch), transport.WatchRequest{Context: r.options.Context})
-	case r.view == "":
-		err = transport.Errorf(transport.CodeMalformed, "a handle never changes: follow a shard or a view")
-	case r.scope.Shard != "" || len(r.scope.Assume) > 0:
-		err = transport.Errorf(transport.CodeMalformed, "a view's feed has only its boundary: follow it with no shard and no assumption")
-	default:
-		where = transport.WatchReply{Stream: subjects.ViewFeedStream(r.view), Subject: subjects.ViewFeed(r.view)}
-		_, err = View{r}.Status(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	config := jetstream.OrderedConsumerConfig{FilterSubjects: []string{where.Subject}, DeliverPolicy: policy}
-	consumer, err := r.to.client.streams.OrderedConsumer(ctx, where.Stream, config)
-	if err != nil {
-		return nil, transport.Errorf(transport.CodeUnavailable, "open the feed %s: %w", where.Subject, err)
-	}
-	// An event can be a megabyte, so few wait at a time.
-	feed, err := consumer.Messages(jetstream.PullMaxMessages(32))
-	if err != nil {
-		return nil, transport.Errorf(transport.CodeUnavailable, "read the feed %s: %w", where.Subject, err)
-	}
-	return feed, nil
+type follower struct {
+	reader Reader
+	place  place
+	where  transport.WatchReply
+	pull   *transport.Pull
+
+	// last is the message that was read last, and newest the latest time of any.
+	last   transport.Delivery
+	newest time.Time
+	// old counts the messages that were there when it began, and have yet to be read.
+	old uint64
 }
 
-func nextEvent(ctx context.Context, feed jetstream.MessagesContext) (event transport.FeedEvent, err error) {
-	message, err := feed.Next(jetstream.NextContext(ctx))
-	for errors.Is(err, jetstream.ErrNoHeartbeat) {
-		message, err = feed.Next(jetstream.NextContext(ctx))
+func (f *follower) close() {
+	if f.pull != nil {
+		f.pull.Stop()
+		f.pull = nil
 	}
+}
+
+func (f *follower) next(ctx context.Context) (transport.FeedEvent, error) {
+	for {
+		if err := f.connect(ctx); err != nil {
+			return transport.FeedEvent{}, err
+		}
+		message, err := f.pull.Next(ctx)
+		if err != nil {
+			f.close()
+			continue
+		}
+		var event transport.FeedEvent
+		if err := json.Unmarshal(message.Data, &event); err != nil {
+			return event, transport.Errorf(transport.CodeInternal, "read an event of the feed: %w", err)
+		}
+		later := message.Time.After(f.newest)
+		news := later && f.old == 0
+		if later {
+			f.newest = message.Time
+		}
+		f.last, f.old = transport.Delivery{Sequence: message.Sequence, Time: message.Time}, max(f.old, 1)-1
+		if taken, err := f.place.take(event, news); taken || err != nil {
+			return event, err
+		}
+	}
+}
+
+// connect gives up soon the first time, and after that only at a lasting refusal.
+func (f *follower) connect(ctx context.Context) error {
+	client, first, began := f.reader.to.client, f.where.Stream == "", time.Now()
+	for pause, ask := firstPause, first; f.pull == nil; pause = min(2*pause, longestPause) {
+		err := ctx.Err()
+		if err == nil && ask {
+			err = f.ask(ctx)
+		}
+		if err == nil {
+			err = f.open(ctx, first)
+		}
+		if err == nil {
+			break
+		}
+		if refusal, ok := errors.AsType[*Error](err); ok && (first || !refusal.Retryable) {
+			return err
+		}
+		if first && time.Since(began) > client.options.RetryFor || client.conn.IsClosed() || !outlasts(ctx, pause) {
+			return transport.Errorf(transport.CodeUnavailable, "read the feed %s: %w", f.where.Subject, cmp.Or(ctx.Err(), err))
+		}
+		ask = ask || errors.Is(err, jetstream.ErrStreamNotFound)
+	}
+	return nil
+}
+
+func (f *follower) ask(ctx context.Context) error {
+	where, err := f.reader.findFeed(ctx)
 	if err != nil {
-		return event, transport.Errorf(transport.CodeUnavailable, "read the feed: %w", err)
+		return err
 	}
-	if err := json.Unmarshal(message.Data(), &event); err != nil {
-		return event, transport.Errorf(transport.CodeInternal, "read an event of the feed: %w", err)
+	if f.where.Stream == "" && where.Revision < f.place.at.Revision {
+		return transport.Errorf(transport.CodeNotFound,
+			"the shard is at revision %d, short of %d, so it has been made anew: read again, and follow from there", where.Revision, f.place.at.Revision)
 	}
-	return event, nil
+	f.where = where
+	return nil
+}
+
+// open goes on after the last message, if the stream still has that very one. Otherwise it reads from the start.
+func (f *follower) open(ctx context.Context, first bool) error {
+	streams := f.reader.to.client.streams
+	pull, err := transport.NewPull(ctx, streams, f.where.Stream, f.where.Subject, f.last.Sequence, feedBuffer)
+	if err != nil {
+		return err
+	}
+	if first {
+		f.old = pull.Pending
+	}
+	if f.last.Sequence == 0 {
+		f.pull = pull
+		return nil
+	}
+	var again transport.Delivery
+	if pull.Pending > 0 {
+		again, err = pull.Next(ctx)
+	}
+	if again.Sequence == f.last.Sequence && again.Time.Equal(f.last.Time) {
+		f.pull = pull
+		return nil
+	}
+	if pull.Stop(); err != nil {
+		return err
+	}
+	f.last, f.old, f.place.seeking = transport.Delivery{}, 0, true
+	return f.open(ctx, false)
+}
+
+// findFeed starts the feed if need be, and says where it is.
+func (r Reader) findFeed(ctx context.Context) (transport.WatchReply, error) {
+	switch {
+	case r.to.shard != "":
+		return call[transport.WatchReply](ctx, r.to, r.subject(transport.VerbWatch), transport.WatchRequest{Context: r.options.Context})
+	case r.view == "":
+		return transport.WatchReply{}, transport.Errorf(transport.CodeMalformed, "a handle never changes: follow a shard or a view")
+	case r.scope.Shard != "" || len(r.scope.Assume) > 0:
+		return transport.WatchReply{}, transport.Errorf(transport.CodeMalformed, "a view's feed has only its boundary: follow it with no shard and no assumption")
+	}
+	subjects := r.to.client.subjects
+	_, err := View{r}.Status(ctx)
+	return transport.WatchReply{Stream: subjects.ViewFeedStream(r.view), Subject: subjects.ViewFeed(r.view)}, err
 }

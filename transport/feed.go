@@ -66,6 +66,11 @@ type FeedEvent struct {
 // To is where the change ends.
 func (e FeedEvent) To() Position { return Position{Revision: e.Revision, Revisions: e.Revisions} }
 
+// Items counts what the event holds, as Offset does.
+func (e FeedEvent) Items() int {
+	return len(e.Removed) + len(e.Added) + len(e.Clashes.Closed) + len(e.Clashes.Opened)
+}
+
 // ClashChanges are the dilemmas and conflicts that a change opened and closed.
 type ClashChanges struct {
 	Opened []engine.Clash `json:"opened"`

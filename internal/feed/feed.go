@@ -9,40 +9,43 @@ package feed
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/time/rate"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/jetstore"
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/transport"
 )
 
-const (
-	// headerReset marks every part of a reset, where the event marks only the first.
-	headerReset = "Tenet-Reset"
-
-	requestTimeout = 3 * time.Second
-	firstPause     = 20 * time.Millisecond
-	longestPause   = 2 * time.Second
-)
+// LargeChange is the most facts that are listed at once, and in order. A larger change is listed as it is published.
+const LargeChange = 100_000
 
 // Config says what to publish, and where.
 type Config struct {
-	Stream, Subject string
-	// Ensure, if set, creates the stream whenever it is missing.
-	Ensure func(ctx context.Context) error
+	Log     *jetstore.Log
+	Stream  string
+	Ensure  func(ctx context.Context) error
+	Subject string
+	// Origin tells this shard or view from an earlier one of its name, whose events it must not continue.
+	Origin string
 	// Confirm fails unless the caller is the rightful publisher and holds all that was committed before the call.
 	Confirm func(ctx context.Context) error
-	// Next waits for a state after Want.From and returns the difference. Where it
-	// cannot, it returns a reset to its newest state. It may be asked the same again.
-	Next   func(ctx context.Context, want Want) (Change, error)
-	Logger *slog.Logger
+	// Next waits for a state after Want.From. Where it cannot give one, it returns a
+	// reset to its newest state. It may be asked the same again.
+	Next func(ctx context.Context, want Want) (Change, error)
+	// BeforeLarge, if set, may put off a change of more than LargeChange facts.
+	BeforeLarge func(ctx context.Context) error
+	// Trouble, if set, is told why JetStream holds the feed up, and nil once it no longer does.
+	Trouble func(error)
+	Logger  *slog.Logger
 }
 
 // Want says where the feed stands.
@@ -57,7 +60,9 @@ type Want struct {
 // Change is what to publish next.
 type Change struct {
 	To transport.Position
-	// Reset says that Delta is the whole state.
+	// Since is what was believed at Want.From, or nil for nothing. Beliefs is what is believed at To.
+	Since, Beliefs *engine.Reader
+	// Reset tells followers to forget what they hold. Since must then be nil.
 	Reset bool
 	Delta engine.Difference
 	// Trace is the span that made the change, if any.
@@ -67,8 +72,18 @@ type Change struct {
 // Run publishes until ctx ends, Confirm or Next fails, or a single fact is too
 // large for a message. It outlasts any trouble with NATS.
 func Run(ctx context.Context, js jetstream.JetStream, c Config) error {
-	p := &publisher{Config: c, js: js, telemetry: newTelemetry(c.Stream), pause: firstPause}
-	log := cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	if c.Log == nil {
+		subject := c.Subject
+		if strings.Contains(subject, ".feed.shard.") {
+			subject = subject[:strings.LastIndexByte(subject, '.')] + ".*"
+		}
+		c.Log = newLog(js, c.Stream, subject, 0)
+	}
+	p := &publisher{
+		Config: c, js: js, telemetry: newTelemetry(c.Log.UsualName()), want: Want{Empty: true},
+		retry: wait.Retry{First: 20 * time.Millisecond, Longest: 2 * time.Second}, complaints: rate.Sometimes{Interval: time.Minute},
+	}
 	for {
 		err := p.follow(ctx)
 		if ctx.Err() != nil {
@@ -77,13 +92,8 @@ func Run(ctx context.Context, js jetstream.JetStream, c Config) error {
 		if _, ok := errors.AsType[streamError](err); !ok {
 			return err
 		}
-		p.telemetry.retries.Add(ctx, 1, p.telemetry.stream)
-		log.WarnContext(ctx, "feed interrupted; resuming from the stream", "subject", c.Subject, "error", err)
-		select {
-		case <-ctx.Done():
+		if !p.stumble(ctx, err) {
 			return ctx.Err()
-		case <-time.After(p.pause):
-			p.pause = min(2*p.pause, longestPause)
 		}
 	}
 }
@@ -91,15 +101,34 @@ func Run(ctx context.Context, js jetstream.JetStream, c Config) error {
 // streamError is a failure after which only the stream can say what was published.
 type streamError struct{ error }
 
+func (e streamError) Unwrap() error { return e.error }
+
 type publisher struct {
 	Config
-	js        jetstream.JetStream
-	telemetry telemetry
-	pause     time.Duration
+	js         jetstream.JetStream
+	telemetry  telemetry
+	retry      wait.Retry
+	complaints rate.Sometimes
 
-	sequence uint64 // of the subject's last event
-	want     Want
-	sent     int // items already published of the change that want.To names
+	last mark
+	want Want
+	sent int // items already published of the change that want.To names
+}
+
+// stumble reports a failure and pauses. It returns false if ctx has ended.
+func (p *publisher) stumble(ctx context.Context, err error) bool {
+	p.telemetry.retries.Add(ctx, 1, p.telemetry.stream)
+	p.complaints.Do(func() {
+		p.Logger.WarnContext(ctx, "a feed was interrupted, and will resume", "subject", p.Subject, "error", err)
+	})
+	p.report(err)
+	return p.retry.Pause(ctx)
+}
+
+func (p *publisher) report(err error) {
+	if p.Trouble != nil {
+		p.Trouble(err)
+	}
 }
 
 // follow takes its place from the stream, and publishes until something fails.
@@ -111,96 +140,76 @@ func (p *publisher) follow(ctx context.Context) error {
 	if err := p.Confirm(ctx); err != nil {
 		return err
 	}
+	p.report(nil)
 	for {
-		change, err := p.Next(ctx, p.want)
+		change, err := p.next(ctx)
 		if err != nil {
 			return err
 		}
-		if !change.Reset && p.want.To != nil && !change.To.Equal(*p.want.To) {
+		if err := p.publish(ctx, change); errors.Is(err, errUnfinishable) {
 			p.want.To, p.want.Empty = nil, true
 			continue
-		}
-		if err := p.publish(ctx, change); err != nil {
+		} else if err != nil {
 			return err
 		}
-		p.want, p.sent, p.pause = Want{From: change.To}, 0, firstPause
+		p.want, p.sent = Want{From: change.To}, 0
+		p.retry.Reset()
 	}
 }
 
-func (p *publisher) locate(ctx context.Context) error {
-	p.sequence, p.want, p.sent = 0, Want{Empty: true}, 0
-	last, err := p.lastMessage(ctx)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	p.sequence = last.Sequence
-	event, ok := readEvent(last.Data)
-	switch {
-	case !ok: // a reset puts followers right after a stranger's message
-	case !event.More:
-		p.want = Want{From: event.To()}
-	case last.Header.Get(headerReset) == "":
-		p.want, p.sent = Want{From: event.From, To: new(event.To())}, event.Offset+items(event)
-	default:
-		p.want.From = event.From
-	}
-	return nil
-}
-
-func readEvent(data []byte) (event transport.FeedEvent, ok bool) {
-	ok = json.Unmarshal(data, &event) == nil && event.Added != nil
-	return event, ok
-}
-
-func (p *publisher) lastMessage(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	stream, err := p.js.Stream(ctx, p.Stream)
-	if errors.Is(err, jetstream.ErrStreamNotFound) && p.Ensure != nil {
-		if err = p.Ensure(ctx); err == nil {
-			stream, err = p.js.Stream(ctx, p.Stream)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return stream.GetLastMsgForSubject(ctx, p.Subject)
-}
+var errUnfinishable = errors.New("the change that is half published cannot be finished")
 
 func (p *publisher) publish(ctx context.Context, change Change) error {
+	if !change.Reset && p.want.To != nil && !change.To.Equal(*p.want.To) {
+		return errUnfinishable
+	}
 	ctx, span := p.telemetry.start(ctx, p.Subject, change)
 	defer span.End()
 	if change.Reset {
 		p.sent = 0
 		p.telemetry.resets.Add(ctx, 1, p.telemetry.stream)
 	}
-	for body, err := range split(p.want.From, change, p.sent, int(p.js.Conn().MaxPayload())-headerRoom) {
+	pieces, ordered, err := p.list(ctx, change)
+	if err != nil {
+		return err
+	}
+	if !ordered && p.sent > 0 {
+		return errUnfinishable
+	}
+	header := p.header(ctx, ordered && !change.Reset)
+	blank := transport.FeedEvent{From: p.want.From, Revision: change.To.Revision, Revisions: change.To.Revisions, Reset: change.Reset}
+	if blank.Revisions != nil && blank.From.Revisions == nil {
+		blank.From.Revisions = map[string]uint64{}
+	}
+	added, removed := 0, 0
+	for part, err := range split(blank, pieces, p.sent, int(p.js.Conn().MaxPayload())-headerRoom) {
 		if err != nil {
 			return err
 		}
-		if err := p.send(ctx, body, change.Reset); err != nil {
+		if err := p.send(ctx, header, part.body); err != nil {
 			return streamError{err}
 		}
+		p.last.whole = !part.event.More
 		p.telemetry.events.Add(ctx, 1, p.telemetry.stream)
+		added, removed = added+len(part.event.Added), removed+len(part.event.Removed)
 	}
+	describe(span, added, removed)
 	return nil
 }
 
-func (p *publisher) send(ctx context.Context, body []byte, reset bool) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	msg := &nats.Msg{Subject: p.Subject, Data: body, Header: nats.Header{}}
-	if reset {
-		msg.Header.Set(headerReset, "true")
+// list reports whether the items come in the one order that lets another publisher finish the change.
+func (p *publisher) list(ctx context.Context, change Change) (_ pieces, ordered bool, err error) {
+	whole := change.Delta
+	if change.Beliefs != nil {
+		whole, err = change.Beliefs.Difference(change.Since, LargeChange)
 	}
-	transport.InjectTrace(ctx, msg.Header)
-	ack, err := p.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequencePerSubject(p.sequence))
-	if err != nil {
-		return fmt.Errorf("publish: %w", err)
+	if !transport.HasCode(err, transport.CodeLimit) {
+		return func(yield func(engine.Difference, error) bool) { yield(whole, nil) }, true, err
 	}
-	p.sequence = ack.Sequence
-	return nil
+	if p.BeforeLarge != nil {
+		if err := p.BeforeLarge(ctx); err != nil {
+			return nil, false, err
+		}
+	}
+	return func(yield func(engine.Difference, error) bool) { yield(change.Beliefs.Difference(change.Since, 0)) }, false, nil
 }

@@ -43,46 +43,38 @@ func beliefs(revision uint64) map[string]engine.Belief {
 	return all
 }
 
-// difference is the change from one set of beliefs to another.
-func difference(before, after map[string]engine.Belief) (engine.Difference, error) {
-	var readers [2]*engine.Reader
-	empty := engine.New(engine.Options{})
-	for i, held := range []map[string]engine.Belief{before, after} {
-		var write engine.Write
-		for _, belief := range held {
-			write.Assert = append(write.Assert, belief.Sentence)
-		}
-		value, _, err := empty.Apply(write)
-		if err == nil {
-			readers[i], err = value.Reader(engine.Universe)
-		}
-		if err != nil {
-			return engine.Difference{}, err
-		}
+func reader(revision uint64) *engine.Reader {
+	var write engine.Write
+	for _, belief := range beliefs(revision) {
+		write.Assert = append(write.Assert, belief.Sentence)
 	}
-	return readers[1].Difference(readers[0], 0)
+	value, _, err := engine.New(engine.Options{}).Apply(write)
+	if err != nil {
+		panic(err)
+	}
+	r, err := value.Reader(engine.Universe)
+	if err != nil {
+		panic(err)
+	}
+	return r
 }
 
 // source remembers the revisions from oldest to newest, and stops its publisher at the newest.
 func source(js jetstream.JetStream, oldest, newest uint64) feed.Config {
 	return feed.Config{
-		Stream:  subjects.ShardFeedStream("s"),
+		Log:     feed.ShardLog(js, subjects, "s", 0),
 		Subject: subjects.ShardFeed("s", "Cx"),
-		Ensure: func(ctx context.Context) error {
-			return feed.EnsureShardStream(ctx, js, subjects, "s", feed.Retention{})
-		},
+		Origin:  "first",
 		Confirm: func(context.Context) error { return nil },
 		Next: func(_ context.Context, want feed.Want) (feed.Change, error) {
 			from := want.From.Revision
 			if want.Empty || from < oldest {
-				whole, err := difference(nil, beliefs(oldest))
-				return feed.Change{To: transport.Position{Revision: oldest}, Reset: true, Delta: whole}, err
+				return feed.Change{To: transport.Position{Revision: oldest}, Reset: true, Beliefs: reader(oldest)}, nil
 			}
 			if from == newest {
 				return feed.Change{}, errCaughtUp
 			}
-			delta, err := difference(beliefs(from), beliefs(from+1))
-			return feed.Change{To: transport.Position{Revision: from + 1}, Delta: delta}, err
+			return feed.Change{To: transport.Position{Revision: from + 1}, Since: reader(from), Beliefs: reader(from + 1)}, nil
 		},
 	}
 }
@@ -207,6 +199,39 @@ func TestAHalfPublishedResetBeginsAgain(t *testing.T) {
 	dieAfter(t, js, source(js, 0, 2), 2)
 	run(t, js, source(js, 0, 2), errCaughtUp)
 	replay(t, js, 2, 2)
+}
+
+func TestAnotherShardOfTheSameNameResets(t *testing.T) {
+	js := start(t)
+	run(t, js, source(js, 1, 3), errCaughtUp)
+	anew := source(js, 1, 5)
+	anew.Origin = "second"
+	run(t, js, anew, errCaughtUp)
+	replay(t, js, 5, 2)
+}
+
+func TestAFeedThatOthersPushOutGoesOnWithNoReset(t *testing.T) {
+	js := start(t)
+	c, pushed := source(js, 1, 3), false
+	next := c.Next
+	c.Next = func(ctx context.Context, want feed.Want) (feed.Change, error) {
+		if want.Empty && pushed {
+			t.Fatal("the feed asked for a second reset")
+		}
+		if want.From.Revision == 2 {
+			pushed = true
+			ack, err := js.Publish(ctx, subjects.ShardFeed("s", "Other"), nil)
+			stream, failure := c.Log.Find(ctx)
+			if err := errors.Join(err, failure); err != nil {
+				t.Fatal(err)
+			}
+			if err := stream.Purge(ctx, jetstream.WithPurgeSequence(ack.Sequence)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return next(ctx, want)
+	}
+	run(t, js, c, errCaughtUp)
 }
 
 func TestADeposedPublisherIsFenced(t *testing.T) {

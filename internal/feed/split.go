@@ -14,51 +14,80 @@ const (
 	maxItems = 4096
 )
 
-// split encodes a change, less its first skip items, as events of at most limit bytes.
-// Items have one order, so that another publisher can finish the change.
-func split(from transport.Position, change Change, skip, limit int) iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		count := maxItems
-		for offset := skip; ; {
-			event := part(from, change, offset, count)
-			body, err := transport.Marshal(event)
-			if err == nil && len(body) > limit {
-				if count = items(event) / 2; count > 0 {
-					continue
-				}
-				err = transport.Errorf(transport.CodeLimit,
-					"one fact or clash takes %d bytes in the feed and NATS carries %d: raise its max_payload", len(body), limit)
-			}
-			if !yield(body, err) || err != nil || !event.More {
+// pieces are one change. There is at least one, and all removals come before any addition.
+type pieces = iter.Seq2[engine.Difference, error]
+
+// part is an event and its encoding.
+type part struct {
+	event transport.FeedEvent
+	body  []byte
+}
+
+// split encodes a change, less its first skip items, as events like blank of at most limit bytes.
+func split(blank transport.FeedEvent, all pieces, skip, limit int) iter.Seq2[part, error] {
+	return func(yield func(part, error) bool) {
+		s := splitter{blank: blank, offset: skip, count: maxItems, limit: limit, yield: yield}
+		// A piece is held back until it is known whether another follows.
+		var held *engine.Difference
+		for piece, err := range all {
+			if err != nil {
+				yield(part{}, err)
 				return
 			}
-			offset += items(event)
-			if len(body) < limit/2 {
-				count = min(2*count, maxItems)
+			if held != nil && !s.emit(*held, true) {
+				return
 			}
+			held = &piece
+		}
+		s.emit(*held, false)
+	}
+}
+
+type splitter struct {
+	blank transport.FeedEvent
+	// base counts the items of earlier pieces, and offset all those that have been passed.
+	base, offset int
+	count, limit int
+	yield        func(part, error) bool
+}
+
+// emit reports whether to go on.
+func (s *splitter) emit(piece engine.Difference, more bool) bool {
+	for {
+		event := s.blank
+		event.Offset, event.Reset = s.offset, event.Reset && s.offset == 0
+		left := fill(&event, piece, s.offset-s.base, s.count)
+		event.More = left || more
+		body, err := transport.Marshal(event)
+		if err == nil && len(body) > s.limit {
+			if s.count = event.Items() / 2; s.count > 0 {
+				continue
+			}
+			err = transport.Errorf(transport.CodeLimit,
+				"one fact or clash takes %d bytes in the feed and NATS carries %d: raise its max_payload", len(body), s.limit)
+		}
+		if (event.Items() > 0 || !more) && !s.yield(part{event, body}, err) || err != nil {
+			return false
+		}
+		s.offset += event.Items()
+		if len(body) < s.limit/2 {
+			s.count = min(2*s.count, maxItems)
+		}
+		if !left {
+			s.base = s.offset
+			return true
 		}
 	}
 }
 
-// part is the event that holds up to count items of a change, from offset on.
-func part(from transport.Position, change Change, offset, count int) transport.FeedEvent {
-	event := transport.FeedEvent{
-		From:      from,
-		Revision:  change.To.Revision,
-		Revisions: change.To.Revisions,
-		Reset:     change.Reset && offset == 0,
-		Offset:    offset,
-	}
-	if event.Revisions != nil && from.Revisions == nil {
-		event.From.Revisions = map[string]uint64{}
-	}
-	w := window{start: offset, end: offset + count}
-	event.Removed = w.spell(change.Delta.Removed)
-	event.Added = w.spell(change.Delta.Added)
-	event.Clashes.Closed = take(&w, change.Delta.Closed)
-	event.Clashes.Opened = take(&w, change.Delta.Opened)
-	event.More = w.end < 0
-	return event
+// fill gives an event up to count items of a piece, from start on, and reports whether any are left.
+func fill(event *transport.FeedEvent, piece engine.Difference, start, count int) bool {
+	w := window{start: start, end: start + count}
+	event.Removed = w.spell(piece.Removed)
+	event.Added = w.spell(piece.Added)
+	event.Clashes.Closed = take(&w, piece.Closed)
+	event.Clashes.Opened = take(&w, piece.Opened)
+	return w.end < 0
 }
 
 // window is a range over several lists laid end to end.
@@ -80,8 +109,4 @@ func take[T any](w *window, list []T) []T {
 		return []T{}
 	}
 	return list[start:end]
-}
-
-func items(e transport.FeedEvent) int {
-	return len(e.Removed) + len(e.Added) + len(e.Clashes.Closed) + len(e.Clashes.Opened)
 }

@@ -44,8 +44,12 @@ func (t telemetry) start(ctx context.Context, subject string, change Change) (co
 		attribute.String("messaging.system.name", "nats"),
 		attribute.String("messaging.operation.type", "send"),
 		attribute.String("messaging.destination.name", subject),
-		attribute.Int("tenet.added", change.Delta.Added.Len()),
-		attribute.Int("tenet.removed", change.Delta.Removed.Len()),
 		attribute.Bool("tenet.reset", change.Reset),
 	))
+}
+
+func describe(span trace.Span, added, removed int) {
+	if span.IsRecording() {
+		span.SetAttributes(attribute.Int("tenet.added", added), attribute.Int("tenet.removed", removed))
+	}
 }
