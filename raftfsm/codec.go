@@ -7,13 +7,23 @@ import (
 )
 
 // formatVersion is that of the store, its log entries, snapshots and backups.
-const formatVersion = 1
+const formatVersion = 2
 
 // ErrDamaged reports stored bytes that are not what was written.
 var ErrDamaged = errors.New("the data is damaged")
 
 // ErrNewerFormat reports data that only a later release can read.
 var ErrNewerFormat = errors.New("the data was written by a newer release of tenet: upgrade this one")
+
+var errStop = errors.New("stopped by the visitor")
+
+// unlessStopped drops the error with which a visitor ended a scan.
+func unlessStopped(err error) error {
+	if errors.Is(err, errStop) {
+		return nil
+	}
+	return err
+}
 
 func checkVersion(what string, version byte) error {
 	switch {

@@ -1,6 +1,16 @@
 package raftfsm
 
-import "fmt"
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/hashicorp/raft"
+)
 
 // pieceSize keeps a command well under what raft replicates comfortably.
 const pieceSize = 256 << 10
@@ -14,7 +24,7 @@ const (
 
 // command is the data of one raft log entry.
 type command struct {
-	kind byte
+	version, kind byte
 	// step and index keep the pieces of one Entry apart from those of another.
 	step, index uint64
 	piece       []byte
@@ -22,31 +32,44 @@ type command struct {
 
 // Opening is the command that a new leader commits before all others. Like a raft
 // barrier, it is answered once everything before it is applied. It also discards what
-// an earlier leader left half proposed.
-func Opening() []byte { return []byte{formatVersion, commandOpening} }
+// an earlier leader left half proposed. It is spelled as in format 1, so it stops no older replica.
+func Opening() []byte { return []byte{1, commandOpening} }
 
 // Commands splits the entry into raft commands, to be proposed in order with none between.
-// Nothing is applied until the last one commits.
+// Nothing is applied until the last one commits. Adding a record changes no command but the last.
 func (e *Entry) Commands() [][]byte {
+	e = e.withWrites()
+	const header = 32
 	var commands [][]byte
-	for rest := e.encode(); len(rest) > 0; {
-		kind, size := byte(commandPiece), pieceSize
-		if len(rest) <= pieceSize {
-			kind, size = commandLastPiece, len(rest)
+	var current, length []byte
+	room, left := 0, e.Size()
+	put := func(data []byte) {
+		for len(data) > 0 {
+			if room == 0 {
+				current = append(make([]byte, 0, header+min(left, pieceSize)), formatVersion, commandPiece)
+				current, room = appendNumbers(current, e.Step, uint64(len(commands))), pieceSize
+				commands = append(commands, nil)
+			}
+			n := min(room, len(data))
+			current, data, room, left = append(current, data[:n]...), data[n:], room-n, max(left-n, 0)
+			commands[len(commands)-1] = current
 		}
-		header := appendNumbers([]byte{formatVersion, kind}, e.Step, uint64(len(commands)))
-		commands = append(commands, append(header, rest[:size]...))
-		rest = rest[size:]
 	}
+	for f := range e.frames() {
+		length = binary.AppendUvarint(append(length[:0], f.kind), uint64(len(f.body)))
+		put(length)
+		put(f.body)
+	}
+	current[1] = commandLastPiece
 	return commands
 }
 
 func decodeCommand(data []byte) (command, error) {
 	d := &decoder{rest: data}
-	if err := checkVersion("a log entry", d.byte()); err != nil {
+	c := command{version: d.byte(), kind: d.byte()}
+	if err := checkVersion("a log entry", c.version); err != nil {
 		return command{}, err
 	}
-	c := command{kind: d.byte()}
 	switch c.kind {
 	case commandOpening:
 	case commandPiece, commandLastPiece:
@@ -58,22 +81,115 @@ func decodeCommand(data []byte) (command, error) {
 	return c, d.end("a log entry")
 }
 
-// assembly gathers the pieces of one entry. It lives in memory only: the applied
-// index stays below its first piece, so a restart gathers them again from the log.
+// assembly follows the pieces of one entry, which stay in the log. It lives in memory only:
+// the applied index stays below its first piece, so a restart follows them again.
 type assembly struct {
 	term, step uint64
-	pieces     [][]byte
+	// first is the raft index of the first piece.
+	first, pieces uint64
 }
 
 // add reports whether c is the piece that comes next. If not, the entry can never be whole.
-func (a *assembly) add(c command, term uint64) bool {
+func (a *assembly) add(c command, log *raft.Log) bool {
 	if c.index == 0 {
-		*a = assembly{term: term, step: c.step}
+		*a = assembly{term: log.Term, step: c.step, first: log.Index}
 	}
-	if a.term != term || a.step != c.step || uint64(len(a.pieces)) != c.index {
+	if a.term != log.Term || a.step != c.step || a.pieces != c.index {
 		*a = assembly{}
 		return false
 	}
-	a.pieces = append(a.pieces, c.piece)
+	a.pieces++
 	return true
+}
+
+// pieces reads one entry's bytes from the log, a command at a time.
+type pieces struct {
+	log        Log
+	next, last uint64
+	rest       []byte
+}
+
+func (p *pieces) Read(into []byte) (int, error) {
+	for ; len(p.rest) == 0; p.next++ {
+		if p.next > p.last {
+			return 0, io.EOF
+		}
+		var entry raft.Log
+		found, err := p.log.read(p.next, &entry)
+		if err != nil || !found {
+			return 0, errors.Join(err, fmt.Errorf("log entry %d is missing: %w", p.next, ErrDamaged))
+		}
+		if entry.Type != raft.LogCommand { // A change of members can come between two pieces.
+			continue
+		}
+		c, err := decodeCommand(entry.Data)
+		if err != nil {
+			return 0, err
+		}
+		p.rest = c.piece
+	}
+	n := copy(into, p.rest)
+	p.rest = p.rest[n:]
+	return n, nil
+}
+
+// frameSource yields an entry's frames, and stops after an error.
+type frameSource = iter.Seq2[frame, error]
+
+// framesOfPiece reads an entry that fits one command.
+func framesOfPiece(c command) frameSource {
+	if c.version == 1 {
+		return framesOfOld(c.piece)
+	}
+	return func(yield func(frame, error) bool) {
+		for d := (&decoder{rest: c.piece}); len(d.rest) > 0; {
+			f := frame{kind: d.byte(), body: d.bytes()}
+			if d.damaged {
+				yield(f, d.end("an entry"))
+				return
+			}
+			if !yield(f, nil) {
+				return
+			}
+		}
+	}
+}
+
+// frames reads an entry of several commands.
+func (p pieces) frames(version byte) frameSource {
+	return func(yield func(frame, error) bool) {
+		if version == 1 {
+			whole, err := io.ReadAll(&p)
+			if err != nil {
+				yield(frame{}, err)
+				return
+			}
+			framesOfOld(whole)(yield)
+			return
+		}
+		in := bufio.NewReader(&p)
+		var body bytes.Buffer
+		for {
+			kind, err := in.ReadByte()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if err == nil {
+				err = readSized(in, &body)
+			}
+			if !yield(frame{kind, body.Bytes()}, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// readSized reads a length and that many bytes. The buffer grows as they arrive, so a false length allocates nothing.
+func readSized(in *bufio.Reader, into *bytes.Buffer) error {
+	into.Reset()
+	length, err := binary.ReadUvarint(in)
+	if err == nil {
+		_, err = io.CopyN(into, in, int64(min(length, 1<<62)))
+	}
+	return err
 }

@@ -33,7 +33,7 @@ func (s *Store) fail(err error) {
 
 // check fails the store if a read did.
 func (s *Store) check(err error) error {
-	if err != nil {
+	if unlessStopped(err) != nil {
 		s.fail(err)
 		return s.Err()
 	}
@@ -76,18 +76,7 @@ func (b batch) commit(options *pebble.WriteOptions) {
 	b.must(errors.Join(b.inner.Commit(options), b.inner.Close()))
 }
 
-// withRoom returns a batch that holds the same, and can take that many more bytes without growing.
-// Growing a large one is one long copy, which Go cannot interrupt. If the collector is waiting to
-// start, the whole process waits with it, and raft takes the replica for dead.
-func (b batch) withRoom(size int) batch {
-	if size < largeBatch {
-		return b
-	}
-	roomy := batch{b.store, b.store.db.NewBatchWithSize(b.inner.Len() + size)}
-	b.must(errors.Join(roomy.inner.Apply(b.inner, nil), b.inner.Close()))
-	return roomy
-}
-
+// largeBatch is the size at which a batch is committed. Pebble panics at 4 GiB, and copies a batch as it grows.
 const largeBatch = 1 << 20
 
 // spill commits a batch that has grown large, for work that need not be atomic.

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -26,10 +28,11 @@ func TestACrashLosesNothingThatWasLogged(t *testing.T) {
 	r := openReplica(t, fs)
 	for crash := range 40 {
 		for range random.IntN(6) {
-			e := r.next(fact(fmt.Sprint(random.IntN(30))), gone(fmt.Sprint(30+random.IntN(30))), fact(fmt.Sprint(30+random.IntN(30))))
+			edits := []Edit{fact(fmt.Sprint(random.IntN(30))), gone(fmt.Sprint(30 + random.IntN(30))), fact(fmt.Sprint(30 + random.IntN(30)))}
+			e := r.next(edits[:2]...).and(edits[2])
 			e.Floor = e.Base
 			r.apply(e)
-			want = want.with(e.Edits...)
+			want = want.with(edits...)
 			switch random.IntN(6) {
 			case 0:
 				r.takeSnapshot()
@@ -47,6 +50,63 @@ func TestACrashLosesNothingThatWasLogged(t *testing.T) {
 		same(t, fmt.Sprint("state after crash ", crash), state, r.State())
 		same(t, fmt.Sprint("premises after crash ", crash), want, r.now())
 	}
+}
+
+// crashesDuring returns the disk as a crash would have left it at some points of some work.
+func crashesDuring(fs *vfs.MemFS, work func(fs vfs.FS, begin func())) (crashes []*vfs.MemFS) {
+	var mu sync.Mutex
+	seen := 0
+	crashing := &errorfs.Toggle{Injector: errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpFileWrite {
+			mu.Lock()
+			defer mu.Unlock()
+			if seen++; seen%8 == 0 || op.Kind != errorfs.OpFileWrite {
+				crashes = append(crashes, fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(1, 2))}))
+			}
+		}
+		return nil
+	})}
+	work(errorfs.Wrap(fs, crashing), crashing.On)
+	crashing.Off()
+	mu.Lock()
+	defer mu.Unlock()
+	return crashes
+}
+
+func TestACrashDuringALargeEntryLosesNoneOfItsHistory(t *testing.T) {
+	old, fresh := manyFacts("old", 6000), manyFacts("new", 6000)
+	removals := slices.Clone(old)
+	for i := range removals {
+		removals[i].Removed = true
+	}
+	var want State
+	crashes := crashesDuring(vfs.NewCrashableMem(), func(fs vfs.FS, begin func()) {
+		r := openReplica(t, fs)
+		r.apply(r.next(old...))
+		logs := r.append(r.next(slices.Concat(removals, fresh)...).and(removals[0], gone(fresh[0].Key)).Commands()...)
+		begin()
+		r.machine.ApplyBatch(logs)
+		want = r.State()
+		r.close()
+	})
+	resumed := 0
+	for _, fs := range crashes {
+		if resumed == 3 {
+			break
+		}
+		db := must(pebble.Open("store", &pebble.Options{FS: fs, ReadOnly: true, Logger: pebbleLogger{&Store{log: slog.New(slog.DiscardHandler)}}}))
+		_, halfway, err := get(db, []byte{keyProgress})
+		if check(t, errors.Join(err, db.Close())); !halfway {
+			continue
+		}
+		resumed++
+		r := openReplica(t, fs)
+		same(t, "state", want, r.State())
+		same(t, "premises", true, maps.Equal(premises{}.with(fresh[1:]...), r.now()))
+		same(t, "history", true, maps.Equal(premises{}.with(old...), r.at(1)))
+		r.close()
+	}
+	same(t, "some crash came halfway", true, resumed > 0)
 }
 
 func TestACrashDuringARestoreLeavesTheOldStateOrTheNew(t *testing.T) {

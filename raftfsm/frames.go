@@ -35,6 +35,13 @@ func (w *frameWriter) write(frame []byte) error {
 	return err
 }
 
+// put writes a frame with its kind. It leaves any error to finish.
+func (w *frameWriter) put(kind byte, body []byte) {
+	w.length = append(binary.AppendUvarint(w.length[:0], uint64(1+len(body))), kind)
+	_, _ = w.buffer.Write(w.length)
+	_, _ = w.buffer.Write(body)
+}
+
 func (w *frameWriter) finish() error {
 	if err := errors.Join(w.write(nil), w.buffer.Flush()); err != nil {
 		return err
@@ -45,34 +52,30 @@ func (w *frameWriter) finish() error {
 
 // readFrames passes each frame to visit, which must copy what it keeps and act on none
 // of it until readFrames returns nil: the checksum comes last.
-func readFrames(in io.Reader, magic, what string, visit func(frame []byte) error) error {
+func readFrames(in io.Reader, magic, what string, visit func(version byte, frame []byte) error) error {
 	r, sum := bufio.NewReaderSize(in, 64<<10), sha256.New()
 	cutShort := func(err error) error { return fmt.Errorf("%s is cut short or altered (%w): %w", what, err, ErrDamaged) }
 	header := make([]byte, len(magic)+1)
 	if _, err := io.ReadFull(r, header); err != nil || string(header[:len(magic)]) != magic {
 		return fmt.Errorf("%s does not begin as one should: %w", what, ErrDamaged)
 	}
-	if err := checkVersion(what, header[len(magic)]); err != nil {
+	version := header[len(magic)]
+	if err := checkVersion(what, version); err != nil {
 		return err
 	}
 	sum.Write(header)
-	var frame bytes.Buffer // It grows as bytes arrive, so a false length allocates nothing.
+	var frame bytes.Buffer
 	for {
-		length, err := binary.ReadUvarint(r)
-		if err != nil {
+		if err := readSized(r, &frame); err != nil {
 			return cutShort(err)
 		}
-		header = binary.AppendUvarint(header[:0], length)
+		header = binary.AppendUvarint(header[:0], uint64(frame.Len()))
 		sum.Write(header)
-		if length == 0 {
+		if frame.Len() == 0 {
 			break
 		}
-		frame.Reset()
-		if _, err := io.CopyN(&frame, r, int64(min(length, 1<<62))); err != nil {
-			return cutShort(err)
-		}
 		sum.Write(frame.Bytes())
-		if err := visit(frame.Bytes()); err != nil {
+		if err := visit(version, frame.Bytes()); err != nil {
 			return err
 		}
 	}

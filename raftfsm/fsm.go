@@ -1,11 +1,9 @@
 package raftfsm
 
 import (
-	"bytes"
 	"errors"
 	"io"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/hashicorp/raft"
 )
 
@@ -32,6 +30,8 @@ type fsm struct {
 	store    *Store
 	observer Observer
 	assembly assembly
+	// twins is kept between batches, for as long as the leader writes format 1.
+	twins *twins
 }
 
 // FSM returns the state machine. Give it to one raft, with NoSnapshotRestoreOnStart set.
@@ -43,78 +43,53 @@ func (f *fsm) ApplyBatch(logs []*raft.Log) []any {
 	f.store.applying.Lock()
 	defer f.store.applying.Unlock()
 	results := make([]any, len(logs))
-	at := *f.store.position.Load()
-	var applied []*Entry
-	b := f.store.newBatch()
+	a := f.store.newApplier(*f.store.position.Load())
+	a.twins = f.twins
+	before := a.at.Revision
 	for i, log := range logs {
 		result := Result{Term: log.Term}
 		// After a restart or a restore, raft offers again what the store already holds.
-		if log.Type == raft.LogCommand && log.Index > at.Applied {
-			entry, err := f.gather(log)
-			b.must(err)
-			if entry != nil && entry.Term == log.Term && entry.Step == at.Step && entry.Base == at.Revision {
-				b = b.withRoom(entry.storedSize())
-				at.apply(b, entry, log.Index)
-				applied, result.Applied = append(applied, entry), true
-			}
+		if log.Type == raft.LogCommand && log.Index > a.at.Applied {
+			var err error
+			result.Applied, err = f.command(a, log)
+			a.batch.must(err)
 		}
 		results[i] = result
 	}
-	if len(applied) > 0 {
-		b.set(at.generation.section(sectionState), at.encode())
-	}
-	// The log is synced, and a crash loses the applied index along with what it covers.
-	b.commit(pebble.NoSync)
-	f.store.position.Store(&at)
-	for _, entry := range applied {
-		f.observer.Applied(entry)
+	a.finish()
+	f.twins = a.twins
+	if a.at.Revision != before {
+		f.observer.Applied(f.store.netEntry(before, a.at.Revision))
 	}
 	return results
 }
 
-// gather returns the entry that log completes, if any.
-func (f *fsm) gather(log *raft.Log) (*Entry, error) {
+// command applies the entry that log completes, if any.
+func (f *fsm) command(a *applier, log *raft.Log) (applied bool, err error) {
 	c, err := decodeCommand(log.Data)
-	if err != nil {
-		return nil, err
-	}
-	var entry *Entry
 	switch {
+	case err != nil:
+		return false, err
 	case c.kind == commandOpening:
 		f.assembly = assembly{}
-	case f.assembly.add(c, log.Term) && c.kind == commandLastPiece:
-		entry, err = decodeEntry(bytes.Join(f.assembly.pieces, nil))
-		f.assembly = assembly{}
+		return false, nil
+	case !f.assembly.add(c, log) || c.kind != commandLastPiece:
+		return false, nil
 	}
-	return entry, err
-}
-
-// apply reads nothing: an edit is a new version beside the old ones, which Reclaim removes later.
-func (at *position) apply(b batch, e *Entry, index uint64) {
-	key := at.generation.section(sectionPremises)
-	prefix := len(key)
-	var value []byte
-	for _, edit := range e.Edits {
-		key = appendPremiseKey(key[:prefix], edit, e.Revision)
-		value = append(append(value[:0], edit.flags()), edit.Spelling...)
-		b.set(key, value)
+	p := progress{version: c.version, term: log.Term, first: f.assembly.first, last: log.Index}
+	f.assembly = assembly{}
+	if p.first < p.last {
+		return a.largeEntry(p)
 	}
-	if e.Revision != e.Base {
-		b.set(at.generation.commit(e.Revision), nil)
+	applied, err = a.entry(framesOfPiece(c), &p)
+	if a.full() {
+		a.publish()
 	}
-	for _, r := range e.Records {
-		if r.Deleted {
-			b.delete(at.generation.record(r.Table, r.Key))
-		} else {
-			value = r.appendValue(value[:0])
-			b.set(at.generation.record(r.Table, r.Key), value)
-		}
-	}
-	at.State = State{Applied: index, Step: at.Step + 1, Floor: max(at.Floor, e.Floor), Revision: e.Revision, Time: e.Time}
+	return applied, err
 }
 
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
-	if len(f.assembly.pieces) > 0 {
+	if f.assembly.pieces > 0 {
 		return nil, ErrMidEntry
 	}
 	return mark{}, nil
@@ -124,7 +99,7 @@ func (f *fsm) Restore(snapshot io.ReadCloser) error {
 	if err := f.store.snapshots.restore(snapshot); err != nil {
 		return err
 	}
-	f.assembly = assembly{}
+	f.assembly, f.twins = assembly{}, nil
 	f.observer.Restored()
 	return nil
 }

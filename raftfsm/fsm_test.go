@@ -1,16 +1,15 @@
 package raftfsm
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
-	"pgregory.net/rapid"
 )
 
 func TestLogKeepsRaftsContract(t *testing.T) {
@@ -84,61 +83,42 @@ func TestALargeEntryIsAppliedWholeOrNotAtAll(t *testing.T) {
 	same(t, "premises", premises{}.with(manyFacts("b", 6000)...), r.now())
 }
 
-func TestRetainedRevisionsReadTheSameWhateverIsReclaimed(t *testing.T) {
-	edit := rapid.Custom(func(t *rapid.T) Edit {
-		e := Edit{
-			Context: rapid.SampledFrom([]string{"A", "AB"}).Draw(t, "context"), Source: rapid.SampledFrom([]string{"", "B"}).Draw(t, "source"),
-			Key: rapid.SampledFrom([]string{"p", "p\x00"}).Draw(t, "key"), Removed: rapid.Bool().Draw(t, "removed"),
-		}
-		if !e.Removed {
-			e.Monotonic, e.Spelling = rapid.Bool().Draw(t, "monotonic"), rapid.SampledFrom([]string{"", "q"}).Draw(t, "spelling")
-		}
-		return e
-	})
-	rapid.Check(t, func(t *rapid.T) {
-		r := openReplica(t, vfs.NewMem())
-		states, revisions, held := map[uint64]premises{0: {}}, []uint64{0}, map[uint64]bool{}
-		for range rapid.IntRange(1, 25).Draw(t, "entries") {
-			e := r.next(rapid.SliceOfN(edit, 0, 3).Draw(t, "edits")...)
-			e.Revision += rapid.Uint64Range(0, 2).Draw(t, "more writes")
-			switch chosen := rapid.SampledFrom(revisions).Draw(t, "revision"); {
-			case rapid.Bool().Draw(t, "raise the floor"):
-				e.Floor = chosen
-			case held[chosen] || chosen >= r.State().Floor:
-				e.Records = []Record{{Table: Holds, Key: fmt.Sprint(chosen), Revision: chosen, Deleted: held[chosen]}}
-				held[chosen] = !held[chosen]
-			}
-			r.apply(e)
-			states[e.Revision], revisions = states[e.Base].with(e.Edits...), append(revisions, e.Revision)
-			if rapid.Bool().Draw(t, "reclaim") {
-				must(r.Reclaim(context.Background()))
-			}
-			checkRetained(t, r, states, held)
-		}
-		state := states[r.State().Floor]
+func TestAViewNeverSeesHalfOfAnEntry(t *testing.T) {
+	r := openReplica(t, vfs.NewMem())
+	logs := r.append(r.next(manyFacts("a", 30000)...).Commands()...)
+	go r.machine.ApplyBatch(logs)
+	for revision := uint64(0); revision == 0; {
 		v := must(r.View())
-		defer v.Close()
-		since := []uint64{}
-		for _, commit := range must(v.Since(r.State().Floor)) {
-			state, since = state.with(commit.Edits...), append(since, commit.Revision)
-			same(t, "a step after the floor", states[commit.Revision], state)
-		}
-		same(t, "commits after the floor", revisions[slices.Index(revisions, r.State().Floor)+1:], since)
-	})
+		stated := 0
+		check(t, v.eachRow(sectionPremises, func(_ ID, d *decoder) bool {
+			stated += int(d.row().Since)
+			return true
+		}))
+		revision = v.State().Revision
+		v.Close()
+		same(t, "premises", 30000*int(revision), stated)
+	}
+	r.apply(r.next())
 }
 
-func checkRetained(t *rapid.T, r *replica, states map[uint64]premises, held map[uint64]bool) {
-	at := r.State()
-	for revision := range at.Revision + 2 {
-		want, committed := states[revision]
-		edits, err := r.between(at.Revision, revision)
-		if retained := committed && (revision == 0 || revision >= at.Floor || held[revision]); retained {
-			check(t, err)
-			same(t, fmt.Sprint("revision ", revision), want, states[at.Revision].with(edits...))
-		} else if !errors.Is(err, ErrNotRetained) {
-			t.Fatalf("revision %d, which is not retained, gave %v", revision, err)
-		}
+func TestLongNamesAreStoredOnce(t *testing.T) {
+	r := openReplica(t, vfs.NewMem())
+	edits := make([]Edit, 20000)
+	for i := range edits {
+		edits[i] = Edit{Context: strings.Repeat("c", 1024), Source: strings.Repeat("s", 1024), Key: fmt.Sprintf("(p %d)", i), Expires: 99}
 	}
+	e := r.next(edits...)
+	e.Writes[0].Expiries = e.Writes[0].Edits
+	r.apply(e)
+	stored := 0
+	check(t, scan(r.db, []byte{keyData}, func(key, value []byte) error {
+		stored += len(key) + len(value)
+		return nil
+	}))
+	if e.Size() > 30*len(edits) || stored > 100*len(edits) {
+		t.Fatalf("%d facts take %d bytes in the log and %d in the store", len(edits), e.Size(), stored)
+	}
+	same(t, "expiries", len(edits), len(r.expiries()))
 }
 
 func TestChurnLeavesNothingBehind(t *testing.T) {
@@ -150,14 +130,14 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	}
 	var counts []int
 	for i := range 3000 {
-		e := r.next(gone(fmt.Sprint(i-1)), fact(fmt.Sprint(i)))
+		e := r.next(Edit{Source: fmt.Sprint(i - 1), Key: "(p)", Removed: true}, Edit{Source: fmt.Sprint(i), Key: "(p)"})
 		e.Floor, e.Time = e.Base, int64(i)
 		e.Records = []Record{{Table: Replies, Key: fmt.Sprint(i), Expires: e.Time + 5}}
 		if r.apply(e); i%1500 == 1499 {
 			counts = append(counts, keys())
 		}
 	}
-	// The state, two commits, three versions of premises, and six replies.
+	// The state, two writes, the changes of the last, a premise and its place, and six replies.
 	same(t, "keys", []int{12, 12}, counts)
 }
 

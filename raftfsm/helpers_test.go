@@ -3,6 +3,7 @@ package raftfsm
 import (
 	"io"
 	"maps"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/go-cmp/cmp"
@@ -24,6 +25,7 @@ type replica struct {
 	machine     raft.BatchingFSM
 	index, term uint64
 	closed      bool
+	views       []*View
 }
 
 func openReplica(t tester, fs vfs.FS) *replica {
@@ -37,6 +39,9 @@ func openReplica(t tester, fs vfs.FS) *replica {
 func (r *replica) close() {
 	if !r.closed && r.Err() == nil {
 		r.closed = true
+		for _, v := range r.views {
+			v.Close()
+		}
 		check(r.t, r.Close())
 	}
 }
@@ -57,7 +62,7 @@ func check(t tester, err error) {
 
 func same[T any](t tester, what string, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(State{})); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }
@@ -65,7 +70,32 @@ func same[T any](t tester, what string, want, got T) {
 // next is an entry that follows the state.
 func (r *replica) next(edits ...Edit) *Entry {
 	s := r.State()
-	return &Entry{Term: r.term, Step: s.Step, Base: s.Revision, Revision: s.Revision + 1, Time: s.Time, Edits: edits}
+	e := &Entry{Term: r.term, Step: s.Step, Base: s.Revision, Revision: s.Revision, Time: s.Time}
+	return e.and(edits...)
+}
+
+// and adds a write to the entry.
+func (e *Entry) and(edits ...Edit) *Entry {
+	e.Revision++
+	e.Writes = append(e.Writes, Write{Revision: e.Revision, Edits: pack(edits...)})
+	return e
+}
+
+func pack(edits ...Edit) Edits { return Pack(slices.Values(edits)) }
+
+func (r *replica) view() *View {
+	v := must(r.View())
+	r.views = append(r.views, v)
+	return v
+}
+
+func (r *replica) expiries() map[ID]int64 {
+	due := map[ID]int64{}
+	check(r.t, r.view().Expiries(func(e Edit) bool {
+		due[e.ID()] = e.Expires
+		return true
+	}))
+	return due
 }
 
 // append stores commands in the log, without applying them.
@@ -101,16 +131,16 @@ func (r *replica) replayLog() {
 }
 
 // premises maps the identity of each premise to the edit that states it.
-type premises map[[3]string]Edit
+type premises map[ID]Edit
 
 func (p premises) with(edits ...Edit) premises {
 	next := premises{}
 	maps.Copy(next, p)
 	for _, e := range edits {
-		if id := [3]string{e.Context, e.Source, e.Key}; e.Removed {
-			delete(next, id)
+		if e.Expires = 0; e.Removed {
+			delete(next, e.ID())
 		} else {
-			next[id] = e
+			next[e.ID()] = e
 		}
 	}
 	return next

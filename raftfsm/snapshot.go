@@ -164,38 +164,51 @@ func (s *snapshotStore) restore(snapshot io.Reader) error {
 	s.incoming = nil
 	defer func() { _ = s.store.fs.Remove(s.spool()) }() // Left behind, it is removed at the next start.
 
-	old := s.store.position.Load().generation
-	next := old + 1
-	b := s.store.newBatch()
-	b.deleteRange(next.prefix(), prefixEnd(next.prefix()))
+	store := s.store
+	store.sweeping.Lock()
+	defer store.sweeping.Unlock()
+	next := store.position.Load().generation + 1
+	b := store.newBatch()
+	b.deleteRange(next.prefix(), []byte{keyData + 1})
 	key := next.prefix()
-	prefix := len(key)
-	err := readFrames(snapshot, snapshotMagic, "the snapshot", func(frame []byte) error {
+	prefix, format := len(key), byte(formatVersion)
+	err := readFrames(snapshot, snapshotMagic, "the snapshot", func(version byte, frame []byte) error {
 		d := &decoder{rest: frame}
-		key = append(key[:prefix], d.bytes()...)
+		key, format = append(key[:prefix], d.bytes()...), version
 		b.set(key, d.rest)
 		b = b.spill()
 		return nil
 	})
 	b.commit(pebble.NoSync)
 	if errors.Is(err, ErrNewerFormat) {
-		return s.store.check(err)
+		return store.check(err)
+	}
+	if err == nil && format == 1 {
+		next, err = store.migrate(next)
 	}
 	if err != nil {
 		return err
 	}
-	state, err := readState(s.store.db, next)
+	return store.adopt(next, meta)
+}
+
+// adopt switches to a generation that is whole and, if one is given, to a snapshot's mark, in one write.
+func (s *Store) adopt(next generation, meta *raft.SnapshotMeta) error {
+	state, err := readState(s.db, next)
 	if err != nil {
 		return err
 	}
-	b = s.store.newBatch()
+	b := s.newBatch()
+	b.set([]byte{keyFormat}, []byte{formatVersion})
 	b.set([]byte{keyGeneration}, appendNumbers(nil, uint64(next)))
-	b.setMark(meta)
+	if meta != nil {
+		b.setMark(meta)
+	}
 	b.commit(pebble.Sync)
-	s.store.position.Store(&position{next, state})
+	s.position.Store(&position{next, state})
 
 	// Only now is nobody sent to the old generation.
-	b = s.store.newBatch()
+	b = s.newBatch()
 	b.deleteRange([]byte{keyData}, next.prefix())
 	b.commit(pebble.NoSync)
 	return nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -31,26 +30,6 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// State is how far the state machine has got.
-type State struct {
-	// Applied is the raft index of the last entry that took effect, and Step counts such entries.
-	Applied, Step uint64
-	// Every revision from Floor to Revision at which an entry ended can still be read.
-	Floor, Revision uint64
-	// Time is the latest Entry.Time.
-	Time int64
-}
-
-func (s State) encode() []byte {
-	return appendNumbers(nil, s.Applied, s.Step, s.Floor, s.Revision, uint64(s.Time))
-}
-
-// position is a State and the generation that holds it.
-type position struct {
-	generation generation
-	State
-}
-
 // Store is one replica's Pebble database. It is safe for concurrent use.
 type Store struct {
 	db   *pebble.DB
@@ -61,7 +40,10 @@ type Store struct {
 
 	position  atomic.Pointer[position]
 	applying  sync.Mutex // held while the log writes to the state machine
+	sweeping  sync.Mutex // held by whatever works through a generation, or replaces it; taken before applying
 	snapshots snapshotStore
+	views     views
+	erasing   atomic.Bool
 
 	failure  error
 	failOnce sync.Once
@@ -110,13 +92,15 @@ func (s *Store) open(owner string) error {
 		return err
 	}
 	options := &pebble.Options{
-		Lock:               s.lock,
-		ErrorIfNotExists:   exists,
-		FS:                 s.fs,
-		FormatMajorVersion: pebble.FormatValueSeparation,
-		MemTableSize:       memTableBytes,
-		CacheSize:          cacheBytes,
-		Logger:             pebbleLogger{s},
+		Lock:             s.lock,
+		ErrorIfNotExists: exists,
+		FS:               recycler{s.fs, &s.erasing},
+		// The manifest quotes keys. At this size it is written anew as often as Pebble allows, which Erase needs.
+		MaxManifestFileSize: 1,
+		FormatMajorVersion:  pebble.FormatValueSeparation,
+		MemTableSize:        memTableBytes,
+		CacheSize:           cacheBytes,
+		Logger:              pebbleLogger{s},
 		EventListener: &pebble.EventListener{
 			BackgroundError: s.fail,
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { s.fail(fmt.Errorf("%w: %w", ErrDamaged, info.Details)) },
@@ -136,7 +120,11 @@ func (s *Store) open(owner string) error {
 }
 
 func (s *Store) prepare(owner string, exists bool, step uint64) error {
-	if err := s.claim(owner, exists); err != nil {
+	format, err := s.claim(owner, exists)
+	if err == nil && format == 1 {
+		err = s.migrateInPlace(step)
+	}
+	if err != nil {
 		return err
 	}
 	at, err := readPosition(s.db)
@@ -147,58 +135,37 @@ func (s *Store) prepare(owner string, exists bool, step uint64) error {
 		return damaged(errDataLost)
 	}
 	s.position.Store(&at)
-	if err := s.setWatermark(0); err != nil {
+	if err := errors.Join(s.setWatermark(0), s.resume()); err != nil {
 		return err
 	}
 	return s.snapshots.tidy()
 }
 
 // claim stamps a new store with the format and its owner, and checks an old one's.
-func (s *Store) claim(owner string, exists bool) error {
+func (s *Store) claim(owner string, exists bool) (format byte, err error) {
 	version, found, err := get(s.db, []byte{keyFormat})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if !found && exists {
-		return damaged(errDataLost)
+		return 0, damaged(errDataLost)
 	}
 	if !found {
 		b := s.newBatch()
 		b.set([]byte{keyFormat}, []byte{formatVersion})
 		b.set([]byte{keyOwner}, []byte(owner))
 		b.commit(pebble.Sync)
-		return nil
+		return formatVersion, nil
 	}
-	if err := checkVersion("the store", (&decoder{rest: version}).byte()); err != nil {
-		return err
+	format = (&decoder{rest: version}).byte()
+	if err := checkVersion("the store", format); err != nil {
+		return 0, err
 	}
 	stored, _, err := get(s.db, []byte{keyOwner})
 	if err == nil && string(stored) != owner {
-		return fmt.Errorf("it belongs to %s, not to %s: give each replica a directory of its own", stored, owner)
+		return 0, fmt.Errorf("it belongs to %s, not to %s: give each replica a directory of its own", stored, owner)
 	}
-	return err
-}
-
-func readPosition(r pebble.Reader) (at position, err error) {
-	value, found, err := get(r, []byte{keyGeneration})
-	if err != nil {
-		return at, err
-	}
-	if found {
-		at.generation = generation((&decoder{rest: value}).number())
-	}
-	at.State, err = readState(r, at.generation)
-	return at, err
-}
-
-func readState(r pebble.Reader, g generation) (State, error) {
-	value, found, err := get(r, g.section(sectionState))
-	if !found {
-		return State{}, err
-	}
-	d := &decoder{rest: value}
-	state := State{Applied: d.number(), Step: d.number(), Floor: d.number(), Revision: d.number(), Time: int64(d.number())}
-	return state, d.end("the applied state")
+	return format, err
 }
 
 // State is how far the state machine has got just now.
@@ -214,51 +181,4 @@ func (s *Store) Close() error {
 		err = s.setWatermark(s.State().Step)
 	}
 	return errors.Join(err, s.lock.Close())
-}
-
-// get returns a copy of the value at key.
-func get(r pebble.Reader, key []byte) (value []byte, found bool, err error) {
-	value, closer, err := r.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, false, nil
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	value = slices.Clone(value)
-	return value, true, closer.Close()
-}
-
-// scan visits the keys that start with prefix, in order, without the prefix.
-// The slices are valid only during the call.
-func scan(r pebble.Reader, prefix []byte, visit func(key, value []byte) error) (err error) {
-	it, err := r.NewIter(&pebble.IterOptions{LowerBound: prefix, UpperBound: prefixEnd(prefix)})
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if closeErr := it.Close(); err == nil {
-			err = closeErr
-		}
-	}()
-	for it.First(); it.Valid(); it.Next() {
-		value, err := it.ValueAndErr()
-		if err != nil {
-			return err
-		}
-		if err := visit(it.Key()[len(prefix):], value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// prefixEnd is the least key above all that start with prefix.
-func prefixEnd(prefix []byte) []byte {
-	end := slices.Clone(prefix)
-	for end[len(end)-1] == 0xff {
-		end = end[:len(end)-1]
-	}
-	end[len(end)-1]++
-	return end
 }
