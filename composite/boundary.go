@@ -14,6 +14,8 @@ import (
 type Boundary struct {
 	predicates engine.Boundary
 	index      *nameIndex
+	// topics are by the printed name of each predicate.
+	topics map[string]topic
 }
 
 // NewBoundary returns the boundary of these predicates.
@@ -22,7 +24,11 @@ func NewBoundary(predicates ...string) (*Boundary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Boundary{predicates: b, index: &nameIndex{mentions: map[string]*mention{}}}, nil
+	topics := map[string]topic{}
+	for t, name := range b.Predicates() {
+		topics[sentence.Symbol(name).String()] = t
+	}
+	return &Boundary{b, &nameIndex{mentions: map[string]*mention{}}, topics}, nil
 }
 
 // Predicates lists the boundary's predicates, sorted.

@@ -36,104 +36,66 @@ type exchange struct {
 	owner pmap.Owner
 	cost  Cost
 
-	touched         []touched
-	shaken, offered []*entry
-	outboxes        [][]engine.Name // by seat
-	hornOutbox      []engine.Name
+	shaken, offered Packed   // queues of names
+	outboxes        []Packed // by seat
+	hornOutbox      Packed
 	lostMonotonic   bool
 	rewired         bool // some leaf's dependencies changed
-}
+	mayWiden        bool // some leaf may have to hear more
 
-type touched struct {
-	text  string
-	entry *entry
+	// Room for the entry that is being changed.
+	entry   entry
+	encoded []byte
 }
 
 func (s *State) exchange() *exchange {
 	x := &exchange{network: *s.net, base: s, horn: s.horn, owner: pmap.NewOwner()}
-	x.leaves, x.outboxes = slices.Clone(x.leaves), make([][]engine.Name, len(x.leaves))
+	x.leaves, x.ledger, x.outboxes = slices.Clone(x.leaves), slices.Clone(x.ledger), make([]Packed, len(x.leaves))
 	return x
 }
 
 func (x *exchange) seat(l seat) offerer {
+	if l.hears == nil {
+		l.wants, l.hears = x.base.boundary.noTopics(), x.base.boundary.noTopics()
+	}
 	x.leaves, x.outboxes = append(x.leaves, l), append(x.outboxes, nil)
-	x.rewired = true
+	x.rewired, x.mayWiden = true, true
 	return offerer(len(x.leaves) - 1)
 }
 
-func (x *exchange) record(at offerer, step Step) {
-	x.rewired = x.rewired || !slices.Equal(x.leaves[at].dependencies, step.Dependencies)
-	x.leaves[at] = seat{step.Leaf, step.Dependencies, step.Satisfiable}
-	for _, n := range step.Changes {
-		x.offer(at, n.Literal.String(), n)
+// record notes a leaf's step, and counts its changes.
+func (x *exchange) record(at offerer, step Step) (changes int) {
+	l := &x.leaves[at]
+	x.rewired = x.rewired || !slices.Equal(l.dependencies, step.Dependencies)
+	x.mayWiden = x.mayWiden || step.Merged != l.merged
+	l.leaf, l.dependencies, l.satisfiable, l.merged = step.Leaf, step.Dependencies, step.Satisfiable, step.Merged
+	x.want(at, !step.Thin, step.Touched)
+	for _, names := range [...]Packed{Pack(slices.Values(step.Changes)), step.Packed} {
+		for text, held := range names.texts() {
+			x.offer(at, text, held)
+			changes++
+		}
 	}
+	return changes
 }
 
-func (x *exchange) post(to offerer, n engine.Name) {
+func (x *exchange) post(to offerer, text []byte, held holding) {
 	switch {
 	case to >= 0:
-		x.outboxes[to] = append(x.outboxes[to], n)
+		x.outboxes[to] = x.outboxes[to].with(text, held)
 	case to == byPrepared && x.horn.members.Len() > 0:
-		x.hornOutbox = append(x.hornOutbox, n)
+		x.hornOutbox = x.hornOutbox.with(text, held)
 	}
 }
 
-func (x *exchange) broadcast(except offerer, n engine.Name) {
+func (x *exchange) broadcast(t topic, except offerer, text []byte, held holding) {
 	for to := range offerer(len(x.leaves)) {
-		if to != except {
-			x.post(to, n)
+		if to != except && x.leaves[to].hears[t] {
+			x.post(to, text, held)
 		}
 	}
 	if except != byPrepared {
-		x.post(byPrepared, n)
-	}
-}
-
-// adopt adds another composition's pins, and those of its leaves that are not here yet.
-func (x *exchange) adopt(other *State) {
-	for _, leaf := range other.horn.members.All() {
-		x.addProgram(leaf.program)
-	}
-	if other.net == nil {
-		for text, in := range other.horn.given.All() {
-			x.cost.Z++
-			x.offer(byPin, text, engine.Name{Literal: in.literal, Label: engine.Pinned})
-		}
-		return
-	}
-	moved := map[offerer]offerer{byPin: byPin}
-	for was, l := range other.net.leaves {
-		if key := l.leaf.Key(); key != bareKey && !slices.ContainsFunc(x.leaves, func(have seat) bool { return have.leaf.Key() == key }) {
-			moved[offerer(was)] = x.seat(l)
-			x.cost.Leaves++
-		}
-	}
-	x.cost.Z += other.net.ledger.Len()
-	for text, e := range other.net.ledger.All() {
-		for _, o := range e.offers {
-			if now, ok := moved[o.from]; ok {
-				x.offer(now, text, engine.Name{Literal: e.literal, Label: o.label})
-			}
-		}
-	}
-	for was, now := range moved {
-		if was >= 0 {
-			x.swapImports(now, was, other.net)
-		}
-	}
-}
-
-// swapImports has an adopted leaf drop what it imported in its old composition, and import what is true in this one.
-func (x *exchange) swapImports(now, was offerer, old *network) {
-	here := x.base.net.ledger
-	for text, e := range old.ledger.All() {
-		if e.from != was && !here.Has(text) {
-			x.post(now, engine.Name{Literal: e.literal, Gone: true})
-		}
-	}
-	x.cost.Z += here.Len()
-	for _, e := range here.All() {
-		x.post(now, engine.Name{Literal: e.literal, Label: e.label})
+		x.post(byPrepared, text, held)
 	}
 }
 
@@ -159,12 +121,14 @@ func (x *exchange) settle(ctx context.Context) (*State, error) {
 // rest withdraws shaken names until none is left, then delivers offers, and again. Offers wait
 // during withdrawal: until it ends, one may rest on a name that is about to go.
 func (x *exchange) rest(ctx context.Context) error {
+	x.widen()
 	if err := x.round(ctx, "join"); err != nil {
 		return err
 	}
-	phase, reversals := "", 0
+	phase, reversals := "join", 0
 	for turn := 0; ; turn++ {
 		switch {
+		case x.widen():
 		case x.withdraw() > 0:
 			if phase != "withdraw" {
 				reversals++
@@ -172,6 +136,7 @@ func (x *exchange) rest(ctx context.Context) error {
 			phase = "withdraw"
 		case x.deliver() > 0:
 			phase = "deliver"
+			x.widen()
 		default:
 			return x.checkStratified()
 		}
@@ -183,7 +148,7 @@ func (x *exchange) rest(ctx context.Context) error {
 		if turn >= MaxRounds {
 			return refuse(sentence.NotStratified, "the composition did not come to rest in %d rounds: look for rules in different leaves that feed or undo each other without end", MaxRounds)
 		}
-		if x.ledger.Len() > MaxNames {
+		if x.ledger.len() > MaxNames {
 			return refuse(sentence.Limit, "more than %d names are on the boundary: keep the largest predicates private", MaxNames)
 		}
 		if err := x.round(ctx, phase); err != nil {
@@ -212,7 +177,7 @@ func (x *exchange) round(ctx context.Context, phase string) error {
 	x.hornHears()
 	sent := 0
 	for _, names := range x.outboxes {
-		sent += len(names)
+		sent += names.Len()
 	}
 	if sent == 0 {
 		return nil
@@ -225,7 +190,7 @@ func (x *exchange) round(ctx context.Context, phase string) error {
 		attribute.Int("tenet.composite.sent", sent)))
 	defer span.End()
 
-	steps, err := x.send(ctx, sent)
+	steps, err := x.send(ctx)
 	if err != nil {
 		span.SetStatus(codes.Error, "a leaf failed")
 		return err
@@ -234,8 +199,7 @@ func (x *exchange) round(ctx context.Context, phase string) error {
 	for i, step := range steps {
 		if step.Leaf != nil {
 			x.outboxes[i] = nil
-			x.record(offerer(i), step)
-			returned += len(step.Changes)
+			returned += x.record(offerer(i), step)
 		}
 	}
 	span.SetAttributes(attribute.Int("tenet.composite.returned", returned))
@@ -243,51 +207,41 @@ func (x *exchange) round(ctx context.Context, phase string) error {
 }
 
 // send returns the step of each leaf that had names waiting.
-func (x *exchange) send(ctx context.Context, total int) (steps []Step, err error) {
+func (x *exchange) send(ctx context.Context) (steps []Step, err error) {
 	steps = make([]Step, len(x.leaves))
+	var waiting []int
+	for i, names := range x.outboxes {
+		if len(names) > 0 {
+			waiting = append(waiting, i)
+		}
+	}
 	// Between two leaves every round has one call, and a goroutine for it would cost as much as a local leaf does.
-	if i := slices.IndexFunc(x.outboxes, func(names []engine.Name) bool { return len(names) == total }); i >= 0 {
-		steps[i], err = x.leaves[i].leaf.Extend(ctx, x.outboxes[i])
+	if i := waiting[0]; len(waiting) == 1 {
+		steps[i], err = extend(ctx, x.leaves[i].leaf, x.outboxes[i])
 		return steps, err
 	}
 	calls, ctx := errgroup.WithContext(ctx)
-	for i, names := range x.outboxes {
-		if len(names) > 0 {
-			calls.Go(func() (err error) {
-				steps[i], err = x.leaves[i].leaf.Extend(ctx, names)
-				return err
-			})
-		}
+	for _, i := range waiting {
+		calls.Go(func() (err error) {
+			steps[i], err = extend(ctx, x.leaves[i].leaf, x.outboxes[i])
+			return err
+		})
 	}
 	return steps, calls.Wait()
 }
 
+func extend(ctx context.Context, leaf Leaf, names Packed) (Step, error) {
+	if importer, ok := leaf.(Importer); ok {
+		return importer.Import(ctx, names)
+	}
+	return leaf.Extend(ctx, slices.Collect(names.All()))
+}
+
 // state ends an exchange that is at rest.
 func (x *exchange) state() (*State, error) {
-	var changes []engine.Name
-	for _, t := range x.touched {
-		before, was := x.base.net.ledger.Get(t.text)
-		switch e := t.entry; {
-		case e.from == nobody:
-			x.ledger.Delete(x.owner, t.text)
-			if was {
-				changes = append(changes, engine.Name{Literal: e.literal, Gone: true})
-			}
-		case !was || before.label.Class() != e.label.Class():
-			changes = append(changes, engine.Name{Literal: e.literal, Label: e.label})
-		}
-	}
 	s := &State{boundary: x.base.boundary, horn: x.horn, net: new(x.network), cost: x.cost}
-	mirror := x.base.mirror.Load()
-	if mirror == nil || x.horn.failed || x.base.horn.failed {
+	if x.horn.failed || x.base.horn.failed {
 		return s, nil
 	}
-	if len(changes) > 0 {
-		var err error
-		if mirror, err = mirrorOf(mirror.leaf, changes); err != nil {
-			return nil, err
-		}
-	}
-	s.mirror.Store(mirror)
-	return s, nil
+	return s, s.mirrorAfter(x.base)
 }

@@ -47,6 +47,9 @@ func TestShardedHistoriesAgreeWithOneEngine(t *testing.T) {
 		history, b := histories.New(seed, shards...), must(composite.NewBoundary(histories.Boundary...))
 		values := map[string]*engine.Value{"s1": value(""), "s2": value(""), "s3": value("")}
 		leaves := func() (s1, s2, s3 *composite.State) {
+			if seed%2 == 0 {
+				return openThin(t, b, "s1", values["s1"]), openThin(t, b, "s2", values["s2"]), openThin(t, b, "s3", values["s3"])
+			}
 			return open(b, "s1", values["s1"]), open(b, "s2", values["s2"]), open(b, "s3", values["s3"])
 		}
 		s1, s2, s3 := leaves()

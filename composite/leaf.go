@@ -3,6 +3,7 @@ package composite
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -10,7 +11,7 @@ import (
 )
 
 // Leaf is an immutable reasoner under some imported names. Unlike a prepared leaf it hears
-// every name, and may take back what it held.
+// names of any class, and may take back what it held.
 type Leaf interface {
 	// Key is equal for leaves with the same premises, whatever they have imported.
 	Key() string
@@ -22,20 +23,38 @@ type Leaf interface {
 	Why(ctx context.Context, sentences []sentence.Expr, supports int) ([]engine.Explanation, error)
 }
 
+// Importer is a Leaf that takes names as the composition keeps them, which spares it their parsing and their memory.
+type Importer interface {
+	// Import is Leaf.Extend.
+	Import(ctx context.Context, names Packed) (Step, error)
+}
+
 // Step is a leaf just after it was opened, extended or advanced.
 type Step struct {
 	Leaf Leaf
 	// Changes lists every change in the names that the leaf holds, imports and labels included.
 	Changes []engine.Name
+	// Packed has any further changes.
+	Packed Packed
 	// Dependencies are all those among the boundary predicates, changed or not.
 	Dependencies []engine.Dependency
 	// Satisfiable says that the leaf holds no conflict.
 	Satisfiable bool
+	Needs
+}
+
+// Needs say which names a leaf must hear. The zero Needs hears them all.
+type Needs struct {
+	// Thin says that it need hear only the names that bear on Touched, as [engine.Leaf.Touched] lists them.
+	Thin    bool     `json:"thin,omitempty"`
+	Touched []string `json:"touched,omitempty"`
+	// Merged says that it reads some symbols as one. The other leaves must then hear what could have merged them.
+	Merged bool `json:"merged,omitempty"`
 }
 
 // Open returns the composition of one leaf that has imported nothing. Its Changes are all that it holds.
 func (b *Boundary) Open(ctx context.Context, opened Step) (*State, error) {
-	x := (&State{boundary: b, net: &network{}}).exchange()
+	x := b.emptyState().exchange()
 	x.record(x.seat(seat{}), opened)
 	return x.settle(ctx)
 }
@@ -60,15 +79,37 @@ func (s *State) Advance(ctx context.Context, steps map[string]Step) (*State, err
 	return x.settle(ctx)
 }
 
+// Tell has one of [State.Leaves] hear these boundary predicates from now on or, with none, all of them, so that
+// a read inside it sees their names. It returns s itself if the leaf hears them already. No belief changes.
+func (s *State) Tell(ctx context.Context, leaf Leaf, predicates ...string) (*State, error) {
+	at := s.seatOf(leaf)
+	if at < 0 {
+		return nil, refuse(sentence.Malformed, "cannot tell a leaf that is not in the composition")
+	}
+	x := s.exchange()
+	if x.want(at, len(predicates) == 0, predicates); !x.mayWiden {
+		return s, nil
+	}
+	return x.settle(ctx)
+}
+
+func (s *State) seatOf(leaf Leaf) offerer {
+	if s.net == nil {
+		return nobody
+	}
+	return offerer(slices.IndexFunc(s.net.leaves, func(l seat) bool { return l.leaf.Key() == leaf.Key() }))
+}
+
 // Local is a Leaf in this process: one reader of an engine value.
 type Local struct {
 	key, place string
 	leaf       *engine.Leaf
 	reader     *engine.Reader
+	thin       bool
 }
 
 func newLocal(key, place string, leaf *engine.Leaf) *Local {
-	return &Local{key, place, leaf, leaf.Reader()}
+	return &Local{key: key, place: place, leaf: leaf, reader: leaf.Reader()}
 }
 
 var lastLocal atomic.Uint64
@@ -77,11 +118,21 @@ func newLocalKey() string { return fmt.Sprint("local ", lastLocal.Add(1)) }
 
 // OpenLocal opens a context of a value as a leaf. Proofs say that its steps live in place.
 func (b *Boundary) OpenLocal(place string, value *engine.Value, context string) (Step, error) {
+	return (&Local{place: place}).open(b, value, context)
+}
+
+// OpenThin is OpenLocal for a leaf that hears only the names that bear on it. Its steps have their changes Packed.
+// Its Reader lacks the other names until [State.Tell] has given them to it.
+func (b *Boundary) OpenThin(place string, value *engine.Value, context string) (Step, error) {
+	return (&Local{place: place, thin: true}).open(b, value, context)
+}
+
+func (l *Local) open(b *Boundary, value *engine.Value, context string) (Step, error) {
 	leaf, err := value.Leaf(context, b.predicates)
 	if err != nil {
 		return Step{}, err
 	}
-	return (&Local{place: place}).stepTo(newLocalKey(), leaf), nil
+	return l.stepTo(newLocalKey(), leaf), nil
 }
 
 // Key implements Leaf.
@@ -99,6 +150,15 @@ func (l *Local) Work() engine.Work { return l.leaf.Work() }
 // Extend implements Leaf.
 func (l *Local) Extend(_ context.Context, names []engine.Name) (Step, error) {
 	leaf, err := l.leaf.Extend(names)
+	if err != nil {
+		return Step{}, err
+	}
+	return l.stepTo(l.key, leaf), nil
+}
+
+// Import implements Importer.
+func (l *Local) Import(_ context.Context, names Packed) (Step, error) {
+	leaf, err := l.leaf.Import(names.All())
 	if err != nil {
 		return Step{}, err
 	}
@@ -127,12 +187,18 @@ func (l *Local) Why(_ context.Context, sentences []sentence.Expr, supports int) 
 }
 
 func (l *Local) stepTo(key string, leaf *engine.Leaf) Step {
-	return Step{
-		Leaf:         newLocal(key, l.place, leaf),
-		Changes:      leaf.Changes(l.leaf),
-		Dependencies: leaf.Dependencies(),
-		Satisfiable:  leaf.Reader().Satisfiable(),
+	next := newLocal(key, l.place, leaf)
+	next.thin = l.thin
+	step := Step{
+		Leaf: next, Dependencies: leaf.Dependencies(), Satisfiable: next.reader.Satisfiable(),
+		Needs: Needs{Thin: l.thin, Touched: leaf.Touched(), Merged: next.reader.Merged()},
 	}
+	if l.thin {
+		step.Packed = Pack(leaf.Changed(l.leaf))
+	} else {
+		step.Changes = leaf.Changes(l.leaf)
+	}
+	return step
 }
 
 // bareKey is the key of a leaf with no premises. Prepared leaves know nothing of denials and
@@ -144,12 +210,12 @@ func (s *State) engineExchange() (*exchange, error) {
 	if s.net != nil {
 		return s.exchange(), nil
 	}
-	bare, err := s.boundary.load(nil)
+	bare, err := s.boundary.load(func(func(engine.Name) bool) {})
 	if err != nil {
 		return nil, err
 	}
-	x := (&State{boundary: s.boundary, net: &network{}}).exchange()
-	x.seat(seat{leaf: bare, satisfiable: true})
+	x := s.boundary.emptyState().exchange()
+	x.record(x.seat(seat{}), Step{Leaf: bare, Satisfiable: true})
 	x.adopt(s)
 	return x, nil
 }

@@ -1,20 +1,22 @@
 package composite
 
 import (
+	"encoding/binary"
+	"iter"
 	"slices"
 
-	"github.com/tenet-kb/tenet/composite/internal/pmap"
+	"github.com/tenet-kb/tenet/composite/internal/packed"
 	"github.com/tenet-kb/tenet/engine"
-	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // network is what a composition keeps once it has a leaf that can take names back.
 //
-// At rest the ledger holds exactly the true names, and every leaf has imported each of them
-// at its label, unless it is the name's offerer.
+// At rest the ledger holds exactly the true names, and every leaf has imported each one
+// that it hears at its label, unless it is the name's offerer.
 type network struct {
 	leaves []seat
-	ledger pmap.Map[string, *entry]
+	ledger ledger
+	ties
 	// deepest is the worst label that any monotonic name has been delivered at.
 	deepest engine.Label
 	// readings are the names that the prepared leaves were given although they hold only as readings.
@@ -23,11 +25,16 @@ type network struct {
 	carries bool
 }
 
+func (b *Boundary) emptyState() *State {
+	return &State{boundary: b, net: &network{ledger: make(ledger, b.declarations()+1), ties: b.noTies()}}
+}
+
 // seat is a leaf and what it last said of itself.
 type seat struct {
-	leaf         Leaf
-	dependencies []engine.Dependency
-	satisfiable  bool
+	leaf                Leaf
+	dependencies        []engine.Dependency
+	satisfiable, merged bool
+	wants, hears        topics
 }
 
 // offerer is the index of a seat, or one of these.
@@ -39,23 +46,49 @@ const (
 	byPrepared
 )
 
-// entry is one name: who holds it, and on whose offer it was delivered.
-type entry struct {
-	literal sentence.Expr
-	from    offerer
-	label   engine.Label
-	offers  []offer
-	owner   pmap.Owner
-	// queued says which lists of the owning exchange the entry is on.
-	queued queues
+// ledger has, by topic, the entry of each name under its text.
+type ledger []packed.Map
+
+func (l ledger) len() (n int) {
+	for _, names := range l {
+		n += names.Len()
+	}
+	return n
 }
 
-type queues uint8
+func (l ledger) entries(t topic) iter.Seq2[[]byte, entry] {
+	return func(yield func([]byte, entry) bool) {
+		var e entry
+		for text, data := range l[t].All() {
+			if e = decodeEntry(data, e.offers); !yield(text, e) {
+				return
+			}
+		}
+	}
+}
 
-const (
-	inShaken queues = 1 << iota
-	inOffered
-)
+func (l ledger) all() iter.Seq2[[]byte, entry] {
+	return func(yield func([]byte, entry) bool) {
+		for t := range l {
+			for text, e := range l.entries(t) {
+				if !yield(text, e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// entryOf returns a name's entry. That of a name which is not true is from nobody.
+func (s *State) entryOf(text []byte) entry {
+	return decodeEntry(s.net.ledger[s.boundary.topicOf(text)].Get(text), nil)
+}
+
+// entry is one name: on whose offer it was delivered, and who holds it.
+type entry struct {
+	offer
+	offers []offer
+}
 
 // offer says that someone holds a name, if only as an import.
 type offer struct {
@@ -63,22 +96,48 @@ type offer struct {
 	label engine.Label
 }
 
-func (e *entry) offerOf(from offerer) (engine.Label, bool) {
-	if i := slices.IndexFunc(e.offers, func(o offer) bool { return o.from == from }); i >= 0 {
-		return e.offers[i].label, true
+func (o offer) append(data []byte) []byte {
+	return binary.LittleEndian.AppendUint32(binary.AppendVarint(data, int64(o.from)), uint32(o.label))
+}
+
+func cutOffer(data []byte) (offer, []byte) {
+	from, n := binary.Varint(data)
+	return offer{offerer(from), engine.Label(binary.LittleEndian.Uint32(data[n:]))}, data[n+holdingBytes:]
+}
+
+// decodeEntry puts the offers in room.
+func decodeEntry(data []byte, room []offer) entry {
+	e := entry{offer{from: nobody}, room[:0]}
+	if len(data) > 0 {
+		e.offer, data = cutOffer(data)
 	}
-	return 0, false
+	for len(data) > 0 {
+		var o offer
+		o, data = cutOffer(data)
+		e.offers = append(e.offers, o)
+	}
+	return e
+}
+
+// append encodes the entry. One that says nothing takes no bytes.
+func (e entry) append(data []byte) []byte {
+	if e.from != nobody || len(e.offers) > 0 {
+		data = e.offer.append(data)
+	}
+	for _, o := range e.offers {
+		data = o.append(data)
+	}
+	return data
 }
 
 // shaken reports whether the offerer no longer holds the name as well as it was delivered.
 // Its support may then be an import that rests on the name itself.
-func (e *entry) shaken() bool {
-	label, held := e.offerOf(e.from)
-	return e.from != nobody && (!held || label > e.label)
+func (e entry) shaken() bool {
+	return e.from != nobody && !slices.ContainsFunc(e.offers, func(o offer) bool { return o.from == e.from && o.label <= e.label })
 }
 
 // deliverable returns the best offer, if it is of a name that is not true or not as strong.
-func (e *entry) deliverable() (offer, bool) {
+func (e entry) deliverable() (offer, bool) {
 	if len(e.offers) == 0 {
 		return offer{}, false
 	}
@@ -91,78 +150,80 @@ func (e *entry) deliverable() (offer, bool) {
 	return best, e.from == nobody || best.label.Class() > e.label.Class()
 }
 
-// entryFor returns the name's entry, free to be changed.
-func (x *exchange) entryFor(text string, literal sentence.Expr) *entry {
-	e, ok := x.ledger.Get(text)
-	switch {
-	case !ok:
-		e = &entry{literal: literal, from: nobody, owner: x.owner}
-	case e.owner != x.owner:
-		e = &entry{literal: e.literal, from: e.from, label: e.label, offers: slices.Clone(e.offers), owner: x.owner}
-	default:
-		return e
+// change lets edit change a name's entry, and queues the name if that leaves it shaken or deliverable.
+// So every name that is either is on that queue. The text must not be the ledger's own bytes.
+func (x *exchange) change(text []byte, edit func(topic, *entry)) {
+	t := x.base.boundary.topicOf(text)
+	e := &x.entry
+	*e = decodeEntry(x.ledger[t].Get(text), e.offers)
+	wasShaken := e.shaken()
+	_, wasDeliverable := e.deliverable()
+	edit(t, e)
+	if e.shaken() && !wasShaken {
+		x.shaken = x.shaken.with(text, notHeld)
 	}
-	x.ledger.Set(x.owner, text, e)
-	x.touched = append(x.touched, touched{text, e})
-	return e
+	if _, deliverable := e.deliverable(); deliverable && !wasDeliverable {
+		x.offered = x.offered.with(text, notHeld)
+	}
+	x.encoded = e.append(x.encoded[:0])
+	x.ledger[t].Set(x.owner, text, x.encoded)
 }
 
 // offer notes how someone now holds a name.
-func (x *exchange) offer(from offerer, text string, n engine.Name) {
-	e := x.entryFor(text, n.Literal)
-	e.offers = slices.DeleteFunc(e.offers, func(o offer) bool { return o.from == from })
-	if !n.Gone {
-		e.offers = append(e.offers, offer{from, n.Label})
-	}
-	if e.from == from && e.queued&inShaken == 0 && e.shaken() {
-		e.queued |= inShaken
-		x.shaken = append(x.shaken, e)
-	}
-	x.consider(e)
-}
-
-func (x *exchange) consider(e *entry) {
-	if _, ok := e.deliverable(); ok && e.queued&inOffered == 0 {
-		e.queued |= inOffered
-		x.offered = append(x.offered, e)
-	}
+func (x *exchange) offer(from offerer, text []byte, held holding) {
+	x.change(text, func(t topic, e *entry) {
+		e.offers = slices.DeleteFunc(e.offers, func(o offer) bool { return o.from == from })
+		if held != notHeld {
+			e.offers = append(e.offers, offer{from, held})
+		}
+		if from < 0 && !x.ownerless[t] {
+			x.ownerless, x.mayWiden = x.ownerless.with(t), true
+		}
+	})
 }
 
 // withdraw takes the shaken names out of the ledger and out of every leaf.
 func (x *exchange) withdraw() (names int) {
-	for _, e := range x.shaken {
-		if e.queued &^= inShaken; e.shaken() {
-			x.broadcast(e.from, engine.Name{Literal: e.literal, Gone: true})
-			x.lostMonotonic = x.lostMonotonic || e.label.Class() == engine.Monotonic
-			e.from = nobody
-			x.consider(e)
-			names++
-		}
+	queue := x.shaken
+	x.shaken = nil
+	for text := range queue.texts() {
+		x.change(text, func(t topic, e *entry) {
+			if e.shaken() {
+				x.broadcast(t, e.from, text, notHeld)
+				x.lostMonotonic = x.lostMonotonic || e.label.Class() == engine.Monotonic
+				e.from = nobody
+				names++
+			}
+		})
 	}
-	x.shaken = x.shaken[:0]
 	return names
 }
 
 // deliver makes each offered name true, at its best label.
 func (x *exchange) deliver() (names int) {
-	for _, e := range x.offered {
-		e.queued &^= inOffered
-		best, ok := e.deliverable()
-		if !ok {
-			continue
-		}
-		if e.from != nobody && e.from != best.from {
-			// The new offerer had imported the name, and must not rest on that.
-			x.post(best.from, engine.Name{Literal: e.literal, Gone: true})
-		}
-		e.from, e.label = best.from, best.label
-		x.broadcast(e.from, engine.Name{Literal: e.literal, Label: e.label})
-		if e.label.Class() == engine.Monotonic {
-			x.deepest = max(x.deepest, e.label)
-			x.carries = x.carries || slices.Contains(carriers, e.literal.Head())
-		}
-		names++
+	queue := x.offered
+	x.offered = nil
+	for text := range queue.texts() {
+		x.change(text, func(t topic, e *entry) {
+			best, ok := e.deliverable()
+			if !ok {
+				return
+			}
+			if e.from != nobody && e.from != best.from {
+				// The new offerer had imported the name, and must not rest on that.
+				x.post(best.from, text, notHeld)
+			}
+			e.offer = best
+			x.broadcast(t, e.from, text, e.label)
+			if e.label.Class() == engine.Monotonic {
+				x.deepest = max(x.deepest, e.label)
+			}
+			if t == x.base.boundary.declarations() {
+				x.tie(text)
+				x.carries = x.carries || e.label.Class() == engine.Monotonic && slices.Contains(carriers, nameOf(text, e.label).Literal.Head())
+			}
+			names++
+		})
 	}
-	x.offered = x.offered[:0]
 	return names
 }

@@ -19,8 +19,8 @@ func (x *exchange) addProgram(p *program) {
 	run.absorb(&p.initial)
 	x.finishHorn(run)
 	if first {
-		for _, e := range x.base.net.ledger.All() {
-			x.post(byPrepared, engine.Name{Literal: e.literal, Label: e.label})
+		for text, e := range x.base.net.ledger.all() {
+			x.post(byPrepared, text, e.label)
 		}
 	}
 }
@@ -33,7 +33,7 @@ func (x *exchange) finishHorn(run *propagation) {
 	x.horn = horn
 	x.cost.Add(cost)
 	for m := range horn.concluded.since(before) {
-		x.offer(byPrepared, m.text, engine.Name{Literal: m.literal, Label: x.deepest + 1})
+		x.offer(byPrepared, []byte(m.text), x.deepest+1)
 	}
 }
 
@@ -47,12 +47,12 @@ func (x *exchange) hornHears() {
 		}
 		x.readings, x.lostMonotonic = nil, false
 	}
-	heard := x.hornOutbox[:0]
-	for _, n := range x.hornOutbox {
-		if !n.Gone && n.Label.Class() == engine.Monotonic {
-			heard = append(heard, n)
-		} else if text := n.Literal.String(); x.horn.given.Has(text) {
-			lost = append(lost, text)
+	var heard []engine.Name
+	for text, held := range x.hornOutbox.texts() {
+		if held != notHeld && held.Class() == engine.Monotonic {
+			heard = append(heard, nameOf(text, held))
+		} else if x.horn.given.Has(string(text)) {
+			lost = append(lost, string(text))
 		}
 	}
 	x.hornOutbox = nil
@@ -81,7 +81,7 @@ func (x *exchange) restartHorn(lost []string) {
 		old.given.Delete(owner, text)
 	}
 	for m := range old.concluded.since(nil) {
-		x.offer(byPrepared, m.text, engine.Name{Literal: m.literal, Gone: true})
+		x.offer(byPrepared, []byte(m.text), notHeld)
 	}
 	x.horn = block{}
 	for _, leaf := range old.members.All() {
@@ -134,6 +134,5 @@ func (x *exchange) giveReadings() (bool, error) {
 }
 
 func (x *exchange) hornKnows(text string) bool {
-	e, ok := x.ledger.Get(text)
-	return ok && e.from == byPrepared || x.horn.given.Has(text)
+	return x.base.entryOf([]byte(text)).from == byPrepared || x.horn.given.Has(text)
 }

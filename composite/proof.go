@@ -52,10 +52,7 @@ func (s *State) tracer() *tracer {
 // offererOf says who vouches for a name. With nobody, it can still hold as a reading.
 func (s *State) offererOf(text string) offerer {
 	if s.net != nil {
-		if e, ok := s.net.ledger.Get(text); ok {
-			return e.from
-		}
-		return nobody
+		return s.entryOf([]byte(text)).from
 	}
 	if s.horn.given.Has(text) {
 		return byPin
@@ -149,7 +146,7 @@ func (s *State) leafOf(at offerer) (Leaf, error) {
 	}
 	if s.horn.failed {
 		// The mirror is empty, and a refutation can rest on readings of the names that led to it.
-		return s.boundary.load((&State{net: s.net}).Names())
+		return s.boundary.load((&State{net: s.net}).names())
 	}
 	_, err := s.Reader()
 	return s.mirror.Load(), err

@@ -2,7 +2,6 @@ package composite
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -64,7 +63,7 @@ func Join(ctx context.Context, first *State, others ...*State) (*State, error) {
 func (s *State) outweighs(other *State) bool {
 	switch {
 	case s.net != nil && other.net != nil:
-		return s.net.ledger.Len() > other.net.ledger.Len()
+		return s.net.ledger.len() > other.net.ledger.len()
 	case s.net != nil || other.net != nil:
 		return s.net != nil
 	}
@@ -97,7 +96,7 @@ func (s *State) Pin(ctx context.Context, literals ...sentence.Expr) (*State, err
 	}
 	x.cost.K = len(names)
 	for _, n := range names {
-		x.offer(byPin, n.text, engine.Name{Literal: n.literal, Label: engine.Pinned})
+		x.offer(byPin, []byte(n.text), engine.Pinned)
 	}
 	return x.settle(ctx)
 }
@@ -117,7 +116,7 @@ func (s *State) Holds(literal sentence.Expr) (bool, error) {
 		return false, err
 	}
 	if s.net != nil {
-		return s.net.ledger.Has(n.text), nil
+		return s.entryOf([]byte(n.text)).from != nobody, nil
 	}
 	s.boundary.index.RLock()
 	defer s.boundary.index.RUnlock()
@@ -125,59 +124,6 @@ func (s *State) Holds(literal sentence.Expr) (bool, error) {
 		return s.horn.holds(m, new(Cost)), nil
 	}
 	return s.horn.given.Has(n.text), nil
-}
-
-// Names lists the true boundary names, in the order of their texts.
-func (s *State) Names() []engine.Name {
-	byText := map[string]engine.Name{}
-	switch {
-	case s.horn.failed:
-	case s.net != nil:
-		for text, e := range s.net.ledger.All() {
-			byText[text] = engine.Name{Literal: e.literal, Label: e.label}
-		}
-	default:
-		for m := range s.horn.concluded.since(nil) {
-			byText[m.text] = engine.Name{Literal: m.literal, Label: engine.Pinned + 1}
-		}
-		for text, in := range s.horn.given.All() {
-			byText[text] = engine.Name{Literal: in.literal, Label: in.label}
-		}
-	}
-	names := make([]engine.Name, 0, len(byText))
-	for _, text := range slices.Sorted(maps.Keys(byText)) {
-		names = append(names, byText[text])
-	}
-	return names
-}
-
-// Reader answers queries and reports clashes over the boundary. The first call on a State
-// loads its names into an engine; a State made from one that has a Reader loads only the difference.
-func (s *State) Reader() (*engine.Reader, error) {
-	if s.mirror.Load() == nil {
-		loaded, err := s.boundary.load(s.Names())
-		if err != nil {
-			return nil, err
-		}
-		s.mirror.CompareAndSwap(nil, loaded)
-	}
-	return s.mirror.Load().Reader(), nil
-}
-
-func (b *Boundary) load(names []engine.Name) (*Local, error) {
-	empty, err := engine.New(engine.Options{}).Leaf(engine.Universe, b.predicates)
-	if err != nil {
-		return nil, err
-	}
-	return mirrorOf(empty, names)
-}
-
-func mirrorOf(before *engine.Leaf, changes []engine.Name) (*Local, error) {
-	leaf, err := before.Extend(changes)
-	if err != nil {
-		return nil, err
-	}
-	return newLocal(bareKey, OnBoundary, leaf), nil
 }
 
 // Leaves lists the leaves that are not prepared ones, as they stand under the composition's names.

@@ -95,7 +95,7 @@ func (q *inquiry) explain(ctx context.Context, in Leaf, asked sentence.Expr) (en
 func (q *inquiry) vouched(ctx context.Context, e engine.Explanation, n name) (engine.Explanation, error) {
 	s := q.state
 	from := s.offererOf(n.text)
-	if from == nobody || s.net != nil && e.Strength != s.net.classOf(n.text) {
+	if from == nobody || s.net != nil && e.Strength != s.entryOf([]byte(n.text)).label.Class() {
 		return e, nil
 	}
 	e.Proof, e.Supports = []engine.Step{{Sentence: n.literal, Strength: e.Strength, By: engine.ByImport}}, nil
@@ -112,11 +112,6 @@ func (q *inquiry) vouched(ctx context.Context, e engine.Explanation, n name) (en
 	e.Supports = slices.DeleteFunc(e.Supports, func(proof []engine.Step) bool { return len(proof) == 0 || proof[0].By == engine.ByImport })
 	e.Supports = e.Supports[:min(len(e.Supports), q.supports)]
 	return e, err
-}
-
-func (n *network) classOf(text string) engine.Class {
-	e, _ := n.ledger.Get(text)
-	return e.label.Class()
 }
 
 func (q *inquiry) askAll(ctx context.Context, leaves []Leaf, asked sentence.Expr, supports int) ([]account, error) {

@@ -1,15 +1,14 @@
 package engine
 
 import (
+	"iter"
 	"slices"
 	"sync"
 
-	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/model"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/table"
-	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -24,6 +23,7 @@ type Leaf struct {
 	model        *model.Model
 	work         Work
 	dependencies func() dependencies
+	touched      []string
 }
 
 // Leaf opens a context as a leaf. It refuses one that derives a declaration from boundary facts.
@@ -52,6 +52,11 @@ func (l *Leaf) settle(next Leaf) (*Leaf, error) {
 	next.model, next.work = m, Work{}
 	next.work.add(work)
 	v.noteSize(m.Rows + next.importWords)
+	if l.dependencies == nil {
+		next.touch(nil, true)
+	} else {
+		next.touch(l.model, v != l.value)
+	}
 	if l.dependencies == nil || m.Program != l.model.Program || m.Tables.Get(v.dict.GenlPath) != l.model.Tables.Get(v.dict.GenlPath) {
 		b := l.boundary
 		next.dependencies = sync.OnceValue(func() dependencies { return findDependencies(m, b) })
@@ -63,23 +68,42 @@ func (l *Leaf) settle(next Leaf) (*Leaf, error) {
 }
 
 // Extend imports each name at its label, in place of any earlier import of it, or withdraws it if it is Gone.
-func (l *Leaf) Extend(names []Name) (*Leaf, error) {
-	const slack = 1 << 16
-	if l.value.Size() == 0 && l.value.dict.Entries() > 2*l.importWords+slack { // nobody else compacts the empty value under a root
-		compact, err := l.Advance(New(l.value.options))
-		if err != nil {
-			return nil, err
-		}
-		l = compact
+func (l *Leaf) Extend(names []Name) (*Leaf, error) { return l.Import(slices.Values(names)) }
+
+// Import is Extend for names that come one at a time.
+func (l *Leaf) Import(names iter.Seq[Name]) (*Leaf, error) {
+	compact, err := l.Compact()
+	if err != nil {
+		return nil, err
 	}
-	return l.extend(names)
+	return compact.extend(names)
 }
 
-func (l *Leaf) extend(names []Name) (*Leaf, error) {
+// Compact returns l itself, at once, unless most of the terms that it has ever met are no longer in use. Imports leave
+// their terms in the Value's dictionary, and nobody else compacts a Value that takes no writes. It waits for longer
+// than Value.Compact does, so that a Value which does take them is compacted first, and once for all its leaves.
+func (l *Leaf) Compact() (*Leaf, error) {
+	const slack = 1 << 14
+	v := l.value
+	cluttered := v.wasteful(v.store.Words + (v.store.Words+int(v.largest.Load()))/2 + slack)
+	if v.Size() == 0 {
+		cluttered = v.dict.Entries() > 2*l.importWords+4*slack
+	}
+	if !cluttered {
+		return l, nil
+	}
+	compact, err := New(v.options).Replay(v.Edits(nil))
+	if err != nil {
+		return nil, err
+	}
+	return l.Advance(compact)
+}
+
+func (l *Leaf) extend(names iter.Seq[Name]) (*Leaf, error) {
 	next, imports := *l, table.Draft{Set: *l.imports}
 	var row []intern.Term
 	var locator premise.Locator
-	for _, name := range names {
+	for name := range names {
 		st, err := l.boundary.statement(name.Literal)
 		if err != nil {
 			return nil, err
@@ -112,17 +136,20 @@ func (l *Leaf) Advance(v *Value) (*Leaf, error) {
 		next.value = v
 		return l.settle(next)
 	}
-	var names []Name
-	for relation, rows := range l.imports.All() {
-		for row, label := range rows.Prefixed() {
-			names = append(names, Name{Literal: l.value.dict.Sentence(relation, row[:len(row)-1]), Label: Label(label)})
-		}
-	}
 	fresh, err := v.Leaf(l.context, l.boundary)
 	if err != nil {
 		return nil, err
 	}
-	return fresh.extend(names)
+	fresh.touched = union(l.touched, fresh.touched)
+	return fresh.extend(func(yield func(Name) bool) {
+		for relation, rows := range l.imports.All() {
+			for row, label := range rows.Prefixed() {
+				if !yield(Name{Literal: l.value.dict.Sentence(relation, row[:len(row)-1]), Label: Label(label)}) {
+					return
+				}
+			}
+		}
+	})
 }
 
 // Reader reads the leaf, its private facts included. In its proofs an import is a step ByImport.
@@ -130,68 +157,3 @@ func (l *Leaf) Reader() *Reader { return &Reader{model: l.model} }
 
 // Work is what the step that made the leaf did.
 func (l *Leaf) Work() Work { return l.work }
-
-// Changes lists every change in the names that the leaf holds, imported ones and changes of
-// label included, from since or, if since is nil, from nothing. It costs the difference.
-// Labels depend on history: a leaf opened afresh can hold the same names at other depths.
-func (l *Leaf) Changes(since *Leaf) []Name {
-	if since != nil && since.model.Dict != l.model.Dict {
-		return changesAcross(since.Changes(nil), l.Changes(nil))
-	}
-	var before table.Set
-	if since != nil {
-		before = since.model.Tables
-	}
-	dict, after := l.model.Dict, l.model.Tables
-	var names []Name
-	idmap.Diff(before, after, func(relation intern.Relation, was, now *table.Table) {
-		shape := dict.Shape(relation)
-		if shape.Kind != intern.Fact && shape.Kind != intern.Offered {
-			return
-		}
-		predicate := dict.Text(shape.Predicate)
-		public := l.boundary.predicates[predicate]
-		if !public && !vocab.Declarations.Has(predicate) {
-			return
-		}
-		// A name is held as a fact, or as a reading that crosses as one, at the better label.
-		twin := dict.Lookup(shape.As(intern.Fact + intern.Offered - shape.Kind))
-		table.Diff(was, now, func(tuple []intern.Term, old, label table.Label) {
-			twinOld, twinLabel := before.Get(twin).Get(tuple), after.Get(twin).Get(tuple)
-			old, label = min(old, twinOld, table.Defeated), min(label, twinLabel, table.Defeated)
-			if old == label || shape.Kind == intern.Offered && twinOld != twinLabel { // then the fact's own change lists it
-				return
-			}
-			if public || l.boundary.holds(predicate, dict.Literal(shape.Predicate, false, tuple).Items()[1:]) {
-				names = append(names, nameOf(dict.Sentence(relation, tuple), label))
-			}
-		})
-	})
-	return names
-}
-
-func nameOf(literal sentence.Expr, label table.Label) Name {
-	if label >= table.Defeated {
-		return Name{Literal: literal, Gone: true}
-	}
-	return Name{Literal: literal, Label: Label(label)}
-}
-
-func changesAcross(before, after []Name) []Name {
-	was := make(map[string]Label, len(before))
-	for _, name := range before {
-		was[name.Literal.String()] = name.Label
-	}
-	changes := slices.DeleteFunc(after, func(name Name) bool {
-		text := name.Literal.String()
-		label, held := was[text]
-		delete(was, text)
-		return held && label == name.Label
-	})
-	for _, name := range before {
-		if _, gone := was[name.Literal.String()]; gone {
-			changes = append(changes, Name{Literal: name.Literal, Gone: true})
-		}
-	}
-	return changes
-}
