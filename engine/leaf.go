@@ -45,17 +45,17 @@ func (l *Leaf) settle(next Leaf) (*Leaf, error) {
 		}
 	}
 	seen := slices.Insert(v.store.Seen(v.context(l.context)), 0, premise.Context{Name: model.Imports, Tables: next.imports})
-	m, work, err := l.model.Settle(seen, boundary)
+	m, work, err := v.binding.metered(l.model).Settle(seen, boundary)
 	if err != nil {
 		return nil, err
 	}
-	next.model, next.work = m, Work{}
+	next.value, next.model, next.work = v.boundBy(binding{}), m, Work{}
 	next.work.add(work)
 	v.noteSize(m.Rows + next.importWords)
 	if l.dependencies == nil {
 		next.touch(nil, true)
 	} else {
-		next.touch(l.model, v != l.value)
+		next.touch(l.model, v.state != l.value.state)
 	}
 	if l.dependencies == nil || m.Program != l.model.Program || m.Tables.Get(v.dict.GenlPath) != l.model.Tables.Get(v.dict.GenlPath) {
 		b := l.boundary
@@ -76,7 +76,9 @@ func (l *Leaf) Import(names iter.Seq[Name]) (*Leaf, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compact.extend(names)
+	next := *compact
+	next.value = compact.value.boundBy(l.value.binding)
+	return next.extend(names)
 }
 
 // Compact returns l itself, at once, unless most of the terms that it has ever met are no longer in use. Imports leave
@@ -131,6 +133,9 @@ func (l *Leaf) extend(names iter.Seq[Name]) (*Leaf, error) {
 
 // Advance moves the leaf to other premises, and keeps its imports.
 func (l *Leaf) Advance(v *Value) (*Leaf, error) {
+	if l.value.binding.ctx != nil {
+		v = v.boundBy(l.value.binding)
+	}
 	if v.family == l.value.family {
 		next := *l
 		next.value = v
@@ -140,7 +145,7 @@ func (l *Leaf) Advance(v *Value) (*Leaf, error) {
 	if err != nil {
 		return nil, err
 	}
-	fresh.touched = union(l.touched, fresh.touched)
+	fresh.value, fresh.touched = v, withAll(l.touched, fresh.touched)
 	return fresh.extend(func(yield func(Name) bool) {
 		for relation, rows := range l.imports.All() {
 			for row, label := range rows.Prefixed() {
@@ -153,7 +158,7 @@ func (l *Leaf) Advance(v *Value) (*Leaf, error) {
 }
 
 // Reader reads the leaf, its private facts included. In its proofs an import is a step ByImport.
-func (l *Leaf) Reader() *Reader { return &Reader{model: l.model} }
+func (l *Leaf) Reader() *Reader { return &Reader{model: l.model, binding: l.value.binding} }
 
 // Work is what the step that made the leaf did.
 func (l *Leaf) Work() Work { return l.work }

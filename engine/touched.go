@@ -113,11 +113,11 @@ func (l *Leaf) touch(earlier *model.Model, premisesChanged bool) {
 	if l.Reader().Merged() { // it offers every name that it hears again, under its own representatives
 		maps.Copy(t.found, t.predicates)
 	}
-	l.touched = union(l.touched, slices.Collect(maps.Keys(t.found)))
+	l.touched = withAll(l.touched, slices.Collect(maps.Keys(t.found)))
 }
 
-// union returns the sorted list itself if more adds nothing.
-func union(sorted, more []string) []string {
+// withAll returns the sorted list itself if more adds nothing.
+func withAll(sorted, more []string) []string {
 	if !slices.ContainsFunc(more, func(name string) bool { _, has := slices.BinarySearch(sorted, name); return !has }) {
 		return sorted
 	}
