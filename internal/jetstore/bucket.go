@@ -61,9 +61,9 @@ func cameFirst(ctx context.Context, js jetstream.JetStream, subjects transport.S
 }
 
 // EnsureBucket opens the stream of the bucket that BucketName has named, and makes it if there is none.
-// Replicas are as for Ensure. It turns direct reads off, since a lagging replica may answer those
-// and deny a key that was just put.
-func EnsureBucket(ctx context.Context, js jetstream.JetStream, subjects transport.Subjects, config jetstream.KeyValueConfig) (jetstream.Stream, error) {
+// A new one holds at most so many keys, or any number with -1. Replicas are as for Ensure.
+// It turns direct reads off, since a lagging replica may answer those and deny a key that was just put.
+func EnsureBucket(ctx context.Context, js jetstream.JetStream, subjects transport.Subjects, config jetstream.KeyValueConfig, most int64) (jetstream.Stream, error) {
 	name, prefix := bucketStream+config.Bucket, subjects.Prefix()
 	stream, err := js.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -85,6 +85,9 @@ func EnsureBucket(ctx context.Context, js jetstream.JetStream, subjects transpor
 	case owner != "" && owner != prefix:
 		return nil, fmt.Errorf("the bucket %s belongs to the prefix %s: start this coordinator again", config.Bucket, owner)
 	case owner == "" || found.AllowDirect:
+		if found.AllowDirect {
+			found.MaxMsgs = most
+		}
 		found.AllowDirect, found.Metadata = false, marked(found.Metadata, markOwner, prefix)
 		if stream, err = js.UpdateStream(ctx, found); err != nil {
 			return nil, err

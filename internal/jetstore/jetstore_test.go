@@ -41,7 +41,7 @@ func TestPrefixesThatSpellOneNameStayApart(t *testing.T) {
 					s := must(transport.NewSubjects(prefix))
 					stream := must(jetstore.Ensure(ctx, js, ingest(s)))
 					name := must(jetstore.BucketName(ctx, js, s, "views"))
-					must(jetstore.EnsureBucket(ctx, js, s, jetstream.KeyValueConfig{Bucket: name}))
+					must(jetstore.EnsureBucket(ctx, js, s, jetstream.KeyValueConfig{Bucket: name}, -1))
 					views := must(js.KeyValue(ctx, name))
 					if round == 0 && prefix != released {
 						must(js.Publish(ctx, s.Ingest("main"), []byte(prefix)))
