@@ -15,7 +15,7 @@ AUTHORITIES ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/ss
 build:
 	go build -o bin/ ./cmd/...
 
-# Tests that need helm or clingo skip without them, unless CI=true.
+# Tests that need one of the `tools` skip without them, unless CI=true.
 test:
 	go test -timeout 12m ./...
 
@@ -33,9 +33,9 @@ lint-chart:
 	helm lint --strict charts/tenet
 	helm template tenet charts/tenet >/dev/null
 
-# Installs golangci-lint, helm and clingo under .tools, unless they are on the PATH.
+# Installs golangci-lint, helm, clingo, promtool and nats under .tools, unless they are on the PATH.
 tools:
-	.ci/tools golangci-lint helm clingo
+	.ci/tools golangci-lint helm clingo promtool nats
 
 demo: build
 	@PATH="$(CURDIR)/bin:$$PATH" sh examples/demo.sh

@@ -87,10 +87,12 @@ func (c *Client) Close() {
 // It finds them by their ingest streams, so it needs leave to list streams.
 func (c *Client) Shards(ctx context.Context) ([]string, error) {
 	var shards []string
-	list := c.streams.StreamNames(ctx, jetstream.WithStreamListSubject(c.subjects.Ingest("*")))
-	for stream := range list.Name() {
-		if shard, ok := strings.CutPrefix(stream, c.subjects.Resource("ingest", "")); ok {
-			shards = append(shards, shard)
+	list := c.streams.ListStreams(ctx, jetstream.WithStreamListSubject(c.subjects.Ingest("*")))
+	for stream := range list.Info() {
+		for _, subject := range stream.Config.Subjects {
+			if shard, ok := strings.CutPrefix(subject, c.subjects.Ingest("")); ok && transport.CheckName("shard", shard) == nil {
+				shards = append(shards, shard)
+			}
 		}
 	}
 	if err := list.Err(); err != nil {

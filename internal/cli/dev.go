@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"log/slog"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/dev"
+	"github.com/tenet-kb/tenet/ops"
 )
 
 func (a *app) devCommand() *cobra.Command {
@@ -30,21 +30,28 @@ It asks for no credentials, which is why it listens on loopback unless --host sa
 	flags.StringSliceVar(&config.Shards, "shards", []string{defaultShard}, "`names` of the shards")
 	flags.IntVar(&config.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse a write that derives more than `N` facts")
 	config.Solving.AddFlags(flags)
+	telemetry := ops.Options{Log: a.stderr, LogLevel: "error"} // raft warns of every election, even the first.
+	telemetry.AddListenFlags(flags)
 	verbose := flags.BoolP("verbose", "v", false, "log what the services do")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		level := slog.LevelError // raft warns of every election, even the first.
 		if *verbose {
-			level = slog.LevelInfo
+			telemetry.LogLevel = "info"
 		}
-		config.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
 		config.Prefix = a.connection.Prefix
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
+		process, err := ops.Start(ctx, "tenet-dev", telemetry)
+		if err != nil {
+			return err
+		}
+		defer process.Close()
+		config.Logger = process.Logger
 		cluster, err := dev.Start(ctx, config)
 		if err != nil {
 			return err
 		}
+		process.SetReady(cluster.Ready)
 		if err = a.announce(cluster, config.Dir); err == nil {
 			select {
 			case <-ctx.Done():
