@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -31,6 +32,8 @@ type Log struct {
 	js     jetstream.JetStream
 	config jetstream.StreamConfig
 
+	name atomic.Pointer[string]
+
 	mu sync.Mutex
 	// room is how much may be published before the bound needs another look.
 	room    int64
@@ -43,8 +46,13 @@ func NewLog(js jetstream.JetStream, config jetstream.StreamConfig) *Log {
 	return &Log{js: js, config: config}
 }
 
-// JetStream is where the log is kept.
-func (l *Log) JetStream() jetstream.JetStream { return l.js }
+// Name is what the stream was called when it was last opened. It is empty until then.
+func (l *Log) Name() string {
+	if name := l.name.Load(); name != nil {
+		return *name
+	}
+	return ""
+}
 
 // UsualName is the stream's name, unless another installation had it first.
 func (l *Log) UsualName() string { return l.config.Name }
@@ -55,7 +63,13 @@ func (l *Log) Find(ctx context.Context) (jetstream.Stream, error) {
 }
 
 // Open returns the stream, which it makes if there is none.
-func (l *Log) Open(ctx context.Context) (jetstream.Stream, error) { return Ensure(ctx, l.js, l.config) }
+func (l *Log) Open(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := Ensure(ctx, l.js, l.config)
+	if err == nil {
+		l.name.Store(new(stream.CachedInfo().Config.Name))
+	}
+	return stream, err
+}
 
 // Delete removes the stream, if there is one.
 func (l *Log) Delete(ctx context.Context) error {
