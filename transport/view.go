@@ -57,6 +57,8 @@ type ViewStatusReply struct {
 	Facts int `json:"facts"`
 	// Coordinator is the one that runs the view.
 	Coordinator string `json:"coordinator"`
+	// Stream holds the view's feed. It is empty until the feed has started.
+	Stream string `json:"stream,omitempty"`
 }
 
 // ViewPreviewRequest asks what writes to its shards would do to a view. Nothing is stored.

@@ -10,19 +10,18 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/pflag"
 
 	"github.com/tenet-kb/tenet/internal/collector"
 	"github.com/tenet-kb/tenet/internal/coordinator"
+	"github.com/tenet-kb/tenet/internal/jetstore"
 	"github.com/tenet-kb/tenet/internal/natsconn"
 	"github.com/tenet-kb/tenet/ops"
+	"github.com/tenet-kb/tenet/transport"
 )
 
-const (
-	startPause = time.Second
-	// maxStreamReplicas is JetStream's limit.
-	maxStreamReplicas = 5
-)
+const startPause = time.Second
 
 func main() {
 	collector.Pace(collector.Service)
@@ -33,21 +32,21 @@ func main() {
 }
 
 func run(args []string) error {
-	connection := natsconn.Options{Name: "tenet-coordinator", Wait: true}
+	connection := natsconn.Options{Name: "tenet-coordinator"}
 	var telemetry ops.Options
 	var config coordinator.Config
 	flags := pflag.NewFlagSet("coordinator", pflag.ContinueOnError)
 	connection.AddFlags(flags, "nats")
 	telemetry.AddFlags(flags)
 	config.Solving.AddFlags(flags)
-	flags.IntVar(&config.Replicas, "stream-replicas", 1, "copies that JetStream keeps of handles, view definitions and view feeds")
+	flags.IntVar(&config.Replicas, "stream-replicas", 0, "copies that JetStream keeps of handles, view definitions and view feeds (default: 3 on a NATS cluster)")
 	switch err := flags.Parse(args); {
 	case err != nil:
 		return err
 	case flags.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q: see --help", flags.Arg(0))
-	case config.Replicas < 1 || config.Replicas > maxStreamReplicas:
-		return fmt.Errorf("--stream-replicas is %d: give 1 to %d", config.Replicas, maxStreamReplicas)
+	case config.Replicas < 0 || config.Replicas > jetstore.MaxReplicas:
+		return fmt.Errorf("--stream-replicas is %d: give 1 to %d", config.Replicas, jetstore.MaxReplicas)
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -58,18 +57,16 @@ func run(args []string) error {
 	}
 	defer process.Close()
 	config.Logger = process.Logger
-	if config.Conn, config.Subjects, err = connection.Connect(process.Logger); err != nil {
-		return err
-	}
-	defer config.Conn.Close()
-
-	if c := startWhenPossible(ctx, config); c != nil {
-		defer c.Close()
-		process.SetReady(c.Ready)
-		process.Logger.Info("serving")
-		<-ctx.Done()
-	}
-	return nil
+	return connection.Serve(ctx, process.Logger, func(ctx context.Context, conn *nats.Conn, subjects transport.Subjects) error {
+		config.Conn, config.Subjects = conn, subjects
+		if c := startWhenPossible(ctx, config); c != nil {
+			defer c.Close()
+			process.SetReady(c.Ready)
+			process.Logger.Info("serving")
+			<-ctx.Done()
+		}
+		return nil
+	})
 }
 
 // startWhenPossible waits for JetStream, which may come up after this does. It returns nil if ctx ends first.

@@ -43,7 +43,8 @@ type Config struct {
 	Conn     *nats.Conn
 	Subjects transport.Subjects
 	Logger   *slog.Logger
-	// Replicas is how many copies JetStream keeps of the buckets and feeds that this creates. The default is 1.
+	// Replicas is how many copies JetStream keeps of the buckets and feeds that this creates.
+	// The default is three on a NATS cluster.
 	Replicas int
 	// Lease is how long a silent coordinator keeps its views. The first to start sets it for all.
 	Lease time.Duration
@@ -83,7 +84,7 @@ type Coordinator struct {
 // Start creates the buckets if need be, and begins serving. ctx bounds the start alone.
 func Start(ctx context.Context, config Config) (*Coordinator, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	config.Replicas, config.Lease = max(config.Replicas, 1), cmp.Or(config.Lease, defaultLease)
+	config.Lease = cmp.Or(config.Lease, defaultLease)
 	js, err := jetstream.New(config.Conn)
 	if err != nil {
 		return nil, fmt.Errorf("use JetStream: %w", err)

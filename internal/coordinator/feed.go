@@ -74,8 +74,7 @@ func (j *journal) next(ctx context.Context, want feed.Want) (feed.Change, error)
 	for {
 		from, to, wait := j.after(want)
 		if wait == nil {
-			delta, err := to.reader.Difference(from.reader, 0)
-			return feed.Change{To: to.position, Reset: from.reader == nil, Delta: delta, Trace: to.trace}, err
+			return feed.Change{To: to.position, Reset: from.reader == nil, Since: from.reader, Beliefs: to.reader, Trace: to.trace}, nil
 		}
 		select {
 		case <-wait:
@@ -89,8 +88,7 @@ func (j *journal) next(ctx context.Context, want feed.Want) (feed.Change, error)
 func (v *view) runFeed() {
 	c := v.c
 	config := feed.Config{
-		Stream: c.Subjects.ViewFeedStream(v.name), Subject: c.Subjects.ViewFeed(v.name),
-		Ensure: v.ensureFeed, Next: v.journal.next, Logger: c.Logger,
+		Log: v.feed, Subject: c.Subjects.ViewFeed(v.name), Next: v.journal.next, Logger: c.Logger,
 		Confirm: func(ctx context.Context) error {
 			if err := v.renew(ctx); err != nil {
 				return err
@@ -100,6 +98,10 @@ func (v *view) runFeed() {
 		},
 	}
 	for {
+		_ = insistOn(v.ctx, func(ctx context.Context) error { // The feed runs with the copies that it has.
+			_, err := v.feed.Tend(ctx)
+			return err
+		})
 		err := feed.Run(v.ctx, c.js, config)
 		select {
 		case <-v.ctx.Done():

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/tenet-kb/tenet/internal/jetstore"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -61,8 +62,12 @@ func openStore(ctx context.Context, js jetstream.JetStream, c Config) (*store, e
 		{&s.views, "view", maxViews, jetstream.KeyValueConfig{}},
 		{&s.leases, "lease", -1, jetstream.KeyValueConfig{TTL: c.Lease, Storage: jetstream.MemoryStorage}},
 	} {
-		b.config.Bucket, b.config.Replicas = c.Subjects.Resource(b.kind+"s"), c.Replicas
-		opened, err := openBucket(ctx, js, b.config, b.most)
+		name, err := insist(ctx, func(ctx context.Context) (string, error) { return jetstore.BucketName(ctx, js, c.Subjects, b.kind+"s") })
+		if err != nil {
+			return nil, fmt.Errorf("find the JetStream bucket of %ss: %w", b.kind, err)
+		}
+		b.config.Bucket, b.config.Replicas = name, c.Replicas
+		opened, err := openBucket(ctx, js, c.Subjects, b.config, b.most)
 		if err != nil {
 			return nil, fmt.Errorf("open the JetStream bucket %s: %w", b.config.Bucket, err)
 		}
@@ -73,16 +78,17 @@ func openStore(ctx context.Context, js jetstream.JetStream, c Config) (*store, e
 
 // bucket is a key-value bucket of versioned JSON records.
 type bucket struct {
-	kind   string
-	most   int64
-	js     jetstream.JetStream
-	config jetstream.KeyValueConfig
-	kv     jetstream.KeyValue
-	stream jetstream.Stream
+	kind     string
+	most     int64
+	js       jetstream.JetStream
+	subjects transport.Subjects
+	config   jetstream.KeyValueConfig
+	kv       jetstream.KeyValue
+	stream   jetstream.Stream
 }
 
-func openBucket(ctx context.Context, js jetstream.JetStream, config jetstream.KeyValueConfig, most int64) (*bucket, error) {
-	b := &bucket{most: most, js: js, config: config}
+func openBucket(ctx context.Context, js jetstream.JetStream, subjects transport.Subjects, config jetstream.KeyValueConfig, most int64) (*bucket, error) {
+	b := &bucket{most: most, js: js, subjects: subjects, config: config}
 	var err error
 	if b.stream, err = b.ensure(ctx); err != nil {
 		return nil, err
@@ -91,27 +97,11 @@ func openBucket(ctx context.Context, js jetstream.JetStream, config jetstream.Ke
 	return b, err
 }
 
-func (b *bucket) streamName() string { return "KV_" + b.config.Bucket }
-
-// ensure creates the bucket if it is missing. It turns direct reads off, since a lagging
-// replica may answer those and deny a handle that was just made.
+// ensure creates the bucket if it is missing.
 func (b *bucket) ensure(ctx context.Context) (jetstream.Stream, error) {
-	stream, err := insist(ctx, func(ctx context.Context) (jetstream.Stream, error) {
-		stream, err := b.js.Stream(ctx, b.streamName())
-		if !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return stream, err
-		}
-		if _, err := b.js.CreateKeyValue(ctx, b.config); err != nil && !errors.Is(err, jetstream.ErrBucketExists) {
-			return nil, err
-		}
-		return b.js.Stream(ctx, b.streamName())
+	return insist(ctx, func(ctx context.Context) (jetstream.Stream, error) {
+		return jetstore.EnsureBucket(ctx, b.js, b.subjects, b.config, b.most)
 	})
-	if err != nil || !stream.CachedInfo().Config.AllowDirect {
-		return stream, err
-	}
-	config := stream.CachedInfo().Config
-	config.AllowDirect, config.MaxMsgs = false, b.most
-	return insist(ctx, func(ctx context.Context) (jetstream.Stream, error) { return b.js.UpdateStream(ctx, config) })
 }
 
 func (b *bucket) subject(key string) string { return "$KV." + b.config.Bucket + "." + key }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/internal/feed"
+	"github.com/tenet-kb/tenet/internal/jetstore"
 	"github.com/tenet-kb/tenet/internal/leafhost"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -28,6 +30,7 @@ type view struct {
 	lost        atomic.Pointer[snapshot] // one that a read found to have lost a leaf's state
 	unreachable atomic.Bool
 	journal     journal
+	feed        *jetstore.Log
 	notices     chan struct{}
 	// announced is, by shard, the revision in its last notice.
 	announced map[string]*atomic.Uint64
@@ -47,7 +50,10 @@ type view struct {
 }
 
 func newView(c *Coordinator, name string) *view {
-	return &view{c: c, name: name, notices: make(chan struct{}, 1), turn: make(chan struct{}, 1), stopped: make(chan struct{})}
+	return &view{
+		c: c, name: name, feed: feed.ViewLog(c.js, c.Subjects, name, c.Replicas),
+		notices: make(chan struct{}, 1), turn: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
 }
 
 // start runs a view whose lease was just taken.

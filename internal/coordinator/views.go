@@ -3,15 +3,11 @@ package coordinator
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
-	"github.com/tenet-kb/tenet/internal/feed"
 	"github.com/tenet-kb/tenet/internal/leafhost"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -137,7 +133,7 @@ func (c *Coordinator) openView(ctx context.Context, record viewRecord, isNew boo
 
 // greetView is the part of create that the view's own coordinator does.
 func (c *Coordinator) greetView(ctx context.Context, v *view, _ *transport.ViewCreateRequest) (reply transport.ViewCreateReply, err error) {
-	if err := insistOn(ctx, v.ensureFeed); err != nil {
+	if _, err := insist(ctx, v.feed.Open); err != nil {
 		return reply, transport.Errorf(transport.CodeUnavailable, "view %s exists, but its feed does not yet: %v", v.name, err)
 	}
 	at, err := v.fresh(ctx)
@@ -145,10 +141,6 @@ func (c *Coordinator) greetView(ctx context.Context, v *view, _ *transport.ViewC
 		return reply, err
 	}
 	return transport.ViewCreateReply{Warnings: compositionWarnings(ctx, at.state, true), Standing: at.standing()}, nil
-}
-
-func (v *view) ensureFeed(ctx context.Context) error {
-	return feed.EnsureViewStream(ctx, v.c.js, v.c.Subjects, v.name, feed.Retention{Replicas: v.c.Replicas})
 }
 
 // deleteView runs on the view's own coordinator, which can stop the feed before it removes the stream.
@@ -161,8 +153,7 @@ func (c *Coordinator) deleteView(ctx context.Context, v *view, _ *struct{}) (tra
 	if err != nil {
 		return reply, err
 	}
-	err = insistOn(ctx, func(ctx context.Context) error { return c.js.DeleteStream(ctx, c.Subjects.ViewFeedStream(v.name)) })
-	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+	if err := insistOn(ctx, v.feed.Delete); err != nil {
 		return reply, transport.Errorf(transport.CodeUnavailable, "delete the feed of view %s: %v", v.name, err)
 	}
 	if err := c.store.views.remove(ctx, v.name, version); err != nil {
@@ -180,7 +171,7 @@ func (c *Coordinator) listViews(ctx context.Context, _ *struct{}) (transport.Vie
 }
 
 func (c *Coordinator) viewStatus(ctx context.Context, v *view, _ *struct{}) (transport.ViewStatusReply, error) {
-	reply := transport.ViewStatusReply{View: v.name, ViewCreateRequest: v.record.ViewCreateRequest, Coordinator: c.id}
+	reply := transport.ViewStatusReply{View: v.name, ViewCreateRequest: v.record.ViewCreateRequest, Coordinator: c.id, Stream: v.feed.Name()}
 	at, err := v.snapshot(ctx, transport.Scope{}, transport.ReadOptions{Stale: true}, nil)
 	if err != nil {
 		reply.Stalled = transport.AsError(err)
