@@ -18,6 +18,7 @@ import (
 
 	"github.com/tenet-kb/tenet/internal/collector"
 	"github.com/tenet-kb/tenet/internal/shard"
+	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -53,7 +54,7 @@ func serveNATS(host, dir string) error {
 // nothing. Each request is one entry, unread, and raft batches those that are waiting.
 func serveNoOp(url, name, id, peerList, dir string) error {
 	collector.Pace(collector.Service)
-	peers, err := shard.ParsePeers(peerList)
+	peers, err := replica.ParsePeers(peerList)
 	if err != nil {
 		return err
 	}
@@ -100,7 +101,7 @@ func startNoOpRaft(id string, peers map[string]string, dir string) (*raft.Raft, 
 	if err != nil {
 		return nil, err
 	}
-	logs, err := raft.NewLogCache(shard.LogCacheEntries, store.Log())
+	logs, err := raft.NewLogCache(replica.LogCacheEntries, store.Log())
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +109,7 @@ func startNoOpRaft(id string, peers map[string]string, dir string) (*raft.Raft, 
 	if err != nil {
 		return nil, err
 	}
-	config := shard.RaftConfig(id, shard.DefaultElectionTimeout, slog.Default())
+	config := replica.RaftConfig(id, shard.DefaultElectionTimeout, slog.Default())
 	snapshots := raft.NewInmemSnapshotStore()
 	var members raft.Configuration
 	for member := range replicas {

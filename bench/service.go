@@ -13,7 +13,7 @@ import (
 
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/internal/loopback"
-	"github.com/tenet-kb/tenet/internal/shard"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -44,7 +44,7 @@ func (s *site) restart(ctx context.Context, g group, j job, cold bool) (time.Dur
 	for _, p := range g.replicas {
 		if <-p.Stop(syscall.SIGKILL); cold {
 			work = "cold-restart"
-			if err := os.RemoveAll(filepath.Join(s.home, p.Name, shard.CheckpointFile)); err != nil {
+			if err := os.RemoveAll(filepath.Join(s.home, p.Name, versions.CheckpointFile)); err != nil {
 				return 0, err
 			}
 		}
