@@ -10,6 +10,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // Filter selects premises. An empty field selects all.
@@ -23,6 +24,7 @@ type Filter struct {
 
 // Premises yields what is stated, in an order that depends on how it arrived.
 func (v *Value) Premises(filter Filter) iter.Seq[Premise] {
+	filter.Context, filter.Predicate = sentence.Symbol(filter.Context).Text(), sentence.Symbol(filter.Predicate).Text()
 	wanted := func(context intern.Term, relation intern.Relation) bool {
 		shape := v.dict.Shape(relation)
 		return (filter.Context == "" || filter.Context == v.dict.Text(context)) &&
@@ -57,7 +59,7 @@ func kindOf(shape intern.Shape) string {
 }
 
 func mentions(rule *form.Rule, predicate string) bool {
-	found := false
+	found := rule.Table != nil && rule.Table.Predicate == predicate
 	eachLiteral(rule, func(l *form.Literal, _ bool) { found = found || l.Predicate.Text() == predicate })
 	return found
 }
@@ -167,7 +169,7 @@ func (v *Value) Replay(edits iter.Seq[Edit]) (*Value, error) {
 	return v.successor(r.draft.Store()), nil
 }
 
-// Asserted lists the premises that w states, whether or not they are new.
+// Asserted lists the premises that w states, whether or not they are new, as Edits would give them.
 func (w Write) Asserted() ([]Edit, error) {
 	edits := make([]Edit, len(w.Assert))
 	for i, e := range w.Assert {
@@ -177,7 +179,7 @@ func (w Write) Asserted() ([]Edit, error) {
 		}
 		stated := st.Expr()
 		edits[i] = Edit{
-			Premise: Premise{Sentence: stated, Context: w.contextOf(&st), Strength: w.strengthOf(&st), Source: w.Source},
+			Premise: Premise{Sentence: stated, Context: sentence.Symbol(w.contextOf(&st)).Text(), Strength: w.strengthOf(&st), Source: sentence.Symbol(w.Source).Text()},
 			Key:     premise.KeyOf(st.Rule, st.Excepts, stated),
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
-	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/table"
@@ -46,13 +45,6 @@ func (v *Value) record(writes []Write) (*recorder, error) {
 		if err := r.write(w, &r.outcomes[i]); err != nil {
 			return nil, err
 		}
-		if !r.draft.Linked {
-			continue
-		}
-		r.draft.Linked = false
-		if cycle := r.draft.Store().GuardCycle(); cycle != nil {
-			return nil, graph.NotStratified(cycle, blame(w, cycle))
-		}
 	}
 	return r, nil
 }
@@ -61,24 +53,17 @@ func (r *recorder) write(w Write, outcome *Outcome) error {
 	if w.Replace && w.Source == "" {
 		return sentence.Expr{}.Errorf(sentence.Malformed, "replace needs a source, whose premises are to be replaced; name one")
 	}
-	for _, e := range w.Retract {
-		st, err := form.Sentence(e)
-		if err != nil {
-			return err
-		}
-		p := r.locate(w, &st, false)
-		if p.Source == 0 && w.Source != "" || !r.draft.Retract(p, w.Source == "") {
-			outcome.Absent++
-			continue
-		}
-		r.retracted = appendContext(r.retracted, p.Context)
+	if err := r.retract(w, outcome); err != nil {
+		return err
 	}
+	admitted := admission{dict: r.dict, write: &w, before: r.draft.Declared()}
 	var upload map[intern.Term]*table.Draft
 	for _, e := range w.Assert {
-		st, err := form.Sentence(e)
+		st, err := form.Admit(e)
 		if err != nil {
 			return err
 		}
+		admitted.note(e, &st)
 		p := r.locate(w, &st, true)
 		r.asserted = appendContext(r.asserted, p.Context)
 		if !w.Replace {
@@ -99,9 +84,9 @@ func (r *recorder) write(w Write, outcome *Outcome) error {
 		}
 	}
 	if w.Replace {
-		outcome.Removed = r.removeAllBut(r.dict.Symbol(w.Source), upload)
+		outcome.Removed += r.removeAllBut(r.dict.Symbol(w.Source), upload)
 	}
-	return nil
+	return admitted.check(r.draft)
 }
 
 func appendContext(contexts []intern.Term, context intern.Term) []intern.Term {
@@ -149,27 +134,6 @@ func (w Write) strengthOf(st *form.Statement) Class {
 		return Monotonic
 	}
 	return w.Strength
-}
-
-// blame returns the last sentence of a write that lies on a cycle.
-func blame(w Write, cycle []graph.Edge) sentence.Expr {
-	for _, e := range slices.Backward(w.Assert) {
-		st, _ := form.Sentence(e)
-		var edges []graph.Edge
-		if st.Rule != nil {
-			edges = premise.RuleEdges(st.Rule)
-		} else if st.Fact.Predicate.Text() == vocab.Genl {
-			sub, super := st.Fact.Args[0].Text(), st.Fact.Args[1].Text()
-			edges = []graph.Edge{
-				{From: graph.Node{Predicate: sub}, To: graph.Node{Predicate: super}},
-				{From: graph.Node{Predicate: super, Denied: true}, To: graph.Node{Predicate: sub, Denied: true}},
-			}
-		}
-		if slices.ContainsFunc(edges, func(edge graph.Edge) bool { return slices.Contains(cycle, edge) }) {
-			return e
-		}
-	}
-	return sentence.Expr{}
 }
 
 func labelOf(class Class) table.Label {

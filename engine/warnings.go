@@ -69,8 +69,8 @@ func (v *Value) generated(predicate intern.Term) bool {
 
 // hasFacts reports whether a context has, or has had, facts of a predicate or of one below it.
 func (v *Value) hasFacts(context, predicate intern.Term) bool {
-	s := v.settle(context)
-	if s.err != nil {
+	s, err := v.settleFor(context, forReading)
+	if err != nil {
 		return false
 	}
 	m := s.start.Load()
@@ -86,6 +86,7 @@ func (v *Value) Warnings(context string, sentences ...sentence.Expr) []Warning {
 	w := warner{Value: v, context: v.context(context), seen: map[checked]bool{}}
 	w.checkContext(context)
 	for _, e := range sentences {
+		e, _, _ = form.Until(e)
 		if st, err := form.Sentence(e); err == nil && st.Rule != nil {
 			w.checkContext(st.Context)
 			eachLiteral(st.Rule, func(l *form.Literal, head bool) { w.check(l, !head) })
@@ -162,8 +163,8 @@ func (w *warner) check(l *form.Literal, read bool) {
 }
 
 func (w *warner) variesInLength(predicate intern.Term) bool {
-	s := w.settle(w.context)
-	if s.err != nil {
+	s, err := w.settleFor(w.context, forReading)
+	if err != nil {
 		return false
 	}
 	for range s.start.Load().Tables.Get(w.dict.Named(vocab.VariableArity, 1)).Prefixed(predicate) {

@@ -9,6 +9,10 @@ const Universe = "CxUniverse"
 type Write struct {
 	Assert  []sentence.Expr
 	Retract []sentence.Expr
+	// RetractNamed takes back the rules that set/named gave these names, in whichever context.
+	RetractNamed []string
+	// RetractWhere takes back the stated facts that match these literals, in which variables match any term.
+	RetractWhere []sentence.Expr
 	// Context is where sentences without an ist are stated. Empty means Universe.
 	Context string
 	// Strength is the least strength of the asserted sentences.
@@ -22,7 +26,7 @@ type Write struct {
 // Outcome counts what one Write found.
 type Outcome struct {
 	Absent  int // retractions of what was not stated
-	Removed int // premises that Replace took from the source
+	Removed int // premises that Replace or RetractWhere took
 }
 
 // Premise is a sentence as one source states it in one context.

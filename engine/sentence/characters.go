@@ -3,6 +3,8 @@ package sentence
 import (
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // plain marks the ASCII bytes that may stand in a symbol without bars.
@@ -53,4 +55,20 @@ func bareLength(text string) (n, continuing int) {
 		continuing += size - 1
 	}
 	return n, continuing
+}
+
+// compose gives the one spelling of a name whose accents can be written in two ways.
+func compose(name string) string {
+	const firstCombining = 0xcc // the first byte of U+0300, below which nothing composes
+	for i := range len(name) {
+		if name[i] < firstCombining {
+			continue
+		}
+		// A few characters grow, and a stored symbol must stay short enough to read.
+		if composed := norm.NFC.String(name); len(composed) <= MaxTermBytes {
+			return composed
+		}
+		break
+	}
+	return name
 }

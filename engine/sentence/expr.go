@@ -24,10 +24,11 @@ type Expr struct {
 	items        []Expr
 	line, column int32
 	kind         Kind
+	blank        bool // a _ that was read without bars
 }
 
-// Symbol returns the symbol with exactly this name. The name is never parsed.
-func Symbol(name string) Expr { return Expr{kind: KindSymbol, text: name} }
+// Symbol returns the symbol with this name, its accents composed (NFC). The name is never parsed.
+func Symbol(name string) Expr { return Expr{kind: KindSymbol, text: compose(name)} }
 
 // String returns a string term.
 func String(text string) Expr { return Expr{kind: KindString, text: text} }
@@ -60,3 +61,13 @@ func (e Expr) Position() (line, column int) { return int(e.line), int(e.column) 
 
 // IsZero reports whether e is the zero Expr.
 func (e Expr) IsZero() bool { return e.kind == None }
+
+// IsBlank reports whether e was read as a bare _, which in a rule is a slip for ?_.
+// It equals the symbol |_|, and prints as it was read.
+func (e Expr) IsBlank() bool { return e.blank }
+
+// At returns e with the position of place, so that a refusal of what was built points at what was written.
+func (e Expr) At(place Expr) Expr {
+	e.line, e.column = place.line, place.column
+	return e
+}

@@ -50,7 +50,7 @@ func (e *Expr) set(value Expr, err error) error {
 func fromJSON(value any, depth int) (Expr, error) {
 	switch value := value.(type) {
 	case string:
-		return termFromJSON(KindSymbol, value)
+		return termFromJSON(KindSymbol, compose(value))
 	case json.Number:
 		return numberFromJSON(value.String())
 	case []any:

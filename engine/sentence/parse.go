@@ -220,6 +220,10 @@ func (p *parser) term() (Expr, error) {
 			return Expr{}, e.Errorf(Limit, "this number has more than %d digits: round it, or put it between bars to make it a symbol", MaxDigits)
 		}
 		e.kind, e.text = KindNumber, number.text
+	case continuing > 0:
+		e.text = compose(e.text)
+	default:
+		e.blank = e.text == "_"
 	}
 	return e, nil
 }
@@ -307,6 +311,9 @@ func (p *parser) quoted(e Expr, kind Kind) (Expr, error) {
 	e.kind, e.text = kind, p.text[from:end]
 	if decoded != nil {
 		e.text = string(decoded) + e.text
+	}
+	if kind == KindSymbol {
+		e.text = compose(e.text)
 	}
 	return e, nil
 }

@@ -2,6 +2,7 @@ package sentence
 
 import (
 	"fmt"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -14,6 +15,19 @@ func (e Expr) String() string {
 	return string(e.Append(buffer[:0]))
 }
 
+// Brief prints e for a message, cut short if it is long.
+func (e Expr) Brief() string {
+	const most = 80
+	text := e.String()
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	if text == "" {
+		return "nothing"
+	}
+	return text
+}
+
 // AppendText implements encoding.TextAppender. It never fails.
 func (e Expr) AppendText(b []byte) ([]byte, error) { return e.Append(b), nil }
 
@@ -21,7 +35,7 @@ func (e Expr) AppendText(b []byte) ([]byte, error) { return e.Append(b), nil }
 func (e Expr) Append(b []byte) []byte {
 	switch e.kind {
 	case KindSymbol:
-		if readsAsSymbol(e.text) {
+		if e.blank || readsAsSymbol(e.text) {
 			return append(b, e.text...)
 		}
 		return appendQuoted(b, e.text, '|')
@@ -57,7 +71,9 @@ func isBare(name string) bool {
 	return n > 0 && n == len(name)
 }
 
-func readsAsSymbol(name string) bool { return isBare(name) && name[0] != '?' && !numeric(name) }
+func readsAsSymbol(name string) bool {
+	return isBare(name) && name[0] != '?' && name != "_" && !numeric(name)
+}
 
 func appendQuoted(b []byte, text string, quote byte) []byte {
 	b = append(b, quote)

@@ -123,8 +123,5 @@ func foldDecimals(operator string, operands []sentence.Expr) (sentence.Expr, boo
 			return sentence.Expr{}, false
 		}
 	}
-	if a.IsZero() {
-		return sentence.Int(0), true
-	}
-	return sentence.Number(a.Text('f'))
+	return term(&a)
 }

@@ -1,6 +1,7 @@
 package form
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -19,8 +20,9 @@ type binder struct {
 // rest, in some order. It returns the variables that every match of the body binds.
 func bind(r *Rule) ([]string, error) {
 	shared := r.Body.shared()
-	b := binder{renamer{nameSet{}.with(shared).with(r.concluded()), map[string]string{}}, map[string]variableSet{}}
+	b := binder{renamer{taken: nameSet{}.with(shared).with(r.concluded()), written: map[string]string{}}, map[string]variableSet{}}
 	b.rule(r, nil)
+	r.Slip = cmp.Or(r.Slip, b.slip)
 	if len(b.taken) > MaxVariables {
 		return nil, r.Written.Errorf(sentence.Limit, "there are %d variables here and the limit is %d: conclude a predicate from some of the goals in a rule of its own", len(b.taken), MaxVariables)
 	}
@@ -30,7 +32,7 @@ func bind(r *Rule) ([]string, error) {
 	bound, err := b.checkRule(r, 0)
 	var names []string
 	for _, v := range r.Body.variables() {
-		if bit := b.bits[v.Text()]; bound&bit != 0 && slices.ContainsFunc(shared, v.Equal) {
+		if bit := b.bits[v.Text()]; bound&bit != 0 && slices.ContainsFunc(shared, v.Equal) && !Anonymous(v.Text()) {
 			names, bound = append(names, v.Text()), bound&^bit
 		}
 	}
@@ -49,7 +51,7 @@ func (b *binder) set(variables []sentence.Expr) variableSet {
 func (b *binder) checkRule(r *Rule, filled variableSet) (variableSet, error) {
 	for _, l := range append(r.Body.literals(), r.Heads...) {
 		if isVariable(l.Predicate) && filled&b.bits[l.Predicate.Text()] == 0 {
-			return 0, malformed(l.Predicate, "the predicate of %s is a variable: name a predicate, or bind it in the body of a generator, as in (implies (role ?p) (implies (?p ?x) …))", brief(l.Expr()))
+			return 0, malformed(l.Predicate, "the predicate of %s is a variable: name a predicate, or bind it in the body of a generator, as in (implies (role ?p) (implies (?p ?x) …))", l.Expr().Brief())
 		}
 	}
 	bound, err := b.checkBody(&r.Body, filled, filled|b.set(r.concluded()))
@@ -110,7 +112,7 @@ func (b *binder) checkBody(body *Goal, given, scope variableSet) (variableSet, e
 			})
 		}
 		if len(waiting) > 0 {
-			return 0, b.require(waiting[0].inputs, bound, body, brief(waiting[0].goal.Written))
+			return 0, b.require(waiting[0].inputs, bound, body, waiting[0].goal.Written.Brief())
 		}
 		always &= bound
 	}
@@ -176,7 +178,7 @@ func (b *binder) step(g *Goal, scope variableSet) (*step, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, b.require(g.Terms, bound, inner, brief(g.Written))
+	return s, b.require(appendVariables(nil, g.Terms...), bound, inner, g.Written.Brief())
 }
 
 // require refuses the first of variables that is not bound.
@@ -188,13 +190,15 @@ func (b *binder) require(variables []sentence.Expr, bound variableSet, body *Goa
 	v, at := variables[i], variables[i]
 	remedy := "add a literal goal that binds it, or check its spelling"
 	switch {
+	case Anonymous(v.Text()):
+		return at.Errorf(sentence.UnboundVariable, "?_ is a new variable at each place, so nothing binds it before %s needs it: give it a name", user)
 	case alternatives(body) > 1 && slices.ContainsFunc(body.shared(), v.Equal):
 		remedy = "bind it with a literal goal in every branch of the or"
 	case slices.ContainsFunc(body.variables(), v.Equal):
-		remedy = "guards and tests do not bind, so add a literal goal outside them that does"
+		remedy = bindingAdvice(body, v, variables)
 	}
 	if name, renamed := b.written[v.Text()]; renamed {
 		v, at = sentence.Var(name), body.Written
 	}
-	return at.Errorf(sentence.UnboundVariable, "nothing binds %s before %s needs it: %s", brief(v), user, remedy)
+	return at.Errorf(sentence.UnboundVariable, "nothing binds %s before %s needs it: %s", v.Brief(), user, remedy)
 }

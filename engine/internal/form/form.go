@@ -41,17 +41,25 @@ const (
 // Local variables are renamed apart, so within a Rule and its Inner rules one
 // name always means one variable.
 type Rule struct {
+	Name    string // from set/named
 	Mode    Mode
 	Default bool
 	Body    Goal
 	Heads   []Literal // empty for a generator
 	Inner   *Rule     // the rule that a generator concludes
 
-	Bound   int           // a soft constraint's priority, or the k of atMost and atLeast
-	Counted sentence.Expr // the variable whose values atMost and atLeast bound
+	// Table is set for a set/table, which is stored as an inert rule with no goals and no heads.
+	Table *Table
+
+	Bound     int           // a soft constraint's priority, or the k of atMost and atLeast
+	Counted   sentence.Expr // the variable whose values atMost and atLeast bound
+	Variables []string      // those that every match of Body binds, as for a Query; not set in an Inner rule
 
 	Written sentence.Expr // as its author spelled it, rule wrappers included
 	Key     string        // the same for rules that differ only in variable names or goal order
+
+	// Slip is why a write would refuse the rule. A store may hold it all the same, from before that was refused.
+	Slip *sentence.Error
 
 	exceptions int // how many of Body's last goals came from exceptWhen
 }
@@ -67,11 +75,12 @@ const (
 	Unknown                    // Goals[0]
 	Exists                     // Goals[0]; Terms are its local variables
 	Different                  // Terms
-	Compare                    // Operator, Terms
+	Compare                    // Operator; Terms are expressions
 	Evaluate                   // Result; Terms[0] is the expression
-	Aggregate                  // Operator, Result, Goals[0]; Terms are the value, then its keys
+	Aggregate                  // Operator, Result, Goals[0]; Terms are the value, which for min and max is an expression, then its keys
 	Cautiously                 // Literal; in queries only
 	Bravely                    // Literal; in queries only
+	Test                       // Terms[0] is the expression
 )
 
 // Goal is a rule body or a part of one.

@@ -1,9 +1,10 @@
 package form
 
 import (
+	"cmp"
 	"slices"
 
-	"github.com/tenet-kb/tenet/engine/internal/arith"
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -18,7 +19,10 @@ func Ask(e sentence.Expr) (Query, error) {
 	if err != nil {
 		return Query{}, err
 	}
-	if body.Kind == Match && !isVariable(body.Literal.Predicate) {
+	if slip := cmp.Or(blankIn(e), p.slip); slip != nil {
+		return Query{}, slip
+	}
+	if body.Kind == Match && !isVariable(body.Literal.Predicate) && !slices.ContainsFunc(body.Literal.Args, anonymous.Equal) {
 		// Most queries are one literal, which binds all that it names.
 		q := Query{Body: body}
 		for _, arg := range body.Literal.Args {
@@ -29,9 +33,15 @@ func Ask(e sentence.Expr) (Query, error) {
 		return q, nil
 	}
 	rule := Rule{Body: body, Written: e}
+	if err = nameAnonymous(&rule); err != nil {
+		return Query{}, err
+	}
 	variables, err := bind(&rule)
 	if err != nil {
 		return Query{}, err
+	}
+	if rule.Slip != nil {
+		return Query{}, rule.Slip
 	}
 	return Query{Body: rule.Body, Variables: variables}, nil
 }
@@ -40,6 +50,7 @@ func Ask(e sentence.Expr) (Query, error) {
 type parser struct {
 	query bool
 	goals int
+	slip  *sentence.Error // the first
 }
 
 // conjuncts are the members of (and …) or […].
@@ -76,12 +87,17 @@ func (p *parser) goal(e sentence.Expr) (Goal, error) {
 	case word == vocab.Different:
 		g.Kind, g.Terms, err = Different, args, checkTest(e, args)
 	case vocab.IsComparison(word):
-		g.Kind, g.Operator, g.Terms, err = Compare, word, args, checkTest(e, args)
+		if len(args) < 2 || len(args) > MaxTerms {
+			return g, checkTest(e, args)
+		}
+		g.Kind, g.Operator, g.Terms, err = Compare, word, args, p.expression(e, expr.Hopeless)
+	case IsTest(e):
+		g.Kind, g.Terms, err = Test, args, p.expression(args[0], expr.HopelessTest)
 	case word == vocab.Evaluate:
-		if len(args) != 2 || !isQuantity(args[0]) {
+		if len(args) != 2 || checkTerms(e, args[:1]) != nil {
 			return g, usage(e, "(evaluate ?result EXPRESSION)")
 		}
-		g.Kind, g.Result, g.Terms, err = Evaluate, args[0], args[1:], checkArithmetic(args[1], new(int))
+		g.Kind, g.Result, g.Terms, err = Evaluate, args[0], args[1:], p.expression(args[1], expr.Hopeless)
 	case p.query && (word == vocab.Cautiously || word == vocab.Bravely):
 		if len(args) != 1 {
 			return g, usage(e, "("+word+" LITERAL)")
@@ -98,7 +114,7 @@ func (p *parser) goal(e sentence.Expr) (Goal, error) {
 
 func (p *parser) junction(kind GoalKind, e sentence.Expr, members []sentence.Expr) (Goal, error) {
 	if len(members) == 0 {
-		return Goal{}, malformed(e, "%s has no goals: give it at least one", brief(e))
+		return Goal{}, malformed(e, "%s has no goals: give it at least one", e.Brief())
 	}
 	goals := make([]Goal, 0, min(len(members), MaxGoals))
 	for _, member := range members {
@@ -143,15 +159,18 @@ func (p *parser) enclosing(e sentence.Expr, word string, args []sentence.Expr) (
 	default:
 		// The least or greatest value can be a symbol or a string, such as a date.
 		anyTerm := word == vocab.Min || word == vocab.Max
-		if len(args) != 3 || (!anyTerm && !isQuantity(args[0])) || variableList(args[1]) == nil {
+		if len(args) != 3 || (!anyTerm && !isQuantity(args[0])) || len(reduced(word, args[1])) == 0 {
 			return g, usage(e, "("+word+" ?result ?value GOAL) or ("+word+" ?result [?value ?key…] GOAL)")
 		}
-		g.Kind, g.Operator, g.Result, g.Terms = Aggregate, word, args[0], variableList(args[1])
+		g.Kind, g.Operator, g.Result, g.Terms = Aggregate, word, args[0], reduced(word, args[1])
 		if err := checkTerms(e, args[:1]); err != nil {
 			return g, err
 		}
+		if err := p.expression(g.Terms[0], expr.Hopeless); err != nil {
+			return g, err
+		}
 	}
-	if err := checkTerms(e, g.Terms); err != nil {
+	if err := checkTerms(e, appendVariables(nil, g.Terms...)); err != nil {
 		return g, err
 	}
 	inner, err := p.goal(args[len(args)-1])
@@ -178,30 +197,4 @@ func checkTest(e sentence.Expr, terms []sentence.Expr) error {
 		return usage(e, "("+e.Head()+" A B…), with two terms or more")
 	}
 	return checkTerms(e, terms)
-}
-
-func checkArithmetic(e sentence.Expr, operands *int) error {
-	if isQuantity(e) {
-		return nil
-	}
-	least, most := arith.Operands(e.Head())
-	if least == 0 {
-		return malformed(e, "%s is not arithmetic: write a number, a variable, or one of + - * / mod min max abs before its operands, as in (+ ?x 1)", brief(e))
-	}
-	args := e.Items()[1:]
-	if len(args) < least {
-		return malformed(e, "%s has too few operands: give it %d", brief(e), least)
-	}
-	if len(args) > most {
-		return malformed(e, "%s has too many operands: give it %d", brief(e), most)
-	}
-	if *operands += len(args); *operands > MaxOperands {
-		return e.Errorf(sentence.Limit, "this evaluate has more than %d operands: split it in two", MaxOperands)
-	}
-	for _, arg := range args {
-		if err := checkArithmetic(arg, operands); err != nil {
-			return err
-		}
-	}
-	return nil
 }

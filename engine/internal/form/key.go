@@ -85,6 +85,9 @@ func (t *tree) expr(e sentence.Expr) *node {
 	if e.Kind() == sentence.KindList {
 		return t.node(listLabel, each(e.Items(), t.expr)...)
 	}
+	if e.Equal(underscore) { // which had no bars when keys were first stored
+		return t.node(e.Text())
+	}
 	if !isVariable(e) {
 		return t.node(e.String())
 	}
@@ -131,6 +134,9 @@ func (t *tree) rule(r *Rule) *node {
 			n = t.node(word, t.node(strconv.Itoa(r.Bound)), n)
 		}
 	}
+	if r.Name != "" {
+		n = t.node(vocab.Named, t.expr(sentence.Symbol(r.Name)), n)
+	}
 	return n
 }
 
@@ -147,7 +153,7 @@ func (t *tree) goal(g Goal) *node {
 		return t.node(g.Operator, t.expr(g.Result), t.node(listLabel, terms...), goals[0])
 	case Evaluate:
 		return t.node(vocab.Evaluate, t.expr(g.Result), terms[0])
-	case Unknown, Different, Compare:
+	case Unknown, Different, Compare, Test:
 		return t.node(g.Written.Head(), append(terms, goals...)...)
 	default:
 		return t.literal(g.Literal)

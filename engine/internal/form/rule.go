@@ -1,7 +1,10 @@
 package form
 
 import (
+	"cmp"
+	"errors"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/tenet-kb/tenet/engine/internal/vocab"
@@ -16,7 +19,7 @@ var modes = map[string]Mode{
 
 func isRule(e sentence.Expr) bool {
 	switch word := e.Head(); word {
-	case vocab.Implies, vocab.ExceptWhen, vocab.DefaultRule, vocab.ForwardRule, vocab.ForwardOnlyRule:
+	case vocab.Implies, vocab.ExceptWhen, vocab.Named, vocab.DefaultRule, vocab.ForwardRule, vocab.ForwardOnlyRule:
 		return true
 	default:
 		return modes[word] != Forward
@@ -24,11 +27,30 @@ func isRule(e sentence.Expr) bool {
 }
 
 func checkedRule(e sentence.Expr) (*Rule, error) {
-	r, err := new(parser).rule(e)
+	r, err := readRule(e, true)
+	if refusal := (*sentence.Error)(nil); errors.As(err, &refusal) && slices.ContainsFunc(Variables(e), anonymous.Equal) {
+		// A store can hold a rule from when every ?_ was one variable, which makes sense only so.
+		if stored, storedErr := readRule(e, false); storedErr == nil {
+			stored.Slip = refusal
+			return stored, nil
+		}
+	}
+	return r, err
+}
+
+func readRule(e sentence.Expr, anonymousApart bool) (*Rule, error) {
+	var p parser
+	r, err := p.rule(e)
 	if err != nil {
 		return nil, err
 	}
-	if _, err = bind(r); err != nil {
+	r.Slip = cmp.Or(blankIn(e), p.slip)
+	if anonymousApart {
+		if err = nameAnonymous(r); err != nil {
+			return nil, err
+		}
+	}
+	if r.Variables, err = bind(r); err != nil {
 		return nil, err
 	}
 	if r.Key, err = key(r); err != nil {
@@ -70,12 +92,12 @@ func Fill(e sentence.Expr, bindings map[string]sentence.Expr) sentence.Expr {
 
 func (p *parser) rule(e sentence.Expr) (*Rule, error) {
 	r := &Rule{Written: e}
-	if mode := modes[e.Head()]; mode == AtMost || mode == AtLeast {
-		r.Mode = mode
-		return r, p.cardinality(r)
-	}
 	var exceptions []Goal
 	for e.Head() != vocab.Implies {
+		if mode := modes[e.Head()]; mode == AtMost || mode == AtLeast {
+			r.Mode = mode
+			return r, p.cardinality(r, e)
+		}
 		if err := r.wrap(e); err != nil {
 			return nil, err
 		}
@@ -113,6 +135,8 @@ func (r *Rule) wrap(e sentence.Expr) error {
 	switch word {
 	case vocab.ExceptWhen:
 		wanted, shape = 2, "(exceptWhen GOALS RULE)"
+	case vocab.Named:
+		wanted, shape = 2, "(set/named NAME RULE), where NAME is a symbol"
 	case vocab.SoftConstraint:
 		wanted, shape = 2, "(set/softConstraint PRIORITY RULE), where PRIORITY is a whole number"
 	}
@@ -120,11 +144,14 @@ func (r *Rule) wrap(e sentence.Expr) error {
 		return usage(e, shape)
 	}
 	inner := args[wanted-1]
-	if inner.Head() == vocab.Monotonic || inner.Head() == vocab.Ist {
+	if inner.Head() == vocab.Monotonic || inner.Head() == vocab.Ist || inner.Head() == vocab.Until {
 		return misplaced(inner, false)
 	}
-	if !isRule(inner) || modes[inner.Head()] >= AtMost {
-		return malformed(inner, "%s wraps a rule, and %s is not one: write (implies BODY HEAD) inside it", word, brief(inner))
+	if !isRule(inner) || modes[inner.Head()] >= AtMost && word != vocab.Named {
+		return malformed(inner, "%s wraps a rule, and %s is not one: write (implies BODY HEAD) inside it", word, inner.Brief())
+	}
+	if word == vocab.Named {
+		return r.name(e, shape)
 	}
 	r.Default = r.Default || word == vocab.DefaultRule
 	mode := modes[word]
@@ -143,8 +170,22 @@ func (r *Rule) wrap(e sentence.Expr) error {
 	return nil
 }
 
-func (p *parser) cardinality(r *Rule) error {
-	if args := r.Written.Items()[1:]; len(args) == 3 && isVariable(args[1]) {
+func (r *Rule) name(e sentence.Expr, shape string) error {
+	name, inner := e.Items()[1], e.Items()[2]
+	switch {
+	case name.Kind() != sentence.KindSymbol || name.Text() == "":
+		return usage(e, shape)
+	case r.Name != "":
+		return malformed(e, "this rule is named twice: keep one set/named")
+	case modes[inner.Head()] >= AtMost && !e.Equal(r.Written):
+		return malformed(r.Written, "%s takes no wrapper but set/named: remove the others", inner.Head())
+	}
+	r.Name = name.Text()
+	return nil
+}
+
+func (p *parser) cardinality(r *Rule, e sentence.Expr) error {
+	if args := e.Items()[1:]; len(args) == 3 && isVariable(args[1]) {
 		if k, whole := integer(args[0]); whole && k >= 0 {
 			var err error
 			r.Bound, r.Counted = k, args[1]
@@ -152,7 +193,7 @@ func (p *parser) cardinality(r *Rule) error {
 			return err
 		}
 	}
-	return usage(r.Written, "("+r.Written.Head()+" K ?v PATTERN), where K is a whole number, 0 or more")
+	return usage(e, "("+e.Head()+" K ?v PATTERN), where K is a whole number, 0 or more")
 }
 
 func (p *parser) head(r *Rule, e sentence.Expr) error {
@@ -166,13 +207,16 @@ func (p *parser) head(r *Rule, e sentence.Expr) error {
 	if r.Inner, err = p.rule(e); err == nil && r.Inner.Mode > Inert {
 		return malformed(e, "a generator cannot conclude a form that only a solve reads: move the generator's goals into it, and state it outright")
 	}
+	if err == nil && r.Inner.Name != "" {
+		return malformed(e, "a generator makes many rules, which cannot share a name: put the set/named round the generator")
+	}
 	return err
 }
 
 func (r *Rule) conclude(e sentence.Expr) error {
 	if members, ok := conjuncts(e); ok {
 		if len(members) == 0 {
-			return malformed(e, "%s concludes nothing: give it at least one literal", brief(e))
+			return malformed(e, "%s concludes nothing: give it at least one literal", e.Brief())
 		}
 		for _, member := range members {
 			if err := r.conclude(member); err != nil {

@@ -1,12 +1,16 @@
 package form
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
+
+// Variables lists those in exprs, once for each place.
+func Variables(exprs ...sentence.Expr) []sentence.Expr { return appendVariables(nil, exprs...) }
 
 func appendVariables(to []sentence.Expr, exprs ...sentence.Expr) []sentence.Expr {
 	for _, e := range exprs {
@@ -77,6 +81,7 @@ func (s nameSet) with(variables []sentence.Expr) nameSet {
 type renamer struct {
 	taken   nameSet
 	written map[string]string // the author's name for each renamed variable
+	slip    *sentence.Error   // in the first aggregate that has one
 }
 
 func (n *renamer) rule(r *Rule, outside nameSet) {
@@ -111,8 +116,10 @@ func (n *renamer) goal(g *Goal, outside nameSet, names map[string]sentence.Expr)
 		names = n.declare(names, g.Goals[0].shared(), outside)
 	case Aggregate:
 		outside = outside.with(appendVariables(nil, g.Written.Items()[1]))
-		names = n.declare(names, slices.Concat(g.Terms, g.Goals[0].shared()), outside)
-		outside = outside.with(g.Terms)
+		values := appendVariables(nil, g.Terms...)
+		n.slip = cmp.Or(n.slip, aggregateSlip(g, outside))
+		names = n.declare(names, slices.Concat(values, g.Goals[0].shared()), outside)
+		outside = outside.with(values)
 	default:
 	}
 	if len(names) > 0 {

@@ -60,7 +60,7 @@ func checkShape(literal sentence.Expr, name string, args []sentence.Expr) error 
 	}
 	usage := "(" + name + " " + strings.Join(slots, " ") + ")"
 	if i == len(args) {
-		return malformed(literal, "%s has the wrong number of terms for the built-in %s: write %s, or give your own predicate another name", brief(literal), name, usage)
+		return malformed(literal, "%s has the wrong number of terms for the built-in %s: write %s, or give your own predicate another name", literal.Brief(), name, usage)
 	}
 	slot, wanted := slots[min(i, len(slots)-1)], "a symbol"
 	switch slot {
@@ -69,7 +69,7 @@ func checkShape(literal sentence.Expr, name string, args []sentence.Expr) error 
 	case vocab.Length:
 		wanted = "a whole number, 0 or more"
 	}
-	return malformed(args[i], "%s cannot be the %s of the built-in %s: write %s", brief(args[i]), slot, usage, wanted)
+	return malformed(args[i], "%s cannot be the %s of the built-in %s: write %s", args[i].Brief(), slot, usage, wanted)
 }
 
 func integer(e sentence.Expr) (int, bool) {

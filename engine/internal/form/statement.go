@@ -1,6 +1,7 @@
 package form
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tenet-kb/tenet/engine/internal/vocab"
@@ -14,14 +15,22 @@ const (
 	MaxHeads        = 64   // literals that a rule concludes
 	MaxVariables    = 64   // in a rule or a query, local ones included
 	MaxAlternatives = 1024 // in a body or a guard, once and is distributed over or
-	MaxOperands     = 256  // in one evaluate
 
 	// These two leave room for wrappers and escapes, so that whatever is stored can be read back.
 	maxDepth = sentence.MaxDepth - 10
 	maxBytes = sentence.MaxSentenceBytes / 8
 )
 
-// Sentence checks a fact or a rule. It fails with a *sentence.Error.
+// Admit checks a sentence that a write would state. It fails with a *sentence.Error.
+func Admit(e sentence.Expr) (Statement, error) {
+	s, err := Sentence(e)
+	if err == nil && s.Rule != nil && s.Rule.Slip != nil {
+		return Statement{}, s.Rule.Slip
+	}
+	return s, err
+}
+
+// Sentence checks a fact or a rule, and accepts all that any release has stored. It fails with a *sentence.Error.
 func Sentence(e sentence.Expr) (Statement, error) {
 	var s Statement
 	for head := e.Head(); head == vocab.Ist || head == vocab.Monotonic; head = e.Head() {
@@ -46,9 +55,12 @@ func Sentence(e sentence.Expr) (Statement, error) {
 		s.Excepts, e = s.Excepts+1, e.Items()[1]
 	}
 	var err error
-	if isRule(e) {
+	switch {
+	case isRule(e):
 		s.Rule, err = checkedRule(e)
-	} else {
+	case e.Head() == vocab.Table && s.Excepts == 0:
+		s.Rule, err = checkedTable(e)
+	default:
 		s.Fact, err = fact(e)
 	}
 	if err != nil {
@@ -92,7 +104,11 @@ func fact(e sentence.Expr) (Literal, error) {
 	}
 	if variable.Kind() == sentence.KindVariable {
 		return Literal{}, variable.Errorf(sentence.UnboundVariable,
-			"nothing binds %s in the fact %s: write a term in its place, or make it a rule with (implies BODY HEAD)", brief(variable), brief(e))
+			"nothing binds %s in the fact %s: write a term in its place, or make it a rule with (implies BODY HEAD)", variable.Brief(), e.Brief())
+	}
+	if l.Predicate.IsBlank() || slices.ContainsFunc(l.Args, sentence.Expr.IsBlank) {
+		// In a fact a bare _ is the symbol, and the fact's key must not depend on how that was written.
+		return fact(barred(e))
 	}
 	return l, nil
 }
@@ -110,10 +126,10 @@ func literal(written sentence.Expr) (Literal, error) {
 	items := e.Items()
 	switch {
 	case e.Kind() != sentence.KindList || len(items) == 0:
-		return Literal{}, malformed(e, "found %s where a literal is wanted: write a predicate and its terms in parentheses, as in (down Db)", brief(e))
+		return Literal{}, malformed(e, "found %s where a literal is wanted: write a predicate and its terms in parentheses, as in (down Db)", e.Brief())
 	case items[0].Kind() != sentence.KindSymbol && items[0].Kind() != sentence.KindVariable:
-		return Literal{}, malformed(items[0], "%s cannot be a predicate: start the literal with a symbol, and join several goals with (and …)", brief(items[0]))
-	case vocab.Reserved(e.Head()):
+		return Literal{}, malformed(items[0], "%s cannot be a predicate: start the literal with a symbol, and join several goals with (and …)", items[0].Brief())
+	case vocab.Reserved(e.Head()) || IsTest(e):
 		return Literal{}, misplaced(e, denied)
 	}
 	l := Literal{Denied: denied, Predicate: items[0], Args: items[1:]}
@@ -125,15 +141,15 @@ func literal(written sentence.Expr) (Literal, error) {
 
 func checkTerms(in sentence.Expr, terms []sentence.Expr) error {
 	if len(terms) > MaxTerms {
-		return in.Errorf(sentence.Limit, "%s has %d terms and the limit is %d: split it into literals that share a key", brief(in), len(terms), MaxTerms)
+		return in.Errorf(sentence.Limit, "%s has %d terms and the limit is %d: split it into literals that share a key", in.Brief(), len(terms), MaxTerms)
 	}
 	for i := range terms {
 		switch terms[i].Kind() {
 		case sentence.KindList, sentence.KindVector:
-			return malformed(terms[i], "terms do not nest, so %s cannot stand inside %s: check the parentheses, or name it with a symbol; compute with (evaluate ?r EXPR)",
-				brief(terms[i]), brief(in))
+			return malformed(terms[i], "terms do not nest, so %s cannot stand inside %s: check the parentheses, or name it with a symbol; compute with (evaluate ?r EXPR) or (test EXPR)",
+				terms[i].Brief(), in.Brief())
 		case sentence.None:
-			return malformed(in, "term %d of %s is missing: give a symbol, a string or a number", i+1, brief(in))
+			return malformed(in, "term %d of %s is missing: give a symbol, a string or a number", i+1, in.Brief())
 		default:
 		}
 	}
@@ -149,12 +165,19 @@ func misplaced(e sentence.Expr, denied bool) error {
 		return usage(e, "(not LITERAL)")
 	case denied && word == vocab.Except:
 		remedy = "cancel an except with (except (except SENTENCE))"
+	case denied && word == vocab.Test:
+		remedy = "put the not inside it, as in (test (not EXPR))"
 	case denied:
 		remedy = "only a literal can be denied; to ask that a goal has no match, write (unknown GOAL)"
 	case word == vocab.Except:
 		remedy = "an except is only ever stated; inside a rule, use (unknown GOAL) or (exceptWhen GOALS RULE)"
 	case word == vocab.Ist || word == vocab.Monotonic:
 		remedy = "put it outermost, round a whole stated sentence"
+	case word == vocab.Until:
+		remedy = "put it round a whole stated sentence; the engine reads no clock, so a program that embeds it must take the wrapper off " +
+			"with engine.Until, and retract the sentence when it is due"
+	case word == vocab.Table:
+		remedy = "a table is declared by a sentence of its own, and retracted to undo that"
 	case word == vocab.And:
 		remedy = "state each literal on its own"
 	case word == vocab.Cautiously || word == vocab.Bravely:
@@ -165,12 +188,14 @@ func misplaced(e sentence.Expr, denied bool) error {
 		remedy = "the aggregates are " + strings.Join(vocab.Aggregates, ", ")
 	case strings.HasPrefix(word, "set/") || strings.HasPrefix(word, "asp/"):
 		remedy = "check its spelling against " + strings.Join(vocab.Forms, ", ")
+	case word == vocab.Load:
+		remedy = "only the command line follows it, so give the file to tenet load or tenet run"
 	case strings.Contains(word, "/") && !vocab.IsAggregate(word):
 		remedy = "do/, in/ and expect/ forms belong in scenario files, which tenet test runs"
 	default:
 		remedy = "it is a goal, for a rule's body or a query; give your own predicate another name"
 	}
-	return malformed(e, "%s cannot stand here: %s", brief(e.Items()[0]), remedy)
+	return malformed(e, "%s cannot stand here: %s", e.Items()[0].Brief(), remedy)
 }
 
 // checkSize bounds a sentence that was built, and so never met the reader's limits.
@@ -205,18 +230,5 @@ func malformed(at sentence.Expr, format string, args ...any) error {
 }
 
 func usage(e sentence.Expr, shape string) error {
-	return malformed(e, "%s has the wrong shape: write %s", brief(e), shape)
-}
-
-// brief prints e for a message.
-func brief(e sentence.Expr) string {
-	const most = 80
-	text := e.String()
-	if len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "…"
-	}
-	if text == "" {
-		return "nothing"
-	}
-	return text
+	return malformed(e, "%s has the wrong shape: write %s", e.Brief(), shape)
 }

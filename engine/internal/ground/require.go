@@ -49,15 +49,13 @@ func (g *Grounder) addForm(rule *form.Rule) {
 		}
 	}
 	if rule.Mode == form.AtMost || rule.Mode == form.AtLeast {
-		written := rule.Written.Items()[3]
-		pattern, _ := form.Ask(written) // it was checked with its rule
 		var args []sentence.Expr
-		for _, name := range pattern.Variables {
+		for _, name := range rule.Variables {
 			if name != rule.Counted.Text() {
 				args = append(args, sentence.Var(name))
 			}
 		}
-		constrain(&pattern.Body, written, append(args, rule.Counted))
+		constrain(&rule.Body, rule.Body.Written, append(args, rule.Counted))
 	}
 }
 

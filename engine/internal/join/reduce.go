@@ -1,14 +1,67 @@
 package join
 
 import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
+	"github.com/tenet-kb/tenet/engine/sentence"
 )
+
+// aggregate returns 0 where there is no value. It reduces each group once.
+func (r *Runner) aggregate(goal *Goal) intern.Term {
+	f := &r.frames[goal.frame]
+	var group []byte
+	for _, slot := range goal.needs {
+		group = binary.LittleEndian.AppendUint32(group, r.Values[slot])
+	}
+	if value, known := f.reduced[string(group)]; known {
+		return value
+	}
+	rows := table.Rows{Width: len(goal.Args)}
+	var scratch table.Scratch
+	var compactor table.Compactor
+	r.Within(goal, func(table.Label) bool {
+		rows.Gather(r.Values, goal.Args, 0)
+		compactor.Keep(&rows, &scratch, r.Meter)
+		return true
+	})
+	compactor.Finish(&rows, &scratch, r.Meter)
+	value := r.Reduce(goal, &rows)
+	if f.reduced == nil {
+		f.reduced = map[string]intern.Term{}
+	}
+	f.reduced[string(group)] = value
+	return value
+}
 
 // Reduce returns an aggregate's value over these distinct rows, or 0 where it has none.
 func (r *Runner) Reduce(aggregate *Goal, rows *table.Rows) intern.Term {
-	if value, ok := r.reduce(aggregate.Operator, rows); ok {
-		return r.Terms.Term(value)
+	return r.number(aggregate, aggregate.Reduced(r.Terms, r.Values, rows))
+}
+
+// Reduced is an aggregate's value over distinct rows of its Args. Values are the clause's slots, for its constants.
+func (g *Goal) Reduced(terms *intern.Terms, values []intern.Term, rows *table.Rows) expr.Value {
+	if g.Operator == vocab.Count {
+		return expr.Of(sentence.Int(int64(rows.Len())))
 	}
-	return 0
+	all := make([]expr.Value, 0, rows.Len())
+	var room evaluation
+	if g.Formula != nil {
+		values = slices.Clone(values)
+	}
+	for tuple := range rows.All() {
+		if g.Formula == nil {
+			all = append(all, expr.Of(terms.Expr(tuple[0])))
+			continue
+		}
+		for i, slot := range g.Args {
+			values[slot] = tuple[i]
+		}
+		all = append(all, room.value(g.Formula, terms, values))
+	}
+	return expr.Reduce(g.Operator, all)
 }

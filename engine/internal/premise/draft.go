@@ -60,14 +60,25 @@ func (d *Draft) context(name intern.Term) *table.Draft {
 }
 
 // Respell gives a rule the spelling that its source already states it in, if any.
+// But a spelling that mends a stored slip, as [?x] does for ?x, takes the old one's place.
 func (d *Draft) Respell(p Premise) {
 	if len(p.Tuple) != 2 || d.store.Dict.Shape(p.Relation).Kind != intern.Rule {
 		return
 	}
-	for row := range d.rows(p.Context, p.Relation).Prefixed(p.Tuple[0]) {
+	var stated Premise
+	for row, label := range d.rows(p.Context, p.Relation).Prefixed(p.Tuple[0]) {
 		if row[2] == p.Source {
-			p.Tuple[1] = row[1]
+			stated = premiseOf(p.Context, p.Relation, slices.Clone(row), label)
 		}
+	}
+	switch dict := d.store.Dict; {
+	case stated.Tuple == nil:
+	case dict.Spelled(stated.Tuple[1]).Slip != nil && dict.Spelled(p.Tuple[1]).Slip == nil:
+		p.Label, stated.Label = stated.Label, table.Absent
+		d.Set(stated)
+		d.Set(p)
+	default:
+		p.Tuple[1] = stated.Tuple[1]
 	}
 }
 
@@ -128,10 +139,20 @@ func (d *Draft) count(p Premise, change int) {
 		d.overall.Put(allEdges, []intern.Term{p.Tuple[0], p.Tuple[1], p.Context, p.Source}, p.Label)
 		d.Linked = d.Linked || change > 0
 	}
-	if shape != (intern.Shape{Kind: intern.Rule, Width: 2}) {
+	if shape != ruleShape {
 		return
 	}
-	if rule := dict.Spelled(p.Tuple[1]); rule.Mode == form.Forward && rule.Inner == nil {
+	rule := dict.Spelled(p.Tuple[1])
+	if rule.Name != "" {
+		d.overall.Put(allNames, []intern.Term{dict.Symbol(rule.Name), p.Tuple[0], p.Context, p.Source}, p.Label)
+	}
+	if rule.Table != nil {
+		d.overall.Put(allTables, []intern.Term{dict.Symbol(rule.Table.Predicate), p.Tuple[1], p.Context, p.Source}, p.Label)
+	}
+	if rule.Mode == form.Backward {
+		d.store.backward += change
+	}
+	if rule.Mode <= form.Backward && rule.Inner == nil {
 		d.overall.Put(allRules, []intern.Term{p.Tuple[1], p.Context, p.Source}, p.Label)
 		d.Linked = d.Linked || change > 0
 		graph.Literals(&rule.Body, false, func(_ *form.Literal, guarded bool) {

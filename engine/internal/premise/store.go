@@ -26,15 +26,18 @@ type Store struct {
 
 	contexts idmap.Map[intern.Term, table.Set]
 	overall  table.Set // the tables below
+	backward int       // backward rules
 	guarded  int       // literals within the guards of rules
 }
 
 // The tables that span contexts.
 const (
 	allEdges  intern.Relation = iota // (sub, super, context, source)
-	allRules                         // (spelling, context, source) of rules that run forward
+	allRules                         // (spelling, context, source) of rules that run and are no generators
 	bySources                        // (source, context, relation), with the count less one as label
 	allUses                          // (predicate, relation, role), counted likewise
+	allNames                         // (name, identity, context, source) of named rules
+	allTables                        // (predicate, spelling, context, source) of set/table declarations
 )
 
 // Premise is one row of a Store.

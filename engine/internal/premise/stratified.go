@@ -1,12 +1,15 @@
 package premise
 
 import (
+	"slices"
+
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/graph"
 )
 
 // GuardCycle returns a cycle through a guard that the stated rules and genl edges of all contexts close, or nil.
-func (s *Store) GuardCycle() []graph.Edge {
+// It passes over those that are not new, since a store can hold one among backward rules from before that was refused.
+func (s *Store) GuardCycle(isNew func(cycle []graph.Edge) bool) []graph.Edge {
 	if s.guarded == 0 {
 		return nil
 	}
@@ -28,7 +31,13 @@ func (s *Store) GuardCycle() []graph.Edge {
 		}
 		return next
 	})
-	return graph.GuardCycle(edges)
+	for {
+		cycle := graph.GuardCycle(edges)
+		if cycle == nil || isNew(cycle) {
+			return cycle
+		}
+		edges = slices.DeleteFunc(edges, func(e graph.Edge) bool { return e == cycle[0] })
+	}
 }
 
 // RuleEdges lists the dependencies of a rule's conclusions on its goals.

@@ -18,7 +18,7 @@ const (
 	Stated    Role = iota
 	Read           // as the goal of a rule
 	Concluded      // as the head of one
-	Declared       // as what a declaration can make hold, at any length
+	Declared       // as a table, or as what a declaration can make hold, at any length
 )
 
 // Use says that some premise uses a predicate in one way.
@@ -64,6 +64,9 @@ func (d *Draft) countUses(p Premise, shape intern.Shape, change int) {
 		}
 		used := intern.Shape{Predicate: dict.Term(l.Predicate), Denied: l.Denied, Width: len(l.Args)}
 		d.tally(allUses, change, used.Predicate, uint32(dict.Relation(used)), role)
+	}
+	if declared := dict.Spelled(p.Tuple[1]).Table; declared != nil {
+		d.tally(allUses, change, dict.Symbol(declared.Predicate), 0, Declared)
 	}
 	for rule := dict.Spelled(p.Tuple[1]); rule != nil; rule = rule.Inner {
 		graph.Literals(&rule.Body, false, func(l *form.Literal, _ bool) { use(l, Read) })

@@ -1,6 +1,8 @@
 package program
 
 import (
+	"slices"
+
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
@@ -148,8 +150,20 @@ func (b *builder) goals(written []*form.Goal, guarded bool) []*join.Goal {
 	for i, goal := range written {
 		goals[i] = b.goal(goal, guarded)
 		goals[i].Form, goals[i].Operator = goal, goal.Operator
+		if goals[i].MakesSymbols() {
+			goals[i].Formula.Merged = b.merged()
+		}
 	}
 	return goals
+}
+
+// merged copies the representatives, since a settle goes on changing their table.
+func (b *builder) merged() map[intern.Term]intern.Term {
+	merged := map[intern.Term]intern.Term{}
+	for row, representative := range b.Tables.Get(b.Dict.Representatives).Prefixed() {
+		merged[row[0]] = representative
+	}
+	return merged
 }
 
 func (b *builder) goal(goal *form.Goal, guarded bool) *join.Goal {
@@ -157,16 +171,26 @@ func (b *builder) goal(goal *form.Goal, guarded bool) *join.Goal {
 	case form.Unknown:
 		return &join.Goal{Kind: join.Unknown, Within: b.within(goal)}
 	case form.Aggregate:
-		return &join.Goal{Kind: join.Aggregate, Within: b.within(goal), Args: b.slots(goal.Terms), Result: b.slot(goal.Result)}
+		return b.aggregate(goal)
 	case form.Different:
 		return &join.Goal{Kind: join.Different, Args: b.slots(goal.Terms)}
 	case form.Compare:
-		return &join.Goal{Kind: join.Compare, Args: b.slots(goal.Terms)}
+		return &join.Goal{Kind: join.Compare, Args: b.slots(slices.DeleteFunc(slices.Clone(goal.Terms), isCall)), Formula: b.formula(sentence.Literal(goal.Operator, goal.Terms...))}
+	case form.Test:
+		return &join.Goal{Kind: join.Compare, Formula: b.formula(goal.Terms[0])}
 	case form.Evaluate:
 		return &join.Goal{Kind: join.Evaluate, Formula: b.formula(goal.Terms[0]), Result: b.slot(goal.Result)}
 	default:
 		return &join.Goal{Sources: b.route(b.instance.Shape(b.Vocabulary, &goal.Literal), guarded), Args: b.slots(goal.Literal.Args)}
 	}
+}
+
+func (b *builder) aggregate(goal *form.Goal) *join.Goal {
+	g := &join.Goal{Kind: join.Aggregate, Within: b.within(goal), Args: b.slots(form.Variables(goal.Terms...)), Result: b.slot(goal.Result)}
+	if isCall(goal.Terms[0]) {
+		g.Formula = b.formula(goal.Terms[0])
+	}
+	return g
 }
 
 func (b *builder) within(guard *form.Goal) []*join.Body {
@@ -178,7 +202,7 @@ func (b *builder) within(guard *form.Goal) []*join.Body {
 }
 
 func (b *builder) formula(e sentence.Expr) *join.Formula {
-	if e.Kind() != sentence.KindList {
+	if !isCall(e) {
 		return &join.Formula{Slot: b.slot(e)}
 	}
 	f := &join.Formula{Operator: e.Head()}
@@ -187,3 +211,5 @@ func (b *builder) formula(e sentence.Expr) *join.Formula {
 	}
 	return f
 }
+
+func isCall(e sentence.Expr) bool { return e.Kind() == sentence.KindList }

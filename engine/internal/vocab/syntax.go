@@ -58,6 +58,7 @@ const (
 	Named           = "set/named"
 	Table           = "set/table"
 	Until           = "set/until"
+	Load            = "do/load"
 	AtMost          = "asp/atMost"
 	AtLeast         = "asp/atLeast"
 )

@@ -1,0 +1,42 @@
+package expr
+
+import (
+	"net/netip"
+	"strings"
+)
+
+// parseNetwork reads an address as the network of that address alone.
+func parseNetwork(text string) (netip.Prefix, bool) {
+	if strings.Contains(text, "/") {
+		prefix, err := netip.ParsePrefix(text)
+		return prefix, err == nil
+	}
+	address, err := netip.ParseAddr(text)
+	return netip.PrefixFrom(address, address.BitLen()), err == nil
+}
+
+func checkNetwork(v Value) *Fault {
+	if _, ok := parseNetwork(v.text()); !ok {
+		return fault(BadAddress, "%s is no IP address or network, such as 10.0.0.1 or 10.0.0.0/8", skipOrMend, v)
+	}
+	return nil
+}
+
+func inNetwork(x []Value) Value {
+	inner, _ := parseNetwork(x[0].text())
+	outer, _ := parseNetwork(x[1].text())
+	return truth(within(inner, outer) || within(unmapped(inner), unmapped(outer)))
+}
+
+func within(inner, outer netip.Prefix) bool {
+	return inner.Bits() >= outer.Bits() && outer.Contains(inner.Addr())
+}
+
+// unmapped reads ::ffff:10.0.0.1 as 10.0.0.1, which is how a dual-stack server logs it.
+func unmapped(p netip.Prefix) netip.Prefix {
+	const mappingBits = 96
+	if !p.Addr().Is4In6() || p.Bits() < mappingBits {
+		return p
+	}
+	return netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-mappingBits)
+}
