@@ -133,8 +133,8 @@ func write(p reference.Premises, w engine.Write) (next reference.Premises, err e
 			return p, err
 		}
 	}
-	if !next.Stratified() {
-		return p, &sentence.Error{Code: sentence.NotStratified}
+	if code := next.Refusal(w.Assert, context); code != "" {
+		return p, &sentence.Error{Code: code}
 	}
 	return next, nil
 }

@@ -178,6 +178,7 @@ func (c *compiler) add(clause *join.Clause, head intern.Relation, origin *Instan
 	for _, term := range clause.Constants {
 		c.terms[term] = true
 	}
+	clause.Body.Walk(func(goal *join.Goal, _ bool) { c.anyTerm = c.anyTerm || goal.MakesSymbols() })
 }
 
 // feeds is Feeds, noting that the program depends on them.

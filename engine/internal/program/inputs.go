@@ -20,6 +20,7 @@ type inputs struct {
 	listed   map[intern.Term]bool     // those of which it also mattered what tables they have
 	exposure map[intern.Term]bool     // what exposed said
 	terms    map[intern.Term]bool     // constants
+	anyTerm  bool                     // some clause computes symbols, so any could matter
 	paths    intern.Relation          // the watched one of genl paths
 	marks    []intern.Relation        // the watched ones that exposure was read from
 }
@@ -86,7 +87,7 @@ func (p *Program) Awaits(tables table.Set, predicate intern.Term) bool {
 }
 
 // Mentions reports whether a clause depends on how a symbol is read.
-func (p *Program) Mentions(term intern.Term) bool { return p.terms[term] || p.read[term] }
+func (p *Program) Mentions(term intern.Term) bool { return p.anyTerm || p.terms[term] || p.read[term] }
 
 // Outdated reports whether a change to one table calls for another program.
 func (p *Program) Outdated(dict *intern.Dictionary, relation intern.Relation, before, after table.Set) bool {

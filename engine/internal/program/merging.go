@@ -52,7 +52,7 @@ func (c *compiler) tellsSymbolsApart(clause *Clause) bool {
 	head := c.Dict.Shape(clause.Head)
 	return slices.ContainsFunc(clause.Body.Goals, func(g *join.Goal) bool {
 		if g.Kind != join.Different {
-			return g.Kind == join.Compare || g.IsGuard() && clause.Cap == 0
+			return g.Kind == join.Compare || g.Formula.ReadsText() || g.IsGuard() && clause.Cap == 0
 		}
 		// Once these two are merged, nothing is lost by not saying so again.
 		return head.Kind != intern.Fact || !Merges(c.Dict.Text(head.Predicate)) || len(g.Args) != 2 ||

@@ -111,7 +111,7 @@ func (p Premises) seenFrom(context string) []form.Statement {
 	return slices.DeleteFunc(slices.Collect(maps.Values(p.stated)), func(s form.Statement) bool { return !slices.Contains(contexts, s.Context) })
 }
 
-// Stratified reports whether the stated forward rules and genl edges close no cycle through a guard.
+// Stratified reports whether the stated forward and backward rules and genl edges close no cycle through a guard.
 func (p Premises) Stratified() bool {
 	edges := map[node][]node{}
 	var guarded [][2]node
@@ -133,7 +133,7 @@ func (p Premises) Stratified() bool {
 			edges[node{sub, false}] = append(edges[node{sub, false}], node{super, false})
 			edges[node{super, true}] = append(edges[node{super, true}], node{sub, true})
 		}
-		if s.Rule != nil && s.Excepts == 0 && s.Rule.Mode == form.Forward {
+		if s.Rule != nil && s.Excepts == 0 && s.Rule.Mode <= form.Backward {
 			for _, head := range s.Rule.Heads {
 				walk(s.Rule.Body, nodeOf(head), false)
 			}
