@@ -34,7 +34,7 @@ type fsm struct {
 	twins *twins
 }
 
-// FSM returns the state machine. Give it to one raft, with NoSnapshotRestoreOnStart set.
+// FSM returns the state machine. Give it to one raft, with NoSnapshotRestoreOnStart set. The observer may be nil.
 func (s *Store) FSM(observer Observer) raft.BatchingFSM { return &fsm{store: s, observer: observer} }
 
 func (f *fsm) Apply(log *raft.Log) any { return f.ApplyBatch([]*raft.Log{log})[0] }
@@ -58,7 +58,7 @@ func (f *fsm) ApplyBatch(logs []*raft.Log) []any {
 	}
 	a.finish()
 	f.twins = a.twins
-	if a.at.Revision != before {
+	if a.at.Revision != before && f.observer != nil {
 		f.observer.Applied(f.store.netEntry(before, a.at.Revision))
 	}
 	return results
@@ -100,6 +100,8 @@ func (f *fsm) Restore(snapshot io.ReadCloser) error {
 		return err
 	}
 	f.assembly, f.twins = assembly{}, nil
-	f.observer.Restored()
+	if f.observer != nil {
+		f.observer.Restored()
+	}
 	return nil
 }

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -34,12 +32,12 @@ func identify(e Edit) (now Edit, tracked bool) {
 	if err != nil {
 		return e, false
 	}
-	asserted, err := engine.Write{Assert: []sentence.Expr{s}}.Asserted()
+	asserted, err := engine.Write{Assert: []sentence.Expr{s}, Context: e.Context, Source: e.Source}.Asserted()
 	if err != nil {
 		return e, false
 	}
 	now = e
-	now.Context, now.Source, now.Key, now.Spelling = norm.NFC.String(e.Context), norm.NFC.String(e.Source), asserted[0].Key, ""
+	now.Context, now.Source, now.Key, now.Spelling = asserted[0].Context, asserted[0].Source, asserted[0].Key, ""
 	if !strings.HasPrefix(now.Key, "(") {
 		now.Spelling = asserted[0].Sentence.String()
 	}
