@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
@@ -83,7 +84,7 @@ func (v *Value) hasFacts(context, predicate intern.Term) bool {
 // Warnings names likely slips in these facts, rules or queries, as read in a context.
 // For a write, ask the value that the write made.
 func (v *Value) Warnings(context string, sentences ...sentence.Expr) []Warning {
-	w := warner{Value: v, context: v.context(context), seen: map[checked]bool{}}
+	w := warner{Value: v, context: v.context(context), declared: v.store.Declared(), seen: map[checked]bool{}}
 	w.checkContext(context)
 	for _, e := range sentences {
 		e, _, _ = form.Until(e)
@@ -103,6 +104,8 @@ func (v *Value) Warnings(context string, sentences ...sentence.Expr) []Warning {
 type warner struct {
 	*Value
 	context  intern.Term
+	declared premise.Tables
+	table    *form.Rule // the declaration that was wanted last
 	seen     map[checked]bool
 	warnings []Warning
 }
@@ -142,12 +145,19 @@ func (w *warner) checkContext(name string) {
 
 func (w *warner) check(l *form.Literal, read bool) {
 	name := l.Predicate.Text()
-	if l.Predicate.Kind() == sentence.KindVariable || !w.first(checked{name, len(l.Args), read}) || vocab.Builtin(name) {
+	if l.Predicate.Kind() == sentence.KindVariable {
+		return
+	}
+	if w.declared.Any() && !w.checkFit(l) || !w.first(checked{name, len(l.Args), read}) || vocab.Builtin(name) {
 		return
 	}
 	predicate := w.dict.FindSymbol(name)
 	if read && (predicate == 0 || !w.used(predicate, premise.Stated, premise.Concluded, premise.Declared) && !w.hasFacts(w.context, predicate)) {
-		w.warn("unknown-predicate", name, nearest.Name(name, w.supplied()), "%s is read, but nothing states or concludes it", l.Predicate)
+		message := "%s is read, but nothing states or concludes it"
+		if expr.IsFunction(name) {
+			message += "; to call the function of that name, write (test (%[1]s …)) or (evaluate ?r (%[1]s …))"
+		}
+		w.warn("unknown-predicate", name, nearest.Name(name, w.supplied()), message, l.Predicate)
 		return
 	}
 	for use := range w.store.Uses(predicate) {
@@ -160,6 +170,22 @@ func (w *warner) check(l *form.Literal, read bool) {
 			return
 		}
 	}
+}
+
+// checkFit is for queries, since a write that does not fit its table is refused.
+func (w *warner) checkFit(l *form.Literal) bool {
+	name := l.Predicate.Text()
+	if w.table == nil || w.table.Table.Predicate != name {
+		w.table = tableOf(w.dict, w.declared, name)
+	}
+	if w.table == nil {
+		return true
+	}
+	why := w.table.Table.Misfit(l.Args)
+	if why != "" && len(w.warnings) < maxWarnings {
+		w.warn("misfit", name, "", "%s matches no fact that fits the set/table of %s, since %s", l.Written().Brief(), l.Predicate.Brief(), why)
+	}
+	return why == ""
 }
 
 func (w *warner) variesInLength(predicate intern.Term) bool {

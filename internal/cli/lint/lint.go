@@ -115,8 +115,7 @@ func singleVariables(place int, s sentence.Expr) []Finding {
 	var findings []Finding
 	walk(s, func(e sentence.Expr) {
 		if e.Kind() == sentence.KindVariable && uses[e.Text()] == 1 && !strings.HasPrefix(e.Text(), "_") {
-			message := fmt.Sprintf("%s is used only once, so it matches anything: check its spelling, or call it %s if that is meant",
-				e, sentence.Var("_"+e.Text()))
+			message := fmt.Sprintf("%s is used only once, so it matches anything: check its spelling, or write ?_ if that is meant", e)
 			findings = append(findings, Finding{place, e, SingleVariable, message})
 		}
 	})
