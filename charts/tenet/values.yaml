@@ -38,6 +38,32 @@ coordinator:
   nodeSelector: {}
   tolerations: []
 
+# The HTTP API and the console. It needs `tlsSecret`, or an Ingress to provide TLS.
+web:
+  enabled: false
+  replicas: 2
+  readOnly: false
+  # A Secret with tls.crt and tls.key, for the gateway to serve HTTPS itself.
+  tlsSecret: ""
+  # Names that it is reached by, beside its Service's and its Ingress's.
+  hosts: []
+  # Who may reach it, under the network policy. The default is every namespace, so that an ingress controller can.
+  callers:
+    - namespaceSelector: {}
+  ingress:
+    enabled: false
+    host: ""
+    className: ""
+    # The default is the controller's own certificate.
+    tlsSecret: ""
+    annotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 1Gi}
+    limits: {memory: 1Gi}
+  extraArgs: []
+  nodeSelector: {}
+  tolerations: []
+
 nats:
   # Set false to use your own NATS, as `external` describes it.
   bundled: true
