@@ -20,17 +20,12 @@ import (
 
 const patience = time.Minute
 
-type unobserved struct{}
-
-func (unobserved) Applied(*raftfsm.Entry) {}
-func (unobserved) Restored()              {}
-
 // start runs a replica of the shard "main" under a service that only names the lineage.
 func start(t *testing.T, c Config) *Replica {
 	c.Shard, c.Logger, c.ElectionTimeout = "main", slog.New(slog.DiscardHandler), 500*time.Millisecond
 	store, server := must(raftfsm.Open(raftfsm.Options{FS: vfs.NewMem(), Logger: c.Logger})), rpc.NewServer(c.Conn, rpc.Options{})
 	r := must(New(c, Service{
-		Store: store, Observer: unobserved{}, Server: server,
+		Store: store, Server: server,
 		Revision: func() (uint64, bool) { return 0, true },
 		NeverRan: func(context.Context) bool { return false },
 		Lead: func(term *Term) error {
