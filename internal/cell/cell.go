@@ -1,0 +1,93 @@
+// Package cell goes between terms and the text of one cell of a table.
+//
+// It knows how people spell numbers and dates, and how to write CSV that no spreadsheet runs.
+// What depends on a cell's neighbours is package importer's.
+package cell
+
+import (
+	"net"
+	"net/netip"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// Read returns the term for a cell that stands alone, as in a flag or a URL:
+// a number if it is written as one in a sentence, and else a symbol. It is never parsed.
+func Read(text string) sentence.Expr {
+	text = Trim(text)
+	if number, ok := sentence.Number(text); ok {
+		return number
+	}
+	return Symbol(text)
+}
+
+// Symbol returns the symbol with one spelling of each accent, whichever system saved the text.
+func Symbol(text string) sentence.Expr { return sentence.Symbol(norm.NFC.String(text)) }
+
+// Whole reads a whole number as tenet prints it: 1001 or -3, but not 007.
+func Whole(text string) (sentence.Expr, bool) {
+	number, ok := sentence.Number(text)
+	return number, ok && number.Text() == text && !strings.Contains(text, ".")
+}
+
+// Trim takes off the spaces round a cell, and the invisible marks that copying leaves there.
+func Trim(text string) string {
+	if text == "" || isGraphic(text[0]) && isGraphic(text[len(text)-1]) {
+		return text
+	}
+	return strings.TrimFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune("\u200b\u200e\u200f\u202a\u202c\u2060\ufeff", r)
+	})
+}
+
+func isGraphic(b byte) bool { return b > ' ' && b <= '~' }
+
+func isDigit(b byte) bool { return b-'0' <= 9 }
+
+// HasDigit reports whether text holds a digit of any script.
+func HasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }
+
+var (
+	email   = regexp.MustCompile(`^[^@\s]+@[^@\s]+\.\pL+$`)
+	link    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://\S+$`)
+	release = regexp.MustCompile(`^v?\d+(\.\d+)+(\S*)$`)
+)
+
+// IsAddress reports whether text is an IP address, with or without a port, or a network.
+func IsAddress(text string) bool {
+	_, address := netip.ParseAddr(text)
+	_, network := netip.ParsePrefix(text)
+	_, withPort := netip.ParseAddrPort(text)
+	return address == nil || network == nil || withPort == nil
+}
+
+// IsVersion reports whether text starts as 1.2 or v1.2.3 does, and has no space.
+func IsVersion(text string) bool {
+	return len(text) > 2 && (isDigit(text[0]) || text[0] == 'v') && release.MatchString(text)
+}
+
+// Shape names the kind of data that text is shaped like, or is "" for what could be the name of a column.
+func Shape(text string) string {
+	_, isDate := ReadDate(text)
+	_, isTime := sentence.ParseTime(text)
+	figure, isFigure := ReadFigure(text)
+	_, notHardware := net.ParseMAC(text)
+	switch {
+	case isDate || isTime:
+		return "a date"
+	case IsAddress(text) || notHardware == nil || link.MatchString(text):
+		return "an address"
+	case isFigure && !figure.IsMeasure():
+		return "a number"
+	case IsVersion(text):
+		return "a version"
+	case email.MatchString(text):
+		return "an e-mail address"
+	}
+	return ""
+}
