@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	str2duration "github.com/xhit/go-str2duration/v2"
 )
 
 // The limits of a request body. NATS itself stops at 1 MiB unless its max_payload is raised.
@@ -18,7 +20,7 @@ const (
 	maxBodyBytes = 8 << 20
 	maxBodyDepth = 1000
 	// maxFields is more than any request has, so a body with more is refused for an unknown one.
-	maxFields = 32
+	maxFields = 48
 )
 
 // Shorthand is a request whose main field may be sent alone, as text that starts with "(" or a comment.
@@ -190,7 +192,7 @@ func Marshal(v any) ([]byte, error) {
 	return bytes.TrimSuffix(body.Bytes(), []byte("\n")), nil
 }
 
-// Duration travels as text, such as "90s" or "24h".
+// Duration travels as text, such as "90s", "24h" or "30d".
 type Duration time.Duration
 
 func (d Duration) String() string { return time.Duration(d).String() }
@@ -200,9 +202,9 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 
 // UnmarshalText reads a duration that is not negative.
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
+	parsed, err := str2duration.ParseDuration(string(text))
 	if err != nil || parsed < 0 {
-		return Errorf(CodeMalformed, `%.64q is not a length of time: write it as "90s", "15m" or "24h"`, text)
+		return Errorf(CodeMalformed, `%.64q is not a length of time: write it as "90s", "15m", "24h" or "30d"`, text)
 	}
 	*d = Duration(parsed)
 	return nil

@@ -27,6 +27,21 @@ type StatusReply struct {
 	Watched []string `json:"watched"`
 	// Ingested is the sequence of the last ingest message that was applied or refused.
 	Ingested uint64 `json:"ingested"`
+	// Running are the oldest requests that the answering replica has not yet answered, oldest first.
+	Running []RunningRequest `json:"running"`
+}
+
+// RunningRequest is a request that is being worked on, or waits its turn. It shows no sentence.
+type RunningRequest struct {
+	ID string `json:"id"`
+	// Kind is its verb, such as query or write.
+	Kind string   `json:"kind"`
+	Age  Duration `json:"age"`
+}
+
+// CancelRequest stops a request that a status lists as running. The reply is that RunningRequest.
+type CancelRequest struct {
+	ID string `json:"id"`
 }
 
 // ReplicaStatus is one member of a shard.
@@ -46,12 +61,16 @@ type ShardCounts struct {
 	// Facts are those that CxUniverse believes.
 	Facts    int `json:"facts"`
 	Contexts int `json:"contexts"`
+	// Doubts are those that stand in CxUniverse.
+	Doubts int `json:"doubts"`
 }
 
 // ShardMemory is what the answering replica uses, in bytes. The heap is that of its whole process.
 type ShardMemory struct {
 	Heap uint64 `json:"heap_bytes"`
-	Disk uint64 `json:"disk_bytes"`
+	// Allowance is what the process may use, by GOMEMLIMIT or its cgroup.
+	Allowance uint64 `json:"allowance_bytes"`
+	Disk      uint64 `json:"disk_bytes"`
 }
 
 // ReplicaRequest names the replica to remove, or to hand leadership to (any, if empty).

@@ -25,7 +25,11 @@ const (
 	VerbTransfer = "admin.transfer"
 	VerbSnapshot = "admin.snapshot"
 	VerbUnwatch  = "admin.unwatch"
+	VerbCancel   = "admin.cancel"
 )
+
+// AuthorHeader, on a write's message, takes the place of its Author. A gateway sets it to the user that it has let in.
+const AuthorHeader = "Tenet-Author"
 
 // AnyReplica stands for whichever replica NATS picks. See ReplicaVerb.
 const AnyReplica = "any"
@@ -58,6 +62,12 @@ type WriteRequest struct {
 	RefuseIf sentence.Expr `json:"refuse_if,omitzero"`
 	// Report asks for the change in beliefs, as a preview gives it.
 	Report bool `json:"report,omitempty"`
+	// Budget is the longest that the write may take to settle.
+	Budget Duration `json:"budget,omitempty"`
+
+	// Author and Note are kept with the revision. The author is the writer's own claim.
+	Author string `json:"author,omitempty"`
+	Note   string `json:"note,omitempty"`
 
 	UploadPart
 }
@@ -80,6 +90,9 @@ func (w *WriteRequest) SetShorthand(text string) error {
 	w.Text = text
 	return nil
 }
+
+// SetAuthor takes the value of AuthorHeader.
+func (w *WriteRequest) SetAuthor(author string) { w.Author = author }
 
 // Write gathers the request's sentences into what the engine applies.
 func (w *WriteRequest) Write() (engine.Write, error) {

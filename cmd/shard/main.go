@@ -8,16 +8,21 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/collector"
 	"github.com/tenet-kb/tenet/internal/natsconn"
+	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/ops"
+	"github.com/tenet-kb/tenet/transport"
 )
+
+const exitWithin = 9500 * time.Millisecond
 
 type options struct {
 	shard   shard.Config
@@ -51,6 +56,9 @@ func command() *cobra.Command {
 	}
 	flags, c := cmd.Flags(), &o.shard
 	flags.SortFlags = false
+	duration := func(d *time.Duration, name string, value time.Duration, usage string) {
+		flags.TextVar((*transport.Duration)(d), name, transport.Duration(value), usage+" (a `duration`)")
+	}
 	flags.StringVar(&c.Name, "name", "", "the shard's name")
 	flags.StringVar(&c.ID, "id", "1", "this replica's id within the shard")
 	flags.StringVar(&c.Dir, "data", "", "directory of this replica's store")
@@ -62,9 +70,10 @@ func command() *cobra.Command {
 	flags.IntVar(&c.StreamReplicas, "stream-replicas", 1, "JetStream replicas of the streams that the shard creates")
 	flags.BoolVar(&c.NoStreams, "no-streams", false, "run without JetStream: no ingest and no feeds")
 	flags.IntVar(&c.MaxFacts, "max-facts", engine.DefaultMaxFacts, "most facts that one context may believe")
-	flags.DurationVar(&c.ElectionTimeout, "election-timeout", shard.DefaultElectionTimeout, "silence after which a leader is taken for dead")
-	flags.DurationVar(&c.History, "history", shard.DefaultHistory, "how long old revisions stay readable, for cursors and feeds")
-	flags.DurationVar(&c.IDRetention, "id-retention", shard.DefaultIDRetention, "how long the id of a write is remembered")
+	duration(&c.MaxBudget, "max-budget", rpc.DefaultMaxBudget, "the longest that a request may run, whatever budget it asks for")
+	duration(&c.ElectionTimeout, "election-timeout", shard.DefaultElectionTimeout, "silence after which a leader is taken for dead")
+	duration(&c.History, "history", shard.DefaultHistory, "how long old revisions stay readable, for cursors and feeds")
+	duration(&c.IDRetention, "id-retention", shard.DefaultIDRetention, "how long the id of a write is remembered")
 	flags.BoolVar(&o.recover, "recover", false, "make this stopped replica the only member of a shard that has lost its quorum, and exit")
 	c.Solving.AddFlags(flags)
 	o.nats.AddFlags(flags, "nats")
@@ -117,6 +126,8 @@ func (o *options) serve(ctx context.Context, c shard.Config) error {
 	select {
 	case <-ctx.Done():
 		stop() // A second signal ends the process at once.
+		// Even a collector of traces that hangs must not hold it up.
+		time.AfterFunc(exitWithin, func() { os.Exit(0) })
 		return running.Close()
 	case <-running.Done():
 		_ = running.Close() // The reason that it stopped matters more.

@@ -3,6 +3,8 @@ package rpc
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +17,9 @@ import (
 // maxMessageRunes keeps an error that quotes its input small enough to send.
 const maxMessageRunes = 8192
 
+// markRoom is left in a message for the header of markReply.
+const markRoom = 64
+
 // request is one message, from its arrival to its reply.
 type request struct {
 	server   *Server
@@ -22,23 +27,55 @@ type request struct {
 	msg      *nats.Msg
 	ctx      context.Context
 	span     trace.Span
-	arrived  time.Time
+	task     task
 	answered atomic.Bool
+	// body is that of the message, or what was fetched in its place.
+	body []byte
+
+	// probed is its age when its sender was last looked for, and missedAt when that was last not found.
+	probed, missedAt time.Duration
+	missed           int
+
+	mu   sync.Mutex
+	lane lane
+	// allowed is how long it may take, once it has a budget, and expired what it is told after that.
+	allowed time.Duration
+	expired error
+	// sliced fires when it has had its slice of a worker, and attempts stop its metered work.
+	sliced   *time.Timer
+	attempts []context.CancelCauseFunc
 }
 
 func (s *Server) begin(e *endpoint, msg *nats.Msg) *request {
-	r := &request{server: s, endpoint: e, msg: msg, arrived: time.Now()}
+	r := &request{server: s, endpoint: e, msg: msg}
+	r.task = task{kind: e.kind, began: time.Now(), request: r}
 	r.ctx, r.span = e.telemetry.start(s.ctx, msg, e.internal)
+	r.ctx, r.task.cancel = context.WithCancelCause(context.WithValue(r.ctx, requestKey{}, r))
+	if e.listed() {
+		s.running.add(&r.task)
+	}
 	return r
+}
+
+// Header returns a header, in any letter case, of the request that ctx belongs to.
+func Header(ctx context.Context, name string) string {
+	if r, served := ctx.Value(requestKey{}).(*request); served {
+		return transport.HeaderValue(r.msg.Header, name)
+	}
+	return ""
 }
 
 // chunked is false for clients, who could otherwise make the service send requests for them.
 func (r *request) chunked() bool { return r.endpoint.internal && offered(r.msg) }
 
 func (r *request) respond(v any, err error) {
-	if r.answered.Swap(true) {
+	if err != nil && r.putOff(err) || r.answered.Swap(true) {
 		return
 	}
+	if r.ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = context.Cause(r.ctx)
+	}
+	r.server.running.remove(&r.task)
 	if err == nil && r.msg.Reply != "" {
 		err = r.sendValue(v)
 	}
@@ -46,7 +83,7 @@ func (r *request) respond(v any, err error) {
 	if failure != nil {
 		r.sendError(*failure)
 	}
-	r.endpoint.telemetry.finish(r.ctx, r.span, time.Since(r.arrived), failure)
+	r.endpoint.telemetry.finish(r.ctx, r.span, time.Since(r.task.began), failure)
 }
 
 func (r *request) sendValue(v any) error {
@@ -62,7 +99,7 @@ func (r *request) sendValue(v any) error {
 	}
 	s := r.server
 	reply := &nats.Msg{Subject: r.msg.Reply, Data: body}
-	if limit := s.nc.MaxPayload(); limit > 0 && int64(len(body)) > limit {
+	if limit := s.nc.MaxPayload(); limit > 0 && int64(len(body)) > limit-markRoom {
 		if r.msg.Header.Get(headerAccept) == "" {
 			return transport.Errorf(transport.CodeLimit, "the reply is %d bytes and NATS carries at most %d: ask for less", len(body), limit)
 		}
@@ -91,6 +128,7 @@ func (r *request) sendError(failure transport.Error) {
 }
 
 func (r *request) publish(reply *nats.Msg) {
+	markReply(reply)
 	if err := r.server.nc.PublishMsg(reply); err != nil {
 		r.server.log.WarnContext(r.ctx, "reply not sent", "subject", r.msg.Subject, "error", err)
 	}

@@ -1,11 +1,88 @@
 package rpc
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/tenet-kb/tenet/transport"
 )
+
+// Route says where a handler listens.
+type Route struct {
+	Subject string
+	// Queue is the NATS queue group, if any.
+	Queue string
+	// Name labels spans and metrics, such as "shard.query".
+	Name string
+	// Inline runs the handler on the subscription's goroutine, in order of arrival. It must not block.
+	Inline bool
+	// Prompt is for requests about the service itself, such as status. They wait behind no others, and are not listed as running.
+	Prompt bool
+	// OneWay also takes a message that wants no reply.
+	OneWay bool
+}
+
+// Responder sends the reply: err if it is not nil, and otherwise v. Only its first call counts.
+type Responder func(v any, err error)
+
+// Handle answers requests on a route with what handler returns.
+func Handle[Req, Reply any](s *Server, route Route, handler func(ctx context.Context, subject string, req *Req) (Reply, error)) (*nats.Subscription, error) {
+	return HandleAsync(s, route, func(ctx context.Context, subject string, req *Req, reply Responder) {
+		reply(handler(ctx, subject, req))
+	})
+}
+
+// HandleAsync is Handle for a handler that may reply after it has returned.
+func HandleAsync[Req any](s *Server, route Route, handler func(ctx context.Context, subject string, req *Req, reply Responder)) (*nats.Subscription, error) {
+	e := &endpoint{
+		Route:     route,
+		telemetry: newTelemetry(route),
+		kind:      route.Name[strings.LastIndexByte(route.Name, '.')+1:],
+		internal:  strings.HasPrefix(route.Subject, s.subjects.Internal()),
+	}
+	e.serve = func(r *request, body []byte) {
+		req := new(Req)
+		if err := e.decode(body, req); err != nil {
+			r.respond(nil, err)
+			return
+		}
+		if write, ok := any(req).(interface{ SetAuthor(string) }); ok {
+			if author := transport.HeaderValue(r.msg.Header, transport.AuthorHeader); author != "" {
+				write.SetAuthor(author)
+			}
+		}
+		handler(r.ctx, r.msg.Subject, req, r.respond)
+	}
+	return s.subscribe(e)
+}
+
+type endpoint struct {
+	Route
+	telemetry *telemetry
+	internal  bool
+	kind      string
+	serve     func(r *request, body []byte)
+}
+
+// listed leaves out the housekeeping between services.
+func (e *endpoint) listed() bool { return !e.Prompt && !(e.internal && e.Inline) }
+
+// decode is strict with clients. Services may differ by a version during an upgrade, and send more.
+func (e *endpoint) decode(body []byte, into any) error {
+	if !e.internal || !bytes.HasPrefix(body, []byte("{")) {
+		return transport.Decode(body, into)
+	}
+	err := json.Unmarshal(body, into)
+	if transport.HasCode(err, transport.CodeInternal) {
+		return transport.Errorf(transport.CodeMalformed, "%w", err)
+	}
+	return err
+}
 
 // Routes are subscriptions that begin and end together.
 type Routes struct {

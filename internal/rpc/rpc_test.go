@@ -146,8 +146,8 @@ func TestAReplyMayOutliveItsHandler(t *testing.T) {
 func TestRepliesNeverGoToReservedSubjects(t *testing.T) {
 	s, nc := start(t, rpc.Options{Workers: 1})
 	handle(t, s, "tenet.double", double)
-	replies := make(chan *nats.Msg, 3)
-	for _, subject := range []string{"tenet.feed.view.v", "$KV.bucket.key", "mine"} {
+	replies := make(chan *nats.Msg, 4)
+	for _, subject := range []string{"tenet.feed.view.v", "acme.prod.feed.shard.s.CxUniverse", "$KV.bucket.key", "mine"} {
 		if _, err := nc.ChanSubscribe(subject, replies); err != nil {
 			t.Fatal(err)
 		}

@@ -1,53 +1,43 @@
 // Package rpc serves tenet's requests over NATS, and makes the calls between its services.
 //
 // Every request that is received gets exactly one reply, at once if there is no room for it.
+// Its context ends with that reply, or when it is cancelled, its time is up, or its sender has gone.
 package rpc
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/transport"
 )
 
 const (
 	defaultWorkers = 64
 	defaultQueue   = 4096
-	maxQueuedBytes = 256 << 20
+	promptWorkers  = 16
 )
+
+// maxQueuedBytes bounds the messages that wait for the workers, and those that wait on each inline route.
+func maxQueuedBytes() int64 { return min(256<<20, memory.Allowance()/32) }
 
 // Options configure a Server. Zero fields take defaults.
 type Options struct {
 	Subjects transport.Subjects
 	// Workers is how many handlers run at once, and Queue how many requests may wait for them.
 	Workers, Queue int
-	Logger         *slog.Logger
+	// Running is shared by the Servers of one process.
+	Running *Running
+	Logger  *slog.Logger
 }
-
-// Route says where a handler listens.
-type Route struct {
-	Subject string
-	// Queue is the NATS queue group, if any.
-	Queue string
-	// Name labels spans and metrics, such as "shard.query".
-	Name string
-	// Inline runs the handler on the subscription's goroutine, in order of arrival. It must not block.
-	Inline bool
-}
-
-// Responder sends the reply: err if it is not nil, and otherwise v. Only its first call counts.
-type Responder func(v any, err error)
 
 // Server runs handlers on a bounded pool of workers.
 type Server struct {
@@ -56,12 +46,14 @@ type Server struct {
 	log      *slog.Logger
 
 	ctx     context.Context
-	cancel  context.CancelFunc
+	cancel  context.CancelCauseFunc
 	workers sync.WaitGroup
 
-	queue       chan *request
-	queuedBytes atomic.Int64
-	offers      chan struct{} // one for each large reply that waits to be fetched
+	running             *Running
+	queue, prompt       chan *request
+	deferred, droppedAt atomic.Int64
+	queuedBytes         atomic.Int64
+	offers              chan struct{} // one for each large reply that waits to be fetched
 
 	mu            sync.RWMutex
 	closed        bool
@@ -75,18 +67,40 @@ func NewServer(nc *nats.Conn, o Options) *Server {
 		subjects: o.Subjects,
 		log:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		queue:    make(chan *request, cmp.Or(o.Queue, defaultQueue)),
+		prompt:   make(chan *request, defaultQueue),
+		running:  cmp.Or(o.Running, NewRunning("", 0)),
 		offers:   make(chan struct{}, maxOffers),
 	}
-	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	for range cmp.Or(o.Workers, defaultWorkers) {
+		s.workers.Go(s.work)
+	}
+	for range promptWorkers {
 		s.workers.Go(func() {
-			for r := range s.queue {
-				s.queuedBytes.Add(-int64(len(r.msg.Data)))
+			for r := range s.prompt {
 				s.run(r)
 			}
 		})
 	}
+	s.workers.Go(s.supervise)
 	return s
+}
+
+func (s *Server) work() {
+	for r := range s.queue {
+		s.queuedBytes.Add(-int64(len(r.msg.Data)))
+		r.enter(onWorker)
+		s.run(r)
+		switch r.enter(notRunning) {
+		case promoted:
+			<-s.running.slow
+			return
+		case deferred:
+			if !r.answered.Load() {
+				s.runLater(r)
+			}
+		}
+	}
 }
 
 // Close stops listening, cancels the handlers' contexts, answers waiting
@@ -98,55 +112,12 @@ func (s *Server) Close() {
 		for _, sub := range s.subscriptions {
 			_ = sub.Unsubscribe() // its owner may have done so already
 		}
-		s.cancel()
+		s.cancel(errStopping)
+		close(s.prompt)
 		close(s.queue)
 	}
 	s.mu.Unlock()
 	s.workers.Wait()
-}
-
-// Handle answers requests on a route with what handler returns.
-func Handle[Req, Reply any](s *Server, route Route, handler func(ctx context.Context, subject string, req *Req) (Reply, error)) (*nats.Subscription, error) {
-	return HandleAsync(s, route, func(ctx context.Context, subject string, req *Req, reply Responder) {
-		reply(handler(ctx, subject, req))
-	})
-}
-
-// HandleAsync is Handle for a handler that may reply after it has returned. Its ctx lasts until Close.
-func HandleAsync[Req any](s *Server, route Route, handler func(ctx context.Context, subject string, req *Req, reply Responder)) (*nats.Subscription, error) {
-	e := &endpoint{
-		Route:     route,
-		telemetry: newTelemetry(route),
-		internal:  strings.HasPrefix(route.Subject, s.subjects.Internal()),
-	}
-	e.serve = func(r *request, body []byte) {
-		req := new(Req)
-		if err := e.decode(body, req); err != nil {
-			r.respond(nil, err)
-			return
-		}
-		handler(r.ctx, r.msg.Subject, req, r.respond)
-	}
-	return s.subscribe(e)
-}
-
-type endpoint struct {
-	Route
-	telemetry *telemetry
-	internal  bool
-	serve     func(r *request, body []byte)
-}
-
-// decode is strict with clients. Services may differ by a version during an upgrade, and send more.
-func (e *endpoint) decode(body []byte, into any) error {
-	if !e.internal || !bytes.HasPrefix(body, []byte("{")) {
-		return transport.Decode(body, into)
-	}
-	err := json.Unmarshal(body, into)
-	if transport.HasCode(err, transport.CodeInternal) {
-		return transport.Errorf(transport.CodeMalformed, "%w", err)
-	}
-	return err
 }
 
 func (s *Server) subscribe(e *endpoint) (*nats.Subscription, error) {
@@ -159,6 +130,8 @@ func (s *Server) subscribe(e *endpoint) (*nats.Subscription, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listen on %s: %w", e.Subject, err)
 	}
+	// Past its own limit the NATS client would drop messages in silence. See backlogged.
+	_ = sub.SetPendingLimits(-1, -1) // It fails only if the connection is closed.
 	s.subscriptions = slices.DeleteFunc(s.subscriptions, func(old *nats.Subscription) bool { return !old.IsValid() })
 	s.subscriptions = append(s.subscriptions, sub)
 	return sub, nil
@@ -170,18 +143,30 @@ var (
 )
 
 func (s *Server) receive(e *endpoint, msg *nats.Msg) {
-	// NATS does not check a sender's right to its reply subject, and the reply
-	// goes out with the service's rights. It must not reach a feed or JetStream.
-	if strings.HasPrefix(msg.Reply, "$") || strings.HasPrefix(msg.Reply, s.subjects.Prefix()+".") {
-		s.log.Warn("dropped a request whose reply subject is reserved", "subject", msg.Subject, "reply", msg.Reply)
+	if why := s.notRequest(e, msg); why != "" {
+		s.drop(msg, why)
 		return
 	}
 	r := s.begin(e, msg)
-	if e.Inline && !r.chunked() {
+	var err error
+	switch {
+	case !e.Inline || r.chunked():
+		err = s.enqueue(r)
+	case backlogged(msg.Sub):
+		err = errOverloaded
+	default:
 		s.run(r)
-	} else if err := s.enqueue(r); err != nil {
+	}
+	if err != nil {
 		r.respond(nil, err)
 	}
+}
+
+// backlogged reports whether too much waits behind the message in hand. Refusing is far quicker than reading, so that keeps the backlog short.
+func backlogged(sub *nats.Subscription) bool {
+	const maxMessages = 1 << 16
+	messages, bytes, _ := sub.Pending() // It fails only once the subscription has ended.
+	return messages > maxMessages || int64(bytes) > maxQueuedBytes()
 }
 
 func (s *Server) enqueue(r *request) error {
@@ -191,7 +176,15 @@ func (s *Server) enqueue(r *request) error {
 		return errStopping
 	}
 	size := int64(len(r.msg.Data))
-	if s.queuedBytes.Add(size) <= maxQueuedBytes {
+	if r.endpoint.Prompt && size <= headerRoom {
+		select {
+		case s.prompt <- r:
+			return nil
+		default:
+			return errOverloaded
+		}
+	}
+	if s.queuedBytes.Add(size) <= maxQueuedBytes() {
 		select {
 		case s.queue <- r:
 			return nil
@@ -209,17 +202,18 @@ func (s *Server) run(r *request) {
 			r.respond(nil, transport.Errorf(transport.CodeInternal, "the service failed on this request: see its log"))
 		}
 	}()
-	if s.ctx.Err() != nil {
-		r.respond(nil, errStopping)
+	if r.ctx.Err() != nil {
+		r.respond(nil, context.Cause(r.ctx))
 		return
 	}
-	body := r.msg.Data
-	if r.chunked() {
+	if r.body == nil && !r.chunked() {
+		r.body = r.msg.Data
+	} else if r.body == nil {
 		var err error
-		if body, err = fetch(r.ctx, s.nc, r.msg); err != nil {
+		if r.body, err = fetch(r.ctx, s.nc, r.msg); err != nil {
 			r.respond(nil, err)
 			return
 		}
 	}
-	r.endpoint.serve(r, body)
+	r.endpoint.serve(r, r.body)
 }

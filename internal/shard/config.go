@@ -50,7 +50,9 @@ type Config struct {
 	StreamReplicas int
 
 	// MaxFacts bounds what one context may believe.
-	MaxFacts        int
+	MaxFacts int
+	// MaxBudget is the longest that a request may run.
+	MaxBudget       time.Duration
 	ElectionTimeout time.Duration
 	// History is how long a revision stays readable after the next one is made.
 	History time.Duration
@@ -84,8 +86,8 @@ func (c *Config) complete() error {
 	default:
 		c.FS = vfs.Default
 	}
-	if c.History < 0 || c.IDRetention < 0 || c.MaxFacts < 0 {
-		return errors.New("the history, the id retention and the limit on facts cannot be negative")
+	if c.History < 0 || c.IDRetention < 0 || c.MaxBudget < 0 || c.MaxFacts < 0 {
+		return errors.New("the history, the id retention and the limits on time and facts cannot be negative")
 	}
 	return c.replica().Check()
 }

@@ -24,6 +24,11 @@ func (s *Shard) internal(verb string) string {
 	return s.config.Subjects.Internal("shard", s.config.Name, verb)
 }
 
+func prompt(route rpc.Route) rpc.Route {
+	route.Prompt = true
+	return route
+}
+
 // listen subscribes to what every replica answers.
 func (s *Shard) listen() error {
 	r := rpc.NewRoutes(s.server)
@@ -32,10 +37,11 @@ func (s *Shard) listen() error {
 			return rpc.Route{Subject: s.subject(transport.ReplicaVerb(id, verb)), Queue: "replicas", Name: "shard.replica." + verb}
 		}
 		s.reader(nil).Listen(s.server, route, r.Keep)
-		rpc.Add(r, route(transport.VerbStatus), s.ownStatus)
+		rpc.Add(r, prompt(route(transport.VerbStatus)), s.ownStatus)
 	}
 	// With no queue group, so that a replica that hangs cannot swallow it.
-	rpc.Add(r, rpc.Route{Subject: s.subject(transport.VerbStatus), Name: "shard.status"}, s.status)
+	rpc.Add(r, rpc.Route{Subject: s.subject(transport.VerbStatus), Name: "shard.status", Prompt: true}, s.status)
+	rpc.Add(r, rpc.Route{Subject: s.internal("cancel." + s.config.ID), Name: "shard.replica.cancel", Prompt: true}, s.cancel)
 	return r.Err()
 }
 
@@ -45,7 +51,7 @@ func (s *Shard) listenAsLeader(r *rpc.Routes, l *leader) {
 	// Writes join the queue as they arrive.
 	inOrder := func(verb string) rpc.Route {
 		inline := route(verb)
-		inline.Inline = true
+		inline.Inline, inline.OneWay = true, verb != transport.VerbRestore
 		return inline
 	}
 	s.reader(l.term).Listen(s.server, route, r.Keep)
@@ -56,9 +62,10 @@ func (s *Shard) listenAsLeader(r *rpc.Routes, l *leader) {
 	rpc.Add(r, route(transport.VerbPreview), l.writes.preview)
 	rpc.Add(r, route(transport.VerbWatch), l.streams.Watch)
 	rpc.Add(r, route(transport.VerbUnwatch), l.streams.Unwatch)
+	rpc.Add(r, prompt(route(transport.VerbCancel)), s.cancel)
 	rpc.Add(r, route(transport.VerbBackup), l.backups.backup)
 	rpc.AddAsync(r, inOrder(transport.VerbRestore), l.backups.restore)
-	rpc.Add(r, rpc.Route{Subject: s.internal("status"), Name: "shard.leader-status"},
+	rpc.Add(r, rpc.Route{Subject: s.internal("status"), Name: "shard.leader-status", Prompt: true},
 		func(ctx context.Context, _ string, _ *struct{}) (transport.StatusReply, error) {
 			return s.leaderStatus(ctx, l.term)
 		})

@@ -21,6 +21,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
@@ -41,6 +42,7 @@ type Shard struct {
 	standby  *versions.Standby
 	replica  *replica.Replica
 	server   *rpc.Server
+	running  *rpc.Running
 	reads    *reads.Server
 	// streams lacks what each term adds.
 	streams streams.Config
@@ -76,7 +78,8 @@ func Start(ctx context.Context, c Config) (*Shard, error) {
 		Shard: c.Name, Conn: c.Conn, JetStream: js, Subjects: c.Subjects, Logger: s.log, Off: c.NoStreams, Replicas: c.StreamReplicas,
 		Store: store, Versions: s.versions, BeforeFeed: c.probes.beforeFeed,
 	}
-	s.server = rpc.NewServer(c.Conn, rpc.Options{Subjects: c.Subjects, Logger: s.log})
+	s.running = rpc.NewRunning(c.ID, c.MaxBudget)
+	s.server = rpc.NewServer(c.Conn, rpc.Options{Subjects: c.Subjects, Running: s.running, Logger: s.log})
 	s.replica, err = replica.New(c.replica(), replica.Service{
 		Store: store, Observer: s.standby, Server: s.server, Reads: readVerbs, Others: leaderVerbs,
 		Revision: s.revision, NeverRan: s.streams.NeverRan, Lead: s.lead,
@@ -131,6 +134,9 @@ func (s *Shard) sweep(ctx context.Context) error {
 	for wait.For(ctx, 2*time.Second) {
 		now := time.Now()
 		s.reads.Sweep(now)
+		if memory.Room() == 0 {
+			s.reads.Shed()
+		}
 		if l := s.leader.Load(); l != nil {
 			l.writes.uploads.Sweep(now)
 			l.backups.sweep(now)
@@ -181,13 +187,22 @@ func (s *Shard) Err() error {
 	return nil
 }
 
-// Close finishes the writes that are waiting, hands leadership over, and stops.
+// The steps of Close. Requests get finishWithin, which is part of resignWithin.
+const (
+	finishWithin = 3 * time.Second
+	resignWithin = 6 * time.Second
+	closeWithin  = 2500 * time.Millisecond
+)
+
+// Close finishes the writes that are waiting, but for slow ones, hands leadership over, and stops. It takes under nine seconds.
 func (s *Shard) Close() error { return s.close() }
 
 func (s *Shard) shutDown() error {
 	if s.ctx.Err() == nil {
-		ctx, cancel := context.WithTimeout(s.ctx, 10*time.Second)
+		ctx, cancel := context.WithTimeout(s.ctx, resignWithin)
+		impatient := time.AfterFunc(finishWithin, s.running.Stop)
 		s.replica.Resign(ctx)
+		impatient.Stop()
 		cancel()
 	}
 	s.stop(errClosed)
@@ -208,5 +223,8 @@ func (s *Shard) shutDown() error {
 		return err
 	case <-s.store.Failed(): // Whatever was writing to it never returns.
 		return s.store.Err()
+	case <-time.After(closeWithin):
+		s.log.Warn("stopping without closing the store, which is still busy; it is as safe as after a crash")
+		return nil
 	}
 }

@@ -2,16 +2,21 @@ package shard
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/streams"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/internal/shard/writer"
 	"github.com/tenet-kb/tenet/transport"
 )
+
+// glance is how long a status or a metric waits for beliefs to be settled.
+const glance = 50 * time.Millisecond
 
 // status answers as the leader does or, failing that, says that there is none.
 func (s *Shard) status(ctx context.Context, subject string, req *transport.ReadOptions) (transport.StatusReply, error) {
@@ -59,7 +64,10 @@ func describe(v *versions.Version, status *transport.StatusReply) {
 }
 
 func (s *Shard) ownStatus(context.Context, string, *transport.ReadOptions) (transport.StatusReply, error) {
-	status := transport.StatusReply{Ready: s.Ready() == nil, Memory: transport.ShardMemory{Heap: uint64(memory.Heap()), Disk: s.store.DiskUsage()}}
+	status := transport.StatusReply{
+		Ready: s.Ready() == nil, Running: s.running.List(),
+		Memory: transport.ShardMemory{Heap: uint64(memory.Heap()), Allowance: uint64(memory.Allowance()), Disk: s.store.DiskUsage()},
+	}
 	s.replica.Describe(&status)
 	if v := s.versions.Newest(); v != nil {
 		describe(v, &status)
@@ -76,11 +84,25 @@ func (s *Shard) ownStatus(context.Context, string, *transport.ReadOptions) (tran
 	return status, err
 }
 
-// believed counts the default context's facts, or is 0 if it is past a limit.
+// believed counts the default context's facts, or is 0 if it is past a limit or still being settled.
 func believed(value *engine.Value) int {
-	universe, err := value.Reader(engine.Universe)
+	universe, err := value.Within(context.Background(), engine.Limits{Budget: glance}).Reader(engine.Universe)
 	if err != nil {
 		return 0
 	}
 	return universe.Size()
+}
+
+// cancel stops a request on whichever replica its id names.
+func (s *Shard) cancel(ctx context.Context, _ string, req *transport.CancelRequest) (transport.RunningRequest, error) {
+	owner := rpc.Owner(req.ID)
+	if owner == s.config.ID {
+		return s.running.Cancel(req.ID)
+	}
+	if !slices.ContainsFunc(s.replica.Members(), func(m transport.ReplicaStatus) bool { return m.ID == owner }) {
+		return transport.RunningRequest{}, rpc.NotRunning(req.ID)
+	}
+	ctx, stop := context.WithTimeout(ctx, time.Second)
+	defer stop()
+	return transport.Call[transport.RunningRequest](ctx, s.config.Conn, s.internal("cancel."+owner), req)
 }

@@ -1,0 +1,12 @@
+package client
+
+import (
+	"context"
+
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// Cancel stops a request that the shard's status lists as running, and returns what that was.
+func (s Shard) Cancel(ctx context.Context, id string) (transport.RunningRequest, error) {
+	return call[transport.RunningRequest](ctx, s.to, s.subject(transport.VerbCancel), transport.CancelRequest{ID: id})
+}
