@@ -63,41 +63,6 @@ func padded(width int, batches ...*table.Rows) table.Rows {
 	return rows
 }
 
-// sortByContent puts each term's rank in its place and sorts each batch, so that a
-// term is spelled once however often it occurs. It returns the terms by rank; 0 keeps rank 0.
-func sortByContent(terms *intern.Terms, batches ...*table.Rows) []intern.Term {
-	type spelled struct {
-		term intern.Term
-		expr sentence.Expr
-	}
-	var values []spelled
-	ranks := map[intern.Term]uint32{0: 0}
-	for _, rows := range batches {
-		for tuple := range rows.All() {
-			for _, term := range tuple {
-				if _, seen := ranks[term]; !seen {
-					ranks[term], values = 0, append(values, spelled{term, terms.Expr(term)})
-				}
-			}
-		}
-	}
-	slices.SortFunc(values, func(x, y spelled) int { return sentence.Compare(x.expr, y.expr) })
-	byRank := make([]intern.Term, 1, len(values)+1)
-	for _, value := range values {
-		ranks[value.term], byRank = uint32(len(byRank)), append(byRank, value.term)
-	}
-	var scratch table.Scratch
-	for _, rows := range batches {
-		for tuple := range rows.All() {
-			for i, term := range tuple {
-				tuple[i] = ranks[term]
-			}
-		}
-		rows.Distinct(&scratch)
-	}
-	return byRank
-}
-
 // Len counts the facts. A nil list has none.
 func (b *Beliefs) Len() int {
 	if b == nil {

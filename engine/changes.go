@@ -8,7 +8,6 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/model"
 	"github.com/tenet-kb/tenet/engine/internal/table"
-	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // Difference is a Delta whose facts are held compactly, for a change that may be large.
@@ -29,90 +28,124 @@ func (r *Reader) Changes(since *Reader, most int) (Delta, error) {
 // Difference is the change in belief from since, or from nothing if since is nil, at the
 // cost of that change. If most is above 0, it refuses to list more facts than that.
 func (r *Reader) Difference(since *Reader, most int) (Difference, error) {
-	before, after := &model.Model{Dict: r.model.Dict}, r.model
-	if since != nil {
-		before = since.model
-	}
-	c := comparison{was: side{clashSet: newClashSet(before)}, now: side{clashSet: newClashSet(after)}, room: math.MaxInt}
-	if most > 0 {
-		c.room = most
-	}
-	switch grown := after.Facts - before.Facts; {
-	case max(grown, -grown) > c.room:
-		c.room = -1
-	case before.Dict == after.Dict:
-		c.diff()
-	default:
-		c.search(&c.was, after)
-		c.search(&c.now, before)
-	}
-	if c.room < 0 {
-		return Difference{}, sentence.Expr{}.Errorf(sentence.Limit, "more than %d facts change, which is too many to list; make the change in smaller parts", most)
-	}
-	if before.Dict != after.Dict || !after.SameGrounds(before) {
-		c.was.addAll()
-		c.now.addAll()
-	}
-	return Difference{
-		Added: newBeliefs(after.Dict, c.now.facts), Removed: newBeliefs(before.Dict, c.was.facts),
-		Opened: c.now.without(c.was.clashSet), Closed: c.was.without(c.now.clashSet),
-	}, nil
+	return metered(r, func(r *Reader) (Difference, error) {
+		if most <= 0 {
+			most = math.MaxInt
+		}
+		c, bound := r.compare(since), r.model.Meter()
+		grown := c.now.model.Facts - c.was.model.Facts
+		room := most
+		if max(grown, -grown) > most {
+			room = -1
+		}
+		for _, s := range [...]*side{&c.was, &c.now} {
+			if room < 0 {
+				break
+			}
+			c.eachOnlyIn(s, func(relation intern.Relation, tuple []intern.Term, label table.Label) {
+				room--
+				if room >= 0 {
+					bound.Tick(1)
+					bound.Hold(sortingFactor * table.Footprint(1, len(tuple)))
+					s.add(relation, tuple, label)
+				}
+			})
+		}
+		if room < 0 {
+			return Difference{}, limitf("more than %d facts change, which is too many to list; make the change in smaller parts", most)
+		}
+		return c.finish(), nil
+	})
 }
 
-type comparison struct {
-	was, now side
-	room     int // for more facts; below 0 once there were too many
-}
+// sortingFactor is how many times its own size a list of facts takes while it grows and is sorted.
+const sortingFactor = 3
+
+type comparison struct{ was, now side }
 
 // side is the facts that only one model believes at their class, and the reports that they are in.
 type side struct {
 	*clashSet
 	facts table.Batches
+
+	last      intern.Relation
+	rows      *table.Rows
+	contested *table.Table
 }
 
-// lister returns the function that lists a relation's rows on one side.
-func (c *comparison) lister(s *side, relation intern.Relation) func([]intern.Term, table.Label) {
-	contested := s.model.Table(relation, intern.Contested)
-	var rows *table.Rows
-	return func(tuple []intern.Term, label table.Label) {
-		if label >= table.Defeated || c.room < 0 {
-			return
-		}
-		if c.room--; rows == nil {
-			rows = s.facts.For(relation, len(tuple))
-		}
-		if rows.Add(tuple, label); contested.Get(tuple) != table.Absent {
-			s.addStanding(relation, tuple)
-		}
+func (r *Reader) compare(since *Reader) *comparison {
+	before := &model.Model{Dict: r.model.Dict}
+	if since != nil {
+		before = since.model
+	}
+	return &comparison{was: side{clashSet: newClashSet(before)}, now: side{clashSet: newClashSet(r.model)}}
+}
+
+func (s *side) add(relation intern.Relation, tuple []intern.Term, label table.Label) {
+	if relation != s.last {
+		s.last, s.rows, s.contested = relation, s.facts.For(relation, len(tuple)), s.model.Table(relation, intern.Contested)
+	}
+	s.rows.Add(tuple, label)
+	if s.contested.Get(tuple) != table.Absent {
+		s.addStanding(relation, tuple)
 	}
 }
 
-func (c *comparison) diff() {
-	idmap.Diff(c.was.model.Tables, c.now.model.Tables, func(relation intern.Relation, old, rows *table.Table) {
-		if c.now.model.Dict.Shape(relation).Kind != intern.Fact {
+func (s *side) takeFacts() *Beliefs {
+	facts := s.facts
+	s.facts, s.last = nil, 0
+	return newBeliefs(s.model.Dict, facts)
+}
+
+// takeFacts returns the facts that have been added to the sides, and empties them.
+func (c *comparison) takeFacts() Difference {
+	return Difference{Added: c.now.takeFacts(), Removed: c.was.takeFacts(), Opened: []Clash{}, Closed: []Clash{}}
+}
+
+// finish is takeFacts with the reports, once every changed fact has been added.
+func (c *comparison) finish() Difference {
+	if before, after := c.was.model, c.now.model; before.Dict != after.Dict || !after.SameGrounds(before) {
+		c.was.addAll()
+		c.now.addAll()
+	}
+	d := c.takeFacts()
+	d.Opened, d.Closed = c.now.without(c.was.clashSet), c.was.without(c.now.clashSet)
+	return d
+}
+
+// eachOnlyIn visits the facts that one side believes, and the other does not at that class.
+func (c *comparison) eachOnlyIn(s *side, visit func(intern.Relation, []intern.Term, table.Label)) {
+	own, other := s.model, c.was.model
+	if s == &c.was {
+		other = c.now.model
+	}
+	if own.Dict != other.Dict {
+		eachOnlyAcross(own, other, visit)
+		return
+	}
+	idmap.Diff(other.Tables, own.Tables, func(relation intern.Relation, theirs, ours *table.Table) {
+		if ours.Len() == 0 || own.Dict.Shape(relation).Kind != intern.Fact {
 			return
 		}
-		removed, added := c.lister(&c.was, relation), c.lister(&c.now, relation)
-		table.Diff(old, rows, func(tuple []intern.Term, before, after table.Label) {
-			if table.Standing(before) != table.Standing(after) {
-				removed(tuple, before)
-				added(tuple, after)
+		table.Diff(theirs, ours, func(tuple []intern.Term, there, label table.Label) {
+			if label < table.Defeated && table.Standing(there) != table.Standing(label) {
+				visit(relation, tuple, label)
 			}
 		})
 	})
 }
 
-// search is for models that share no dictionary.
-func (c *comparison) search(s *side, other *model.Model) {
-	for relation, rows := range s.model.Tables.All() {
-		shape := s.model.Dict.Shape(relation)
+// eachOnlyAcross is for models that share no dictionary.
+func eachOnlyAcross(own, other *model.Model, visit func(intern.Relation, []intern.Term, table.Label)) {
+	for relation, rows := range own.Tables.All() {
+		shape := own.Dict.Shape(relation)
 		if shape.Kind != intern.Fact {
 			continue
 		}
-		list, there := c.lister(s, relation), newTranslation(s.model.Dict, other.Dict, shape)
+		there := newTranslation(own.Dict, other.Dict, shape)
 		for tuple, label := range rows.Prefixed() {
-			if table.Standing(other.Tables.Get(there.relation).Get(there.tuple(tuple))) != table.Standing(label) {
-				list(tuple, label)
+			if label < table.Defeated && table.Standing(other.Tables.Get(there.relation).Get(there.tuple(tuple))) != table.Standing(label) {
+				visit(relation, tuple, label)
 			}
 		}
 	}

@@ -16,19 +16,6 @@ import (
 // MaxQuerySteps bounds the probes and rows of one query: some seconds' work.
 const MaxQuerySteps = 500_000_000
 
-// Answers are the distinct matches of a query, in content order. They are held
-// compactly and spelled on demand, so keep them to serve a long answer in pages.
-type Answers struct {
-	query     sentence.Expr
-	variables []string
-	terms     *intern.Terms
-	// A row has the rank of each variable's value in sorted, which lists the values in content order.
-	rows      table.Rows
-	sorted    []intern.Term
-	contested *table.Table
-	steps     int
-}
-
 // Query matches any rule body, running the backward rules that it needs.
 func (r *Reader) Query(body sentence.Expr) (*Answers, error) {
 	return metered(r, func(r *Reader) (*Answers, error) { return r.query(body) })
@@ -39,12 +26,16 @@ func (r *Reader) query(body sentence.Expr) (*Answers, error) {
 	if err != nil {
 		return nil, err
 	}
+	return q.answers()
+}
+
+// answers matches a prepared question, and puts its answers in order.
+func (q *question) answers() (*Answers, error) {
 	a, err := q.match()
-	if err != nil {
-		return nil, err
+	if err == nil {
+		a.sort(q.model.Dict, q.model.Meter())
 	}
-	a.sorted = sortByContent(a.terms, &a.rows)
-	return a, nil
+	return a, err
 }
 
 // Count counts the answers to a query without putting them in order.
@@ -77,6 +68,7 @@ type question struct {
 	tables   table.Set
 	backward *program.Program
 	steps    int
+	blank    Answers // with its columns, and no rows
 }
 
 func (r *Reader) ask(body sentence.Expr) (*question, error) {
@@ -91,8 +83,16 @@ func (r *Reader) ask(body sentence.Expr) (*question, error) {
 }
 
 func (r *Reader) compile(body sentence.Expr) (*question, error) {
-	query, err := form.Ask(body)
-	return &question{Reader: r, Query: query, body: body, terms: r.model.Dict.Scratch()}, err
+	body, err := Bind(body, r.options.Params)
+	if err != nil {
+		return nil, err
+	}
+	q := &question{Reader: r, body: body, terms: r.model.Dict.Scratch()}
+	if q.Query, err = form.Ask(body); err != nil {
+		return nil, err
+	}
+	q.blank, err = q.shape()
+	return q, err
 }
 
 // prepare makes the clauses, and the tables that they read.
@@ -103,7 +103,7 @@ func (q *question) prepare(solved []solvedGoal) error {
 	}
 	vocabulary, in := q.model.Vocabulary(q.terms), program.Instance{Rule: &form.Rule{}}
 	for _, goals := range program.Alternatives(&q.Body) {
-		q.clauses = append(q.clauses, routeSolved(in.Clause(vocabulary, vocabulary.Sources, goals, head), solved).Seal())
+		q.clauses = append(q.clauses, routeSolved(in.Clause(vocabulary, vocabulary.Asking, goals, head), solved).Seal())
 	}
 	asked, err := q.model.Ask(q.terms, q.clauses)
 	q.tables, q.backward, q.steps = asked.Tables, asked.Backward, q.steps+asked.Steps
@@ -151,7 +151,8 @@ func (q *question) wholeTable() (*table.Table, bool) {
 }
 
 func (q *question) match() (*Answers, error) {
-	a := &Answers{query: q.represented(q.body), variables: q.Variables, terms: q.terms, rows: table.Rows{Width: len(q.Variables)}, steps: q.steps}
+	a := new(q.blank)
+	a.query, a.steps = q.represented(q.body), q.steps
 	var scratch table.Scratch
 	var compactor table.Compactor
 	var account meter.Account
@@ -160,6 +161,9 @@ func (q *question) match() (*Answers, error) {
 	for _, clause := range q.clauses {
 		run := q.model.Runner(clause, &q.tables, q.terms)
 		run.Account = &account
+		if err := q.refuseProduct(clause, run); err != nil {
+			return nil, err
+		}
 		contested := q.contestedTest(clause, run)
 		run.Emit = func(label table.Label) bool {
 			if contested != nil && contested() {
@@ -213,33 +217,13 @@ func (q *question) contestedTest(clause *join.Clause, run *join.Runner) func() b
 	}
 }
 
-// Len counts the answers.
-func (a *Answers) Len() int { return a.rows.Len() }
-
-// Variables names those that every answer binds, in order of first appearance.
-func (a *Answers) Variables() []string { return slices.Clone(a.variables) }
-
-// Work is what finding the answers did.
-func (a *Answers) Work() Work { return Work{Steps: a.steps} }
-
-// At returns answer i.
-func (a *Answers) At(i int) Answer {
-	ranks, label := a.rows.At(i)
-	tuple, bindings := make([]intern.Term, len(ranks)), make(map[string]sentence.Expr, len(ranks))
-	for j, rank := range ranks {
-		tuple[j] = a.sorted[rank]
-		bindings[a.variables[j]] = a.terms.Expr(tuple[j])
+// refuseProduct refuses at once a clause whose parts share no variable, if the product of their answers is too large to hold.
+func (q *question) refuseProduct(clause *join.Clause, run *join.Runner) error {
+	if len(clause.Body.Goals) < 2 {
+		return nil
 	}
-	return Answer{
-		Sentence: form.Fill(a.query, bindings), Strength: classOf(label),
-		Bindings: bindings, Contested: a.contested.Get(tuple) != table.Absent,
+	if product := run.Product(); product > float64(q.model.Limit()) {
+		return q.body.Errorf(sentence.Limit, "the query has %.3g answers, and at most %d can be put in order; %s", product, q.model.Limit(), clause.Slip())
 	}
-}
-
-// Sentence returns the sentence of answer i.
-func (a *Answers) Sentence(i int) sentence.Expr { return a.At(i).Sentence }
-
-// Bytes is about the memory that the answers hold.
-func (a *Answers) Bytes() int64 {
-	return 4*int64(a.rows.Room()+len(a.sorted)) + a.terms.Bytes() + a.contested.Footprint()
+	return nil
 }

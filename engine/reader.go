@@ -15,6 +15,7 @@ import (
 type Reader struct {
 	model   *model.Model
 	binding binding
+	options QueryOptions
 }
 
 // Size counts the believed facts.

@@ -17,6 +17,7 @@ type settled struct {
 	context intern.Term
 	start   atomic.Pointer[model.Model] // an earlier value's, until ready; then its own
 	ready   atomic.Bool
+	private bool // its caller keeps it
 	work    model.Work
 	running atomic.Pointer[settleRun]
 }
@@ -104,7 +105,9 @@ func (v *Value) attempt(s *settled, a *settleRun, why purpose) error {
 	s.work = work
 	s.start.Store(m)
 	s.ready.Store(true)
-	v.latest.Add(s.context, m)
+	if !s.private {
+		v.latest.Add(s.context, m)
+	}
 	v.noteSize(m.Rows)
 	return nil
 }

@@ -69,6 +69,7 @@ type family struct {
 	latest *lru.Cache[intern.Term, *model.Model]
 	// largest is the most rows that a model has held, and so a bound on the terms that only models use.
 	largest atomic.Int64
+	shelves *lru.Cache[shelfKey, *sortedShelf]
 	serials atomic.Uint64
 	dear    *lru.Cache[intern.Term, *dearness]
 }
@@ -79,7 +80,8 @@ func New(options Options) *Value { return emptyValue(intern.NewDictionary(), opt
 func emptyValue(dict *intern.Dictionary, options Options) *Value {
 	latest, _ := lru.New[intern.Term, *model.Model](keptModels) // fails only for a size below 1
 	dear, _ := lru.New[intern.Term, *dearness](keptModels)
-	f := &family{options: options, dict: dict, universe: dict.Symbol(Universe), latest: latest, dear: dear}
+	shelves, _ := lru.New[shelfKey, *sortedShelf](keptShelves)
+	f := &family{shelves: shelves, options: options, dict: dict, universe: dict.Symbol(Universe), latest: latest, dear: dear}
 	return f.value(&premise.Store{Dict: dict})
 }
 
@@ -121,6 +123,23 @@ func (v *Value) Work() Work {
 func (v *Value) Reader(context string) (*Reader, error) {
 	s, err := v.settleFor(v.context(context), forReading)
 	if err != nil {
+		return nil, err
+	}
+	return &Reader{model: s.start.Load(), binding: v.binding}, nil
+}
+
+// ReaderAfter is Reader for a caller that follows a context from value to value, and keeps its last reader itself.
+// It settles from previous, which may be nil, and takes no place among the models that are kept for others.
+func (v *Value) ReaderAfter(context string, previous *Reader) (*Reader, error) {
+	name := v.context(context)
+	if name == v.universe || v.latest.Contains(name) {
+		return v.Reader(context)
+	}
+	s := &settled{context: name, private: true}
+	if previous != nil && previous.model.Dict == v.dict {
+		s.start.Store(previous.model)
+	}
+	if err := v.attempt(s, &settleRun{done: make(chan struct{})}, forReading); err != nil {
 		return nil, err
 	}
 	return &Reader{model: s.start.Load(), binding: v.binding}, nil

@@ -6,14 +6,43 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
 
-// Extend runs a program whose heads have no rows yet, and only derives. Guards and defeats
-// read believed. If supposing, nothing is defeated.
-func (s *State) Extend(more *program.Program, believed *table.Set, supposing bool) {
+// Extend runs a program from OnDemand, whose heads have no rows yet, and only derives. Guards and
+// defeats read believed, and what the program concludes. If supposing, nothing is defeated.
+func (s *State) Extend(more *program.Program, believed table.Set, supposing bool) {
 	p := s.newPass(more, more)
-	p.stratum, p.guards, p.supposing = 0, believed, supposing
-	p.runWhole(more.Clauses)
+	p.stratum, p.guards, p.supposing = 0, &believed, supposing
+	open := more.Clauses
+	for open[len(open)-1].Stratum > 0 {
+		open = open[:len(open)-1]
+	}
+	gates := more.Clauses[len(open):]
+	opened := make([]*table.Table, len(gates))
+	p.runWhole(open)
 	p.saturate()
+	for p.openGate(gates, opened) {
+		for _, clause := range open {
+			if rows := p.draft.FreezeOne(clause.Head); clause.Origin != nil && rows != believed.Get(clause.Head) {
+				believed = believed.With(clause.Head, rows)
+			}
+		}
+		p.saturate()
+	}
 	p.retireRunners()
+	p.release()
+}
+
+// openGate lets through what waits at the first gate at which anything does. opened has what each has let through so far.
+func (p *pass) openGate(gates []*program.Clause, opened []*table.Table) bool {
+	for i, gate := range gates {
+		wanted := p.draft.FreezeOne(gate.Body.Goals[0].Sources[0].Relation)
+		if wanted.Len() == opened[i].Len() {
+			continue
+		}
+		table.Diff(opened[i], wanted, func(tuple []intern.Term, _, label table.Label) { p.offer(p.relation(gate.Head), tuple, label+1) })
+		opened[i] = wanted
+		return true
+	}
+	return false
 }
 
 // Revive believes the defeated rows of some relations, and derives what follows by the program to,

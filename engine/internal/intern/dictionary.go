@@ -12,14 +12,17 @@ import (
 type Dictionary struct {
 	Terms
 	Relations
-
-	// The relations that nearly every settle reads.
-	Genl, GenlPath, GenlCx, Members, InForce, Representatives, Links, Witnesses Relation
+	Common
 
 	mu        sync.RWMutex
 	spellings []*form.Rule
 	byKey     map[string]uint32
 	byText    map[string]uint32
+}
+
+// Common are the relations that nearly every settle reads.
+type Common struct {
+	Genl, GenlPath, GenlCx, Members, InForce, Representatives, Links, Witnesses Relation
 }
 
 // NewDictionary returns a dictionary of the built-in relations alone.

@@ -34,7 +34,7 @@ func (t *Terms) Scratch() *Terms { return &Terms{first: firstScratch, parent: t}
 func (t *Terms) Len() int {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return len(t.texts.spans)
+	return int(t.first&^firstScratch) + len(t.texts.spans)
 }
 
 // termOverhead is about what a term takes beside its text: a span and some slots, with their room to grow.
@@ -51,7 +51,9 @@ func (t *Terms) find(hash uint32, kind sentence.Kind, text string) Term {
 	term := t.own(hash, kind, text)
 	t.mu.RUnlock()
 	if term == 0 && t.parent != nil {
-		return t.parent.find(hash, kind, text)
+		if inherited := t.parent.find(hash, kind, text); inherited <= t.first { // a fork's parent goes on numbering
+			return inherited
+		}
 	}
 	return term
 }

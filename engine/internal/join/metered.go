@@ -128,3 +128,42 @@ func Abridge(text string) string {
 	}
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
+
+// Product counts the rows of the head where the body falls into several parts that share no variable,
+// at the cost of the parts and not of their product. For any other body it returns 0.
+func (r *Runner) Product() float64 {
+	c := r.clause
+	parts := Connected(c.Body.Goals, c.isVariable)
+	slots := make([][]Slot, len(parts))
+	giving := 0
+	for i, part := range parts {
+		if slots[i] = boundByAny(c.HeadArgs, part); len(slots[i]) > 0 {
+			giving++
+		}
+	}
+	if giving < 2 {
+		return 0
+	}
+	product, emit := 1.0, r.Emit
+	defer func() { r.Emit = emit }()
+	var scratch table.Scratch
+	for i, part := range parts {
+		rows := table.Rows{Width: len(slots[i])}
+		var compactor table.Compactor
+		r.Emit = func(table.Label) bool {
+			rows.Gather(r.Values, slots[i], 0)
+			compactor.Keep(&rows, &scratch, r.Meter)
+			return rows.Width > 0
+		}
+		r.Run(c.Entry(nil, part), nil, table.Monotonic)
+		compactor.Finish(&rows, &scratch, r.Meter)
+		product *= float64(rows.Len())
+	}
+	return product
+}
+
+func boundByAny(slots []Slot, goals []*Goal) []Slot {
+	return slices.DeleteFunc(slices.Clone(slots), func(slot Slot) bool {
+		return !slices.ContainsFunc(goals, func(g *Goal) bool { return slices.Contains(g.Binds(), slot) })
+	})
+}

@@ -62,3 +62,10 @@ func (w *weight) add(tables table.Set) {
 		w.bytes += rows.Footprint() + perTable
 	}
 }
+
+// In returns the same model in a fork of its dictionary.
+func (m *Model) In(dict *intern.Dictionary) *Model {
+	forked := *m
+	forked.Dict = dict
+	return &forked
+}

@@ -35,6 +35,7 @@ type Model struct {
 	fixpoint.Summary
 
 	limit    int
+	members  int               // of reports
 	builtins []intern.Relation // the fact relations of built-in predicates that have tables
 	links    *iradix.Tree[*link]
 	actual   *table.Set   // what is believed, if this model only supposes
@@ -52,6 +53,9 @@ type Work = fixpoint.Work
 func Empty(dict *intern.Dictionary, limit int) *Model {
 	return &Model{Dict: dict, Program: &program.Program{}, limit: limit, links: iradix.New[*link]()}
 }
+
+// Reported reports whether any dilemma or conflict stands.
+func (m *Model) Reported() bool { return m.members > 0 }
 
 // Limit is the most rows that the model, or the answer to a query, may hold.
 func (m *Model) Limit() int { return m.limit }

@@ -164,6 +164,7 @@ func (s *settle) finish() *Model {
 		case intern.Fact:
 			m.Facts += now.Believed() - was.Believed()
 		case intern.Contested:
+			m.members += now.Len() - was.Len()
 			m.Conflicted += now.Count(table.Monotonic) - was.Count(table.Monotonic)
 		default:
 		}

@@ -38,13 +38,28 @@ func (p Premises) Read(context string) (*Model, error) {
 			m.undecided = append(m.undecided, a)
 		}
 	}
-	m.askedMonotonic = r.monotonic.backward(nil)
-	losers := r.defeats(m.believed.backward(nil).facts, m.believed, m.believed).list
-	m.asked = m.believed.backward(setOf(slices.DeleteFunc(losers, m.askedMonotonic.facts.has)...))
+	m.askedMonotonic = r.monotonic.backward(nil, nil)
+	m.asked = m.concludeBackward()
 	if r.tooLarge {
 		return nil, ErrTooLarge
 	}
 	return m, nil
+}
+
+// concludeBackward has the guards of each round read the round before. Each round decides one more stratum.
+func (m *Model) concludeBackward() *world {
+	const mostStrata = 32
+	r, before := m.reader, m.believed
+	for range mostStrata {
+		losers := r.defeats(m.believed.backward(nil, before).facts, m.believed, m.believed).list
+		asked := m.believed.backward(setOf(slices.DeleteFunc(losers, m.askedMonotonic.facts.has)...), before).decided()
+		if slices.Equal(asked.facts.keys(), before.facts.keys()) {
+			return asked
+		}
+		before = asked
+	}
+	r.tooLarge = true
+	return before
 }
 
 // Facts maps each believed fact, printed, to whether it is monotonic.

@@ -88,8 +88,9 @@ func (w *world) decided() *world {
 }
 
 // backward adds what backward rules conclude. That matches goals, and declares nothing.
-func (w *world) backward(defeated *set) *world {
+func (w *world) backward(defeated *set, guards *world) *world {
 	asked := *w
+	asked.other = guards
 	asked.facts, asked.holds, asked.void, asked.lost = setOf(w.facts.list...), setOf(w.holds.list...), setOf(), setOf()
 	asked.defeated, asked.stored = defeated, w.facts
 	return asked.until(func() {

@@ -109,3 +109,6 @@ rows:
 
 // Clone returns a copy.
 func (r *Rows) Clone() *Rows { return &Rows{Width: r.Width, words: slices.Clone(r.words)} }
+
+// Grow makes room for that many more rows.
+func (r *Rows) Grow(rows int) { r.words = slices.Grow(r.words, rows*(r.Width+1)) }

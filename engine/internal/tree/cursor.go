@@ -125,3 +125,15 @@ func (t *Tree) share(key []uint32, search func([]uint32, int, int, []uint32) int
 	n := countRows(p.words, t.width+1)
 	return before + whole*float64(search(p.words, n, t.width+1, key))/float64(n)
 }
+
+// Sample returns a key that about this share of the rows lie before. The tree must not be empty.
+func (t *Tree) Sample(share float64) []uint32 {
+	p := t.root
+	for p.children != nil {
+		share *= float64(len(p.children))
+		i := min(int(share), len(p.children)-1)
+		p, share = p.children[i], share-float64(i)
+	}
+	n := countRows(p.words, t.width+1)
+	return p.words[min(int(share*float64(n)), n-1)*(t.width+1):][:t.width]
+}

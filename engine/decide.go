@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"errors"
+
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// Decision is whether a sentence holds.
+type Decision string
+
+// The values of Decision.
+const (
+	Yes Decision = "yes"
+	No  Decision = "no"
+	// Contested holds, but not without the members of standing dilemmas and conflicts.
+	Contested Decision = "contested"
+	// Doubtful could go either way once a doubt is mended.
+	Doubtful Decision = "doubtful"
+)
+
+// Decide says of each query whether it has an answer. Most ground literals cost one lookup.
+func (r *Reader) Decide(queries ...sentence.Expr) ([]Decision, error) {
+	return metered(r, func(r *Reader) ([]Decision, error) {
+		decisions, plain := make([]Decision, len(queries)), map[literalShape]*table.Table{}
+		for i, query := range queries {
+			bound, err := Bind(query, r.options.Params)
+			if err != nil {
+				return nil, err
+			}
+			if decisions[i] = r.lookUp(bound, plain); decisions[i] != "" {
+				continue
+			}
+			if decisions[i], err = r.With(QueryOptions{}).decideByQuery(bound); err != nil {
+				return nil, err
+			}
+		}
+		return decisions, nil
+	})
+}
+
+func (r *Reader) decideByQuery(query sentence.Expr) (Decision, error) {
+	r.model.Meter().Tick(64)
+	q, err := r.ask(query)
+	var answers *Answers
+	if err == nil {
+		answers, err = q.match()
+	}
+	if refusal, refused := errors.AsType[*sentence.Error](err); refused && string(refusal.Code) == string(Doubtful) {
+		return Doubtful, nil
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case answers.Len() == 0:
+		return No, nil
+	case answers.contested.Len() >= answers.Len():
+		return Contested, nil
+	}
+	return Yes, nil
+}
+
+type literalShape struct {
+	predicate string
+	denied    bool
+	width     int
+}
+
+// lookUp decides a ground literal whose predicate's own table is the whole truth about it, and returns "" for any other query.
+// plain remembers those tables, and has nil for a predicate that has none.
+func (r *Reader) lookUp(query sentence.Expr, plain map[literalShape]*table.Table) Decision {
+	parsed, err := form.Ask(query)
+	if err != nil || parsed.Body.Kind != form.Match || !query.IsGround() {
+		return ""
+	}
+	literal := &parsed.Body.Literal
+	shape := literalShape{literal.Predicate.Text(), literal.Denied, len(literal.Args)}
+	rows, known := plain[shape]
+	if !known {
+		rows = r.plainTable(literal)
+		plain[shape] = rows
+	}
+	if rows == nil {
+		return ""
+	}
+	var room [8]intern.Term
+	tuple := room[:0]
+	for _, arg := range literal.Args {
+		tuple = append(tuple, r.model.Dict.Find(arg))
+	}
+	if rows.Get(tuple) < table.Defeated {
+		return Yes
+	}
+	return No
+}
+
+// plainTable returns nil if readings, backward rules, merges or reports could bear on the literal.
+func (r *Reader) plainTable(literal *form.Literal) *table.Table {
+	m := r.model
+	if r.Merged() || m.Reported() {
+		return nil
+	}
+	words := m.Vocabulary(m.Dict.Scratch())
+	shape := words.Shape(literal)
+	if sources := words.Asking(shape, false); len(sources) != 1 || sources[0].Relation != m.Dict.Lookup(shape) {
+		return nil
+	}
+	return m.Tables.Get(m.Dict.Lookup(shape))
+}
