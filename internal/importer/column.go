@@ -4,46 +4,38 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/cockroachdb/apd/v3"
-	"golang.org/x/text/unicode/norm"
+	"github.com/dustin/go-humanize"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/cell"
 )
 
-// The types of a column, and the choices for empty cells and decimal marks.
+// The types of a column. No column is left as auto once it is settled.
 const (
 	typeAuto   = "auto"
 	typeSymbol = "symbol"
 	typeString = "string"
 	typeNumber = "number"
-
-	emptySkip = "skip"
-	emptyKeep = "keep"
-
-	decimalPoint = "point"
-	decimalComma = "comma"
+	typeTime   = "time"
+	typeOneOf  = "oneOf"
+	typeMixed  = "mixed"
 )
 
-// Numbers as people write them, with separators between the thousands.
-var (
-	withPoint = regexp.MustCompile(`^-?([1-9]\d{0,2}([,' \x{a0}\x{202f}]\d{3})+|0|[1-9]\d*)(\.\d+)?$`)
-	withComma = regexp.MustCompile(`^-?([1-9]\d{0,2}([.' \x{a0}\x{202f}]\d{3})+|0|[1-9]\d*)(,\d+)?$`)
+// plainName needs no quotes in a flag, and cannot be taken for a column's number.
+var plainName = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)
 
-	fromPoint = strings.NewReplacer(",", "", "'", "", " ", "", "\u00a0", "", "\u202f", "")
-	fromComma = strings.NewReplacer(",", ".", ".", "", "'", "", " ", "", "\u00a0", "", "\u202f", "")
+// blanks are what people write where they have no value. They say nothing of their column's type.
+var blanks = []string{"n/a", "na", "#n/a", "nan", "null", "nil", "none", "never", "unknown", "tbd", "-", "--", "–", "—", "?", `\n`}
 
-	// As spreadsheets write it. Without the sign, 12e345 is more often a hash.
-	scientific = regexp.MustCompile(`^-?\d(\.\d+)?[eE][+-]\d+$`)
-
-	localDate = regexp.MustCompile(`^\d{1,2}([/.-]\d{1,2}[/.-]| \pL{3,9}\.? )\d{4}$`)
-)
+func isBlank(text string) bool {
+	return len(text) <= len("unknown") && slices.ContainsFunc(blanks, func(blank string) bool { return strings.EqualFold(blank, text) })
+}
 
 // sample is one cell, kept to show in a message.
 type sample struct {
-	line int
+	place
 	text string
 }
 
@@ -53,185 +45,217 @@ type tally struct {
 	first sample
 }
 
-func (t *tally) add(line int, text string) {
+func (t *tally) add(at sample) {
 	if t.count++; t.count == 1 {
-		t.first = sample{line, text}
+		t.first = at
 	}
 }
 
 // column is one place of the facts, and what has been seen in it.
 type column struct {
-	place   int    // in a row
-	label   string // as --types would name it
-	kind    string
-	decimal string
-	// declared says that the user asked for numbers, so any spelling of one will do.
-	declared bool
+	Column
+	table    *table
+	place    int    // in a row
+	label    string // as --types would name it
+	declared bool   // by set/table
 
-	numbers, separated, others tally
-	fractions                  map[int]bool // the lengths of the numbers' fractions
-	padded                     tally        // numbers such as 1.10
+	numbers numberSurvey
+	dates   dateSurvey
+	// The cells that are neither: blanks, other text with no digit, and the rest.
+	blanks, words, codes tally
+	hasVersions          bool
+	hardSpaces           tally
+
+	// asType says that the type was given, so every cell has it.
+	asType bool
 }
 
-// choose finds columns by name, whatever its case, or by number from 1.
-func choose(wanted, names []string, width int) ([]int, error) {
-	places := make([]int, len(wanted))
-	for i, name := range wanted {
-		var matches []int
-		for place, have := range names {
-			if strings.EqualFold(norm.NFC.String(have), norm.NFC.String(name)) {
-				matches = append(matches, place)
-			}
-		}
-		number, err := strconv.Atoi(name)
-		switch {
-		case len(matches) == 1:
-			places[i] = matches[0]
-		case len(matches) > 1:
-			return nil, fmt.Errorf("%d columns are called %q: choose one by its number", len(matches), name)
-		case err == nil && number >= 1 && number <= width:
-			places[i] = number - 1
-		case names == nil:
-			return nil, fmt.Errorf("there is no column %q: use a number from 1 to %d, or give --header", name, width)
-		default:
-			return nil, fmt.Errorf("there is no column %q: the columns are %q", name, names)
-		}
+// remedy says how to give the column a type.
+func (c *column) remedy(kind string) string {
+	switch {
+	case c == c.table.until:
+		return "another --until-column"
+	case c.declared:
+		return fmt.Sprintf("[%s %s] in its set/table", sentence.Symbol(c.Name), kind)
 	}
-	return places, nil
+	return fmt.Sprintf("--types %s%s=%s", c.table.flagPrefix, c.label, kind)
 }
 
-// setTypes applies --types: one type for all, one for each in order, or column=type.
-func setTypes(columns []*column, types, names []string, width int) error {
-	inOrder := !slices.ContainsFunc(types, func(t string) bool { return strings.Contains(t, "=") })
-	if inOrder && len(types) == 1 {
-		types = slices.Repeat(types, len(columns))
+func (c *column) refuse(at sample, format string, args ...any) error {
+	return c.table.errorf(at.place, "%s in column %s %s", brief(at.text), c.label, fmt.Sprintf(format, args...))
+}
+
+// observe notes a cell that is not empty, and refuses one that does not fit the type given.
+func (c *column) observe(where place, v value) error {
+	if v.origin == nested {
+		return c.table.errorf(where, "column %s holds an object or an array, and terms do not nest: %s", c.label, c.table.flattening())
 	}
-	if inOrder && len(types) > 0 && len(types) != len(columns) {
-		return fmt.Errorf("--types gives %d types for %d columns: give one for each, or put PREDICATE: before the list", len(types), len(columns))
+	if len(v.text) > sentence.MaxTermBytes {
+		return c.table.refuse(where, sentence.Limit, "a cell in column %s is longer than %s: leave the column out with --columns",
+			c.label, humanize.IBytes(sentence.MaxTermBytes))
 	}
-	for i, entry := range types {
-		name, kind, named := strings.Cut(entry, "=")
-		if !named {
-			kind = name
+	at := sample{where, cell.Trim(v.text)}
+	switch c.Type {
+	case typeSymbol, typeString:
+	case typeOneOf:
+		if _, ok := c.member(at.text); !ok {
+			return c.refuse(at, "is not one of %s: mend the cell, or add it to the set/table of %s", sentence.Vector(c.OneOf...), c.table.predicate)
 		}
-		if !slices.Contains([]string{typeAuto, typeSymbol, typeString, typeNumber}, kind) {
-			return fmt.Errorf("--types %q is unknown: use symbol, string, number or auto", kind)
+	case typeNumber:
+		figure, ok := cell.ReadFigure(at.text)
+		if !ok || figure.IsMeasure() {
+			return c.refuse(at, "is not a number: %s", c.misfitRemedy(at))
 		}
-		if named {
-			places, err := choose([]string{name}, names, width)
-			if err != nil {
-				return fmt.Errorf("--types: %w", err)
-			}
-			i = slices.IndexFunc(columns, func(c *column) bool { return c.place == places[0] })
+		c.numbers.add(at, figure, c.table.markOf(v))
+	case typeTime:
+		date, ok := cell.ReadDate(at.text)
+		if !ok {
+			return c.refuse(at, "is not a date or a time, such as 2025-12-31: %s", c.misfitRemedy(at))
 		}
-		if i < 0 || i >= len(columns) {
-			return fmt.Errorf("--types %q is for a column that is not taken", entry)
-		}
-		columns[i].kind, columns[i].declared = kind, kind == typeNumber
+		c.dates.add(at, date)
+	default:
+		c.classify(at, v)
 	}
 	return nil
 }
 
-// number reads a cell as a number, under the user's decimal mark.
-func (c *column) number(cell string) (sentence.Expr, bool) {
-	if first := cell[0]; first > '9' {
-		return sentence.Expr{}, false
+func (c *column) misfitRemedy(at sample) string {
+	if c == c.table.until {
+		return fmt.Sprintf("mend the cell, or give --missing %s to say that its fact never expires", shellWord(at.text))
 	}
-	switch {
-	case c.decimal == decimalComma && withComma.MatchString(cell):
-		cell = fromComma.Replace(cell)
-	case c.decimal == decimalComma && strings.Contains(cell, "."):
-		return sentence.Expr{}, false
-	case c.decimal == decimalPoint && withPoint.MatchString(cell):
-		cell = fromPoint.Replace(cell)
-	}
-	if number, ok := sentence.Number(cell); ok || !c.declared && !scientific.MatchString(cell) {
-		return number, ok
-	}
-	return sentence.Number(plainDecimal(cell))
+	return fmt.Sprintf("mend the cell, leave out such rows with --missing %s --empty skip, or keep it as text with %s", shellWord(at.text), c.remedy(typeSymbol))
 }
 
-// plainDecimal respells 007, +1, .5 or 1e3 as a sentence would. Other text is returned as it is.
-func plainDecimal(text string) string {
-	d, _, err := apd.NewFromString(text)
-	if err != nil || d.Exponent > sentence.MaxDigits || d.Exponent < -sentence.MaxDigits {
-		return text
+func (c *column) classify(at sample, v value) {
+	if strings.Contains(at.text, "\u00a0") {
+		c.hardSpaces.add(at)
 	}
-	if d.IsZero() {
-		return "0"
-	}
-	return d.Text('f')
-}
-
-// observe notes a cell that is not empty.
-func (c *column) observe(line int, cell string) {
-	if c.kind == typeSymbol || c.kind == typeString {
-		return
-	}
-	if _, ok := c.number(cell); ok {
-		c.numbers.add(line, cell)
-		if _, fraction, ok := strings.Cut(cell, "."); ok && c.decimal != decimalComma {
-			c.fractions[len(fraction)] = true
-			if len(fraction) > 1 && strings.HasSuffix(fraction, "0") && !strings.ContainsAny(fraction, "eE") {
-				c.padded.add(line, cell)
-			}
+	if !cell.HasDigit(at.text) {
+		if at.text == "" || isBlank(at.text) {
+			c.blanks.add(at)
+		} else {
+			c.words.add(at)
 		}
 		return
 	}
-	if cell[0] <= '9' && (withPoint.MatchString(cell) || withComma.MatchString(cell)) {
-		c.separated.add(line, cell)
-		return
+	if v.origin != marked {
+		if date, ok := cell.ReadDate(at.text); ok {
+			c.dates.add(at, date)
+			return
+		}
+		_, whole := cell.Whole(at.text)
+		if figure, ok := cell.ReadFigure(at.text); ok && !figure.IsCode() && (whole || v.origin != quoted) && !c.isName(at.text, figure) {
+			c.numbers.add(at, figure, c.table.markOf(v))
+			return
+		}
 	}
-	c.others.add(line, cell)
+	c.hasVersions = c.hasVersions || cell.IsVersion(at.text)
+	c.codes.add(at)
 }
 
-// settle fixes the column's type once every cell has been observed, and returns a warning if that may surprise.
-func (c *column) settle(text Text, firstLine int) (warning string, err error) {
-	warn := func(at sample, format string, args ...any) string {
-		return Place(text.Name, at.line, 0) + ": " + fmt.Sprintf(format, args...)
+// isName tells an address or a telephone number from a figure of the same shape.
+func (c *column) isName(text string, figure cell.Figure) bool {
+	const shortestPhone = len("+1234567")
+	return strings.Count(text, ".") == 3 && cell.IsAddress(text) && c.table.mark != cell.Comma ||
+		text[0] == '+' && len(text) >= shortestPhone && figure.Unit == "" && !strings.ContainsAny(text, ".,")
+}
+
+// mostly reports whether count cells make the column what it is: the others are blanks, or fewer and only words.
+func (c *column) mostly(count int) bool {
+	return count > 0 && c.numbers.count+c.dates.count+c.codes.count == count && c.words.count <= count
+}
+
+// settle fixes the column's type once every cell has been observed.
+func (c *column) settle() error {
+	switch c.Type {
+	case typeNumber:
+		return c.checkGivenNumbers()
+	case typeTime:
+		return c.settleDates()
+	case typeAuto:
+	default:
+		return nil
 	}
-	stray := c.others.first
-	switch {
-	case c.kind == typeSymbol || c.kind == typeString:
-		return "", nil
-	case c.kind == typeNumber && c.others.count > 0:
-		return "", text.errorf(stray.line, "%q in column %s is not a number: mend the cell, or change --types", stray.text, c.label)
-	case c.others.count == 0 && c.separated.count > 0:
-		return "", text.errorf(c.separated.first.line, "%q in column %s is a number with separators, which can be read in two ways: "+
-			"give --decimal point (1,234.5) or --decimal comma (1.234,5), or --types %s=symbol to keep it as text",
-			c.separated.first.text, c.label, c.label)
-	case c.others.count == 0:
-		if c.kind == typeAuto && c.padded.count > 0 && len(c.fractions) > 1 {
-			warning = warn(c.padded.first, "column %s is read as numbers, so %s loses its last zero: if these are versions, give --types %s=symbol",
-				c.label, c.padded.first.text, c.label)
+	if c.Type = typeSymbol; c.dates.count > 0 {
+		if err := c.guessDates(); err != nil {
+			return err
 		}
-		c.kind = typeNumber
-		return warning, nil
 	}
-	c.kind = typeSymbol
-	switch {
-	case c.numbers.count > 0 && c.others.count == 1 && stray.line == firstLine:
-		return warn(stray, "column %s is read as symbols because its first cell, %q, is not a number: "+
-			"if that row is a header or holds units, give --header or remove it; else give --types %s=symbol", c.label, stray.text, c.label), nil
-	case c.numbers.count+c.separated.count >= c.others.count:
-		return warn(stray, "column %s is read as symbols because %q is not a number, so its cells will not compare with numbers: "+
-			"mend the cell, or give --types %s=symbol", c.label, stray.text, c.label), nil
-	case localDate.MatchString(stray.text):
-		return warn(stray, "dates such as %q in column %s will not compare in order of time: "+
-			"write them as 2024-01-31, or give --types %s=symbol", stray.text, c.label, c.label), nil
+	if c.numbers.count > 0 {
+		if err := c.guessNumbers(); err != nil {
+			return err
+		}
 	}
-	return "", nil
+	if at := c.hardSpaces.first; c.hardSpaces.count > 0 && c.Type != typeNumber && c.Type != typeTime {
+		c.table.warnf(at.place, "%s in column %s has a no-break space, so it will not match the same words with a plain one: "+
+			"mend the cell, or keep it with %s", brief(at.text), c.label, c.remedy(typeSymbol))
+	}
+	return nil
 }
 
 // term is the value of a cell in a settled column.
-func (c *column) term(cell string) sentence.Expr {
-	if c.kind == typeNumber && cell != "" {
-		number, _ := c.number(cell)
-		return number
+func (c *column) term(v value) sentence.Expr {
+	if c.Type == typeString {
+		return sentence.String(v.text)
 	}
-	// One spelling of an accent, whichever system saved the file.
-	if cell = norm.NFC.String(cell); c.kind == typeString {
-		return sentence.String(cell)
+	text := cell.Trim(v.text)
+	switch {
+	case text == "" && c.Type != typeOneOf:
+	case c.Type == typeOneOf:
+		member, _ := c.member(text)
+		return member
+	case c.Type == typeNumber, c.Type == typeMixed && (v.origin == jsonNumber || v.origin == yamlNumber && !c.numbers.areVersions):
+		if figure, ok := cell.ReadFigure(text); ok {
+			if number, ok := figure.Value(c.table.markOf(v)); ok {
+				return number
+			}
+		}
+	case v.origin == marked && !c.asType:
+	case c.Type == typeTime:
+		if date, ok := cell.ReadDate(text); ok {
+			return sentence.Symbol(date.Readings[c.dates.order])
+		}
+	case c.Type == typeMixed:
+		if number, ok := cell.Whole(text); ok {
+			return number
+		}
 	}
-	return sentence.Symbol(cell)
+	return cell.Symbol(text)
+}
+
+// member finds a cell among a oneOf's terms: by its spelling, or else by its value.
+func (c *column) member(text string) (sentence.Expr, bool) {
+	composed := cell.Symbol(text).Text()
+	i := slices.IndexFunc(c.OneOf, func(e sentence.Expr) bool { return e.Text() == composed })
+	if number, ok := sentence.Number(text); i < 0 && ok {
+		i = slices.IndexFunc(c.OneOf, number.Equal)
+	}
+	if i < 0 {
+		return sentence.Expr{}, false
+	}
+	return c.OneOf[i], true
+}
+
+// brief quotes the start of some text for a message.
+func brief(text string) string {
+	const most = 80
+	if runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || r == '\n' }), " ")); len(runes) > most {
+		text = string(runes[:most]) + "…"
+	} else if strings.Contains(text, "\n") {
+		text = string(runes)
+	}
+	if strings.Contains(text, `"`) {
+		return "`" + text + "`"
+	}
+	return `"` + text + `"`
+}
+
+var safeInShell = regexp.MustCompile(`^[\pL\pN_./,:=-][\pL\pN_./,:=#-]*$`)
+
+// shellWord spells text as an argument.
+func shellWord(text string) string {
+	if safeInShell.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -1,131 +1,124 @@
 package importer
 
 import (
-	"fmt"
-	"io"
+	"errors"
 	"iter"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
-// The formats of tables.
-const (
-	formatCSV   = "csv"
-	formatTSV   = "tsv"
-	formatJSONL = "jsonl"
-)
-
-var formatByExtension = map[string]string{
-	".csv": formatCSV, ".tsv": formatTSV, ".tab": formatTSV,
-	".jsonl": formatJSONL, ".ndjson": formatJSONL, ".json": formatJSONL,
-}
-
 // Source is a file of sentences, or a table that has been checked.
 type Source struct {
-	Text
+	Name string
 	// Predicate is that of a table's facts. It is empty for a file of sentences.
 	Predicate string
 	// Warnings name what was read as the rules say, but perhaps not as the user meant.
 	Warnings []string
+	// Notes say what the user should know, and may well have meant.
+	Notes []string
 
+	input input
 	table *table
 }
 
-// Open reads sources as users name them: FILE.kb, or predicate=FILE for a table.
-func Open(names []string, stdin io.Reader, options Options) ([]*Source, error) {
-	if err := options.check(); err != nil {
-		return nil, err
+// Rows counts the sentences of a table, repeats included.
+func (s *Source) Rows() int { return s.table.count }
+
+// Facts counts the different sentences of a table.
+func (s *Source) Facts() int { return s.table.count - s.table.repeats }
+
+// Columns are the places of a table's facts.
+func (s *Source) Columns() []Column {
+	columns := make([]Column, len(s.table.columns))
+	for i, c := range s.table.columns {
+		columns[i] = c.Column
 	}
-	sources := make([]*Source, len(names))
-	var predicates []string
-	stdinTaken := false
-	for i, name := range names {
-		predicate, path, err := splitName(name)
-		if err != nil {
-			return nil, err
-		}
-		if path == Stdin {
-			if stdinTaken {
-				return nil, fmt.Errorf("%s: standard input can be read only once", name)
-			}
-			stdinTaken = true
-		}
-		text, err := ReadText(path, stdin, options.Encoding)
-		if err != nil {
-			return nil, err
-		}
-		sources[i] = &Source{Text: text, Predicate: predicate}
-		if predicate != "" {
-			predicates = append(predicates, predicate)
-		}
-	}
-	for _, source := range sources {
-		if source.Predicate == "" {
-			continue
-		}
-		var err error
-		if source.table, err = openTable(source, predicates, options); err != nil {
-			return nil, err
-		}
-		source.Warnings = source.table.warnings
-	}
-	return sources, nil
+	return columns
 }
 
-func splitName(name string) (predicate, path string, err error) {
-	predicate, path, isTable := strings.Cut(name, "=")
-	if _, err := os.Stat(name); err == nil || !isTable {
-		if formatByExtension[strings.ToLower(filepath.Ext(name))] != "" {
-			return "", "", fmt.Errorf("%s is a table: name the predicate of its facts, as in PREDICATE=%s", name, name)
-		}
-		return "", name, nil
+// Line returns a line of a file of sentences.
+func (s *Source) Line(number int) string {
+	if s.table != nil {
+		return ""
 	}
-	if predicate == "" || path == "" {
-		return "", "", fmt.Errorf("%q is not a source: write FILE.kb, or PREDICATE=FILE for a table", name)
-	}
-	return predicate, path, nil
+	return s.input.line(number)
 }
 
-// Rows counts the facts of a table.
-func (s *Source) Rows() int { return s.table.count - s.table.skipped }
+// Locate places in the file a refusal of sentences that were read from it. Other errors are returned as they are.
+func (s *Source) Locate(err error) error {
+	if refusal, ok := errors.AsType[*sentence.Error](err); ok {
+		return &Error{Name: s.Name, Line: refusal.Line, Column: refusal.Column, Code: refusal.Code, Message: refusal.Message, Excerpt: s.Line(refusal.Line)}
+	}
+	return err
+}
 
-// Sentences yields the source's sentences in order, and stops after an error.
+// Sentences yields the source's sentences in order, and stops after an error. It can be ranged over again.
+// A do/load is not among them: what it names is a source of its own.
 func (s *Source) Sentences() iter.Seq2[sentence.Expr, error] {
 	if s.table != nil {
 		return s.table.facts
 	}
-	return s.Text.Sentences()
-}
-
-// Sentences reads t as a .kb file. It stops after an error.
-func (t Text) Sentences() iter.Seq2[sentence.Expr, error] {
 	return func(yield func(sentence.Expr, error) bool) {
-		for s, err := range sentence.Read(strings.NewReader(t.Content)) {
-			if !yield(s, t.Locate(err)) || err != nil {
+		for form, err := range s.forms {
+			if form.Head() != doLoad && !yield(form, err) {
 				return
 			}
 		}
 	}
 }
 
-func formatOf(text Text, options Options) (string, error) {
-	if options.Format != "" {
-		return options.Format, nil
+func (s *Source) forms(yield func(sentence.Expr, error) bool) {
+	from, err := s.input.text()
+	if err != nil {
+		yield(sentence.Expr{}, err)
+		return
 	}
-	if format := formatByExtension[strings.ToLower(filepath.Ext(text.Name))]; format != "" {
-		return format, nil
+	defer from.Close()
+	for form, err := range sentence.Read(from) {
+		if refusal, ok := errors.AsType[*Error](err); ok {
+			err = refusal
+		}
+		if !yield(form, s.Locate(err)) {
+			return
+		}
 	}
-	first, _, _ := strings.Cut(strings.TrimLeft(text.Content, " \n"), "\n")
-	switch {
-	case strings.HasPrefix(first, "{") || strings.HasPrefix(first, "["):
-		return formatJSONL, nil
-	case first == "" || strings.Contains(first, "\t"):
-		return formatTSV, nil
-	case options.Header || options.NoHeader:
-		return formatCSV, nil
+}
+
+// Sources are what one command reads, in order.
+type Sources []*Source
+
+// Sentences yields those of every source.
+func (all Sources) Sentences() iter.Seq2[sentence.Expr, error] {
+	return func(yield func(sentence.Expr, error) bool) {
+		for _, source := range all {
+			for s, err := range source.Sentences() {
+				if !yield(s, err) || err != nil {
+					return
+				}
+			}
+		}
 	}
-	return "", text.errorf(0, "its name does not say whether it has a header row: give --from csv (it has) or --from tsv (it has not)")
+}
+
+// Headers gives, for a shard to remember, the names of the places of each predicate's facts.
+func (all Sources) Headers() map[string][]string {
+	const longestName, longestHeader = 256, 16 << 10
+	var headers map[string][]string
+	for _, source := range all {
+		if source.table == nil || headers[source.Predicate] != nil {
+			continue
+		}
+		header, size, longest := source.table.header(), 0, 0
+		for _, name := range header {
+			size, longest = size+len(name), max(longest, len(name))
+		}
+		if header == nil || size > longestHeader || longest > longestName {
+			continue
+		}
+		if headers == nil {
+			headers = map[string][]string{}
+		}
+		headers[source.Predicate] = header
+	}
+	return headers
 }

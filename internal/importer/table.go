@@ -1,228 +1,242 @@
 package importer
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"regexp"
+	"hash/maphash"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/cell"
 )
 
-var totalLabel = regexp.MustCompile(`(?i)^((grand|sub) ?)?(totals?|sum|summe|gesamt):?$`)
+const (
+	// mostCompared is how many rows are looked at for repeats, at 8 bytes each.
+	mostCompared = 1 << 23
+	// rowsPerLook is how often a long table looks whether its reader has gone.
+	rowsPerLook = 4096
+)
 
 // table makes one fact of each row of a grid. Types depend on whole columns, so the rows are read more than once.
 type table struct {
 	grid
-	text      Text
-	options   Options
 	predicate sentence.Expr
-	columns   []*column
-	width     int // cells in a row, less the empty ones at the end
-	count     int // rows above the footer
-	skipped   int // those of them left out for an empty cell
-	warnings  []string
+	options   Options
+	known     Known
+	// flagPrefix is "predicate:" if a flag must say which table it is for.
+	flagPrefix string
+	mark       cell.Mark
+
+	width   int // cells in a row, less the empty ones at the end
+	last    int // the number of the last row above the footer, or -1 for all
+	columns []*column
+	until   *column
+	// named says that the header's names were expected, so it is no row of data.
+	named bool
+
+	count, repeats  int // rows that make a fact, and those whose fact an earlier row made
+	warnings, notes []string
 }
 
-func openTable(source *Source, predicates []string, options Options) (*table, error) {
-	t := &table{text: source.Text, options: options, predicate: sentence.Symbol(source.Predicate)}
-	wanted := listFor(source.Predicate, predicates, options.Columns)
-	format, err := formatOf(t.text, options)
+func (t *table) warnf(at place, format string, args ...any) {
+	t.warnings = append(t.warnings, t.remark(at, format, args...))
+}
+
+// open checks every row, and settles the columns.
+func (t *table) open(ctx context.Context) error {
+	t.mark = marks[t.options.Decimal]
+	first, err := t.measure()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if format == formatJSONL {
-		t.grid, err = readJSONLines(t.text, options.Skip, wanted)
-		if len(t.names) > 1 && wanted == nil {
-			t.warnings = append(t.warnings, fmt.Sprintf("%s: JSON gives keys no order, so they are taken as the first object has them: "+
-				"fix the order with --columns %s", t.text.Name, strings.Join(t.names, ",")))
+	if first.cells == nil {
+		t.last = 0
+		if t.filter == "" {
+			t.warnf(place{}, "the table has no rows")
+		} else if t.known.Declared == nil {
+			t.notes = append(t.notes, fmt.Sprintf("the filter %s gave no rows", brief(t.filter)))
 		}
-		if t.names != nil {
-			wanted = nil // They have been chosen already.
-		}
-	} else {
-		t.grid, err = readDelimited(t.text, format, options)
+		return t.checkHeaderShape()
 	}
-	if err != nil {
-		return nil, err
+	if t.headerLine > 0 {
+		first.line = t.headerLine
 	}
-	if err := t.measure(); err != nil {
-		return nil, err
+	if err := t.pickColumns(); err != nil {
+		return t.errorf(first.place, "%v", err)
 	}
-	if t.count == 0 {
-		t.warnings = append(t.warnings, t.text.Name+": the table has no rows")
-		return t, nil
+	for _, c := range t.allColumns() {
+		c.asType = c.Type != typeAuto
 	}
-	if err := t.pickColumns(wanted, listFor(source.Predicate, predicates, options.Types)); err != nil {
-		return nil, t.text.errorf(t.headerLine, "%v", err)
+	if err := t.checkHeaderShape(); err != nil {
+		return err
 	}
-	return t, t.survey()
+	if err := t.survey(ctx); err != nil {
+		return err
+	}
+	return t.countRepeats(ctx)
 }
 
-// used is the length of a row without the empty cells at its end.
-func used(cells []string) int {
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
+func (t *table) allColumns() []*column {
+	if t.until == nil {
+		return t.columns
 	}
-	return len(cells)
+	return append(slices.Clone(t.columns), t.until)
 }
 
-// measure counts the rows, and takes the table's width from its header or else its first row.
-func (t *table) measure() error {
-	t.width = used(t.names)
-	room := len(t.names)
-	var last sample
-	totals := 0
+// measure takes the table's width from its header or else its first row, which it returns.
+// It reads on only if empty cells at the end, or a footer, leave that open.
+func (t *table) measure() (first row, err error) {
+	t.width, t.last = len(t.names), -1
+	for t.width > 0 && t.names[t.width-1] == "" {
+		t.width--
+	}
+	room, count := len(t.names), 0
+	ragged := t.names == nil && (t.options.Empty == keep || t.options.Columns != nil)
 	for r, err := range t.rows {
+		if err != nil {
+			return row{}, err
+		}
+		if count++; count == 1 {
+			first = row{r.place, slices.Clone(r.cells)}
+		}
+		if t.names == nil && (count == 1 || ragged) {
+			room = max(room, len(r.cells))
+		}
+		if t.width = max(t.width, min(r.used(), room)); !t.isDelimited() {
+			t.width = room
+		}
+		if t.width == room && !ragged && orZero(t.options.Footer) == 0 {
+			return first, nil
+		}
+	}
+	if t.last = count - orZero(t.options.Footer); t.last <= 0 {
+		return row{}, nil
+	}
+	return first, nil
+}
+
+// body yields the rows between the header and the footer, with their numbers from 1.
+func (t *table) body(yield func(number int, r row) error) error {
+	count, number := 0, 0
+	for r, err := range t.rows {
+		if count++; t.last >= 0 && count > t.last {
+			return nil
+		}
 		if err != nil {
 			return err
 		}
-		if t.count++; t.count == 1 && t.names == nil {
-			room = len(r.cells)
+		if count <= orZero(t.options.SkipRows) || t.options.RepeatedHeader == skip && t.isHeaderAgain(r) {
+			continue
 		}
-		t.width = max(t.width, min(used(r.cells), room))
-		last = sample{line: r.line}
-		if i := slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" }); i >= 0 && len(r.cells[i]) <= len("grand totals:") {
-			if first := r.cells[i][0] | 0x20; (first == 't' || first == 's' || first == 'g') && totalLabel.MatchString(r.cells[i]) {
-				last.text = r.cells[i]
-				totals++
-			}
+		number++
+		if err := yield(number, r); err != nil {
+			return err
 		}
-	}
-	if t.options.Footer != nil {
-		t.count = max(0, t.count-*t.options.Footer)
-	} else if last.text != "" && totals == 1 && t.count > 1 && t.width > 1 {
-		return t.text.errorf(last.line, "the last row, %q, looks like a row of totals: give --footer 1 to leave it out, or --footer 0 to keep it", last.text)
 	}
 	return nil
 }
 
-func (t *table) pickColumns(wanted, types []string) error {
-	places, err := choose(wanted, t.names, t.width)
-	if err != nil {
-		return fmt.Errorf("--columns: %w", err)
+// value is a column's cell in a row. What stands for an empty cell is absent.
+func (t *table) value(c *column, number int, r row) value {
+	if c.place == rowNumberPlace {
+		return value{strconv.Itoa(number), jsonNumber}
 	}
-	if wanted == nil {
-		for place := range t.width {
-			places = append(places, place)
-		}
+	v := r.at(c.place)
+	// A document's "" is a symbol, unless the column cannot have one or the user wants such rows left out.
+	noText := c.asType && (c.Type == typeNumber || c.Type == typeTime) || t.options.Empty == skip
+	if v.origin == quoted && noText && cell.Trim(v.text) == "" || v.origin != nested && slices.Contains(t.options.Missing, v.text) {
+		return value{}
 	}
-	for _, place := range places {
-		label := strconv.Itoa(place + 1)
-		if place < len(t.names) && t.names[place] != "" && !strings.ContainsAny(t.names[place], " ,=") {
-			label = t.names[place]
-		}
-		t.columns = append(t.columns, &column{
-			place: place, label: label, kind: typeAuto, decimal: t.options.Decimal, fractions: map[int]bool{},
-		})
-	}
-	return setTypes(t.columns, types, t.names, t.width)
-}
-
-// body yields the rows above the footer, which measure has read without error.
-func (t *table) body(yield func(row) bool) {
-	left := t.count
-	for r := range t.rows {
-		if left--; left < 0 || !yield(r) {
-			return
-		}
-	}
+	return v
 }
 
 // gap returns the first column that is empty in r, or nil.
-func (t *table) gap(r row) *column {
+func (t *table) gap(number int, r row) *column {
 	for _, c := range t.columns {
-		if c.place >= len(r.cells) || r.cells[c.place] == "" {
+		if t.value(c, number, r).origin == absent {
 			return c
 		}
 	}
 	return nil
 }
 
-// survey checks every row, and settles the type of each column.
-func (t *table) survey() error {
-	var skipped tally
-	firstLine := 0
-	for r := range t.body {
-		if firstLine == 0 {
-			firstLine = r.line
-		}
-		if err := t.checkRow(r); err != nil {
-			return err
-		}
-		if t.options.Empty == emptySkip && t.gap(r) != nil {
-			skipped.add(r.line, "")
-			continue
-		}
-		for _, c := range t.columns {
-			if cell := r.cells[c.place]; cell != "" {
-				c.observe(r.line, cell)
-			}
-		}
-	}
-	if t.skipped = skipped.count; t.skipped > 0 {
-		t.warnings = append(t.warnings, fmt.Sprintf("%s: left out %d of %d rows for an empty cell, first this one",
-			Place(t.text.Name, skipped.first.line, 0), skipped.count, t.count))
-	}
-	for _, c := range t.columns {
-		warning, err := c.settle(t.text, firstLine)
-		if err != nil {
-			return err
-		}
-		if warning != "" {
-			t.warnings = append(t.warnings, warning)
-		}
-	}
-	return t.checkHeader()
-}
-
-func (t *table) checkRow(r row) error {
-	if cells := max(used(r.cells), min(len(r.cells), t.width)); cells != t.width {
-		return t.text.errorf(r.line, "this row has %d cells and the table has %d: quote a cell that holds the delimiter, "+
-			"or leave out lines above the table with --skip and below it with --footer", cells, t.width)
-	}
-	if t.names != nil && t.headerLine > 0 && slices.Equal(r.cells, t.names) {
-		return t.text.errorf(r.line, "this row repeats the header: remove it, or give --no-header if both are data")
-	}
-	if t.options.Empty == "" {
-		if c := t.gap(r); c != nil {
-			return t.text.errorf(r.line, "column %s is empty in this row: give --empty skip to leave such rows out, "+
-				"--empty keep to read the cell as the symbol ||, or --columns to take other columns", c.label)
-		}
-	}
-	return nil
-}
-
-// checkHeader refuses to drop a first row that looks like the data below it.
-func (t *table) checkHeader() error {
-	if t.headerLine == 0 || t.options.Header {
-		return nil
-	}
-	for _, c := range t.columns {
-		if c.kind != typeNumber || c.place >= len(t.names) || t.names[c.place] == "" {
-			continue
-		}
-		if _, ok := c.number(t.names[c.place]); ok {
-			return t.text.errorf(t.headerLine, "the header has the number %s above a column of numbers: "+
-				"give --no-header if this row is data, or --header if it is not", t.names[c.place])
-		}
-	}
-	return nil
-}
+// errStopped ends a walk over the rows that its reader has left.
+var errStopped = errors.New("stopped")
 
 func (t *table) facts(yield func(sentence.Expr, error) bool) {
-	for r := range t.body {
-		if t.options.Empty == emptySkip && t.gap(r) != nil {
-			continue
+	err := t.body(func(number int, r row) error {
+		if t.options.Empty == skip && t.gap(number, r) != nil {
+			return nil
 		}
 		items := make([]sentence.Expr, 1+len(t.columns))
 		items[0] = t.predicate
 		for i, c := range t.columns {
-			items[1+i] = c.term(r.cells[c.place])
+			items[1+i] = c.term(t.value(c, number, r))
 		}
-		if !yield(sentence.List(items...), nil) {
-			return
+		fact := sentence.List(items...)
+		if t.until != nil {
+			if v := t.value(t.until, number, r); v.origin != absent {
+				fact = sentence.Literal("set/until", t.until.term(v), fact)
+			}
 		}
+		if !yield(fact, nil) {
+			return errStopped
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errStopped) {
+		yield(sentence.Expr{}, err)
 	}
+}
+
+// countRepeats says so if rows make the same fact, since a sum or a count would then miss some.
+func (t *table) countRepeats(ctx context.Context) error {
+	seed, hashes := maphash.MakeSeed(), make([]uint64, 0, min(t.count, mostCompared))
+	var text []byte
+	for fact, err := range t.facts {
+		if err == nil && len(hashes)%rowsPerLook == 0 {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+		if len(hashes) == cap(hashes) {
+			break
+		}
+		text = fact.Append(text[:0])
+		hashes = append(hashes, maphash.Bytes(seed, text))
+	}
+	slices.Sort(hashes)
+	repeats := len(hashes) - len(slices.Compact(hashes))
+	if repeats == 0 {
+		return nil
+	}
+	remedy := "give each row a column of its own, such as an id"
+	if t.known.Declared == nil {
+		var labels []string
+		for _, c := range t.columns {
+			labels = append(labels, c.label)
+		}
+		remedy = "take a column that tells them apart, or their row numbers with --columns " +
+			shellWord(t.flagPrefix+strings.Join(append(labels, rowNumber), ","))
+	}
+	facts := "facts"
+	if t.count-repeats == 1 {
+		facts = "fact"
+	}
+	t.notes = append(t.notes, fmt.Sprintf("%d rows made %d %s of %s, since rows that are alike make one fact: to count or sum them all, %s",
+		t.count, t.count-repeats, facts, t.predicate, remedy))
+	t.repeats = repeats
+	return nil
+}
+
+// flattening is the remedy for a nested value.
+func (t *table) flattening() string {
+	if t.filter != "" {
+		return "spread it in the filter, as in .tags[] as $tag | [.name, $tag]"
+	}
+	return fmt.Sprintf("leave it out with --columns, or make rows of it with a filter, as in --jq %s", shellWord(t.predicate.Text()+":.[] | [.name, .tags[0]]"))
 }

@@ -1,27 +1,19 @@
 // Package importer turns users' files into sentences: .kb files as they are,
-// and tables as one fact a row.
+// and tables and documents as one fact a row.
 //
-// A table is checked whole before its first fact is made. Where it could be
-// read in two ways, it is refused with the line and the flag that settles it.
+// A table is checked whole before its first fact is made. Where it could be read in two ways,
+// it is refused with the line and the flag that settles it. Rows are streamed and read again,
+// never held, so memory follows the largest row or document.
 package importer
 
 import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
-
-// MaxFileBytes is the size of the largest file that is read.
-const MaxFileBytes = 1 << 30
 
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
@@ -32,7 +24,7 @@ type Text struct {
 	Content string
 }
 
-// Error is a refusal at a place in a Text. Line and Column are 0 where unknown.
+// Error is a refusal at a place in a file. Line and Column are 0 where unknown.
 type Error struct {
 	Name         string
 	Line, Column int
@@ -58,60 +50,22 @@ func Place(name string, line, column int) string {
 	}
 }
 
-// ReadText reads a file, or stdin for the path "-". A byte-order mark overrules
+// ReadText reads a whole file, or stdin for the path "-". A byte-order mark overrules
 // the named encoding, and no name means UTF-8.
 func ReadText(path string, stdin io.Reader, encoding string) (Text, error) {
-	decoder := transform.Transformer(transform.Nop)
-	if encoding != "" {
-		named, err := htmlindex.Get(encoding)
-		if err != nil {
-			return Text{}, fmt.Errorf("--encoding %q is unknown: try windows-1252, utf-16le or shift_jis", encoding)
-		}
-		decoder = named.NewDecoder()
-	}
-	var content strings.Builder
-	text, from := Text{Name: "<stdin>"}, stdin
-	tooLarge := func() error {
-		return &Error{Name: text.Name, Code: sentence.Limit, Message: "the file is larger than 1 GiB: split it"}
-	}
-	if path != Stdin {
-		file, err := os.Open(path)
-		if err != nil {
-			return Text{}, err
-		}
-		defer file.Close()
-		text.Name, from = path, file
-		if info, err := file.Stat(); err == nil {
-			if info.Size() > MaxFileBytes {
-				return Text{}, tooLarge()
-			}
-			content.Grow(int(info.Size()))
-		}
-	}
-	decoded := transform.NewReader(from, unicode.BOMOverride(decoder))
-	if _, err := io.Copy(&content, io.LimitReader(decoded, MaxFileBytes+1)); err != nil {
+	in, err := openInput(path, stdin)
+	if err != nil {
 		return Text{}, err
 	}
-	if content.Len() > MaxFileBytes {
-		return Text{}, tooLarge()
+	in.encoding = encoding
+	from, err := in.text()
+	if err != nil {
+		return Text{}, err
 	}
-	text.Content = strings.ReplaceAll(strings.ReplaceAll(content.String(), "\r\n", "\n"), "\r", "\n")
-	return text, text.checkEncoding()
-}
-
-func (t Text) checkEncoding() error {
-	if utf8.ValidString(t.Content) && !strings.Contains(t.Content, "\x00") {
-		return nil
-	}
-	number := 0
-	for line := range strings.Lines(t.Content) {
-		number++
-		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			break
-		}
-	}
-	return t.errorf(number, "this line has a NUL or is not UTF-8 text: save the file as UTF-8 text, "+
-		"or name its encoding, as in --encoding windows-1252")
+	defer from.Close()
+	var content strings.Builder
+	_, err = io.Copy(&content, from)
+	return Text{Name: in.name, Content: content.String()}, err
 }
 
 // Line returns the line with this number, counting from 1.
@@ -135,8 +89,4 @@ func (t Text) Locate(err error) error {
 		return t.At(refusal.Line, refusal.Column, refusal.Code, refusal.Message)
 	}
 	return err
-}
-
-func (t Text) errorf(line int, format string, args ...any) *Error {
-	return t.At(line, 0, sentence.Malformed, fmt.Sprintf(format, args...))
 }
