@@ -33,7 +33,7 @@ type checker struct {
 	Errors   []slip `json:"errors"`
 	Warnings []slip `json:"warnings"`
 
-	sources []*importer.Source
+	sources importer.Sources
 	value   *engine.Value
 	samples sampler
 	origins []int // the source of each sample
@@ -45,18 +45,18 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Find errors and likely slips in rules",
 		Long: `Find errors and likely slips, with no server: a predicate that is read but never stated or
 concluded, one used at two lengths, an unknown context, a variable used once, a rule that can
-never fire. The sources are checked together, so name the data beside the rules.
+never fire. The sources are checked together, so name the data beside the rules,
+or declare it with set/table.
 It exits with 1 if there is an error or, with --strict, a warning.
 
 ` + sourcesHelp,
 		Example: "  tenet check --strict rules.kb depends=deps.csv",
 		Args:    takes(1, -1),
 	}
-	var tables importer.Options
 	a.addStrictFlag(cmd)
-	tables.AddFlags(cmd.Flags())
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		sources, err := importer.Open(args, a.stdin, tables)
+	loader := a.addSourceFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sources, err := a.readSources(cmd.Context(), *loader, args)
 		if err != nil {
 			return err
 		}
@@ -89,6 +89,9 @@ func (c *checker) read(source int) {
 		}
 		if err != nil || scenario.IsDirective(s) {
 			continue
+		}
+		if rest, _, err := engine.Until(s); err == nil { // A bad one is refused as it is recorded.
+			s = rest
 		}
 		if chunk = append(chunk, s); len(chunk) == chunkSize {
 			c.record(source, chunk)

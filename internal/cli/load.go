@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"iter"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/tenet-kb/tenet/client"
@@ -25,23 +23,23 @@ type loaded struct {
 func (a *app) loadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "load SOURCE...",
-		Short: "State files of sentences and tables, in one write",
-		Long:  "State files of sentences and tables. However large they are, readers see all of them or none.\n\n" + sourcesHelp,
+		Short: "State files of sentences, tables and documents, in one write",
+		Long:  "State files of sentences, tables and documents. However large they are, readers see all of them or none.\n\n" + sourcesHelp,
 		Example: `  tenet load rules.kb depends=deps.csv
+  tenet load affects=advisories/ --jq 'affects:[.id, .affected[0].package.name]'
   tenet load --dry-run --columns host,package installed=scan.csv
   scanner | tenet load --source scanner --replace --max-removed 1000 --from jsonl finding=-`,
 		Args: takes(1, -1),
 	}
-	var tables importer.Options
 	f := a.addWriteFlags(cmd, a.addContextFlags(cmd), true)
 	dryRun := cmd.Flags().Bool("dry-run", false, "read and check the sources, with no server; with --report, preview the write")
-	tables.AddFlags(cmd.Flags())
+	loader := a.addSourceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		w, err := a.request(f)
 		if err != nil {
 			return err
 		}
-		sources, err := a.open(args, tables)
+		sources, err := a.open(cmd.Context(), *loader, args)
 		if err != nil {
 			return err
 		}
@@ -50,7 +48,7 @@ func (a *app) loadCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) load(ctx context.Context, f *writeFlags, w client.Write, sources []*importer.Source, dryRun bool) error {
+func (a *app) load(ctx context.Context, f *writeFlags, w client.Write, sources importer.Sources, dryRun bool) error {
 	files, total := make([]loaded, len(sources)), 0
 	for i, source := range sources {
 		var err error
@@ -76,14 +74,8 @@ func (a *app) load(ctx context.Context, f *writeFlags, w client.Write, sources [
 	if err := a.out.Flush(); err != nil {
 		return err
 	}
-	bulk := client.Bulk{Sentences: sentencesOf(sources), Preview: dryRun}
-	if isTerminal(a.stderr) && !a.json {
-		const whole = 100
-		bar := progressbar.NewOptions(whole, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription("loading"),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionClearOnFinish())
-		// A bar that cannot be drawn is no reason to stop a load.
-		bulk.Progress = func(sent, total int) { _ = bar.Set(whole * sent / total) }
-	}
+	bulk := client.Bulk{Sentences: sources.Sentences(), Preview: dryRun}
+	bulk.Progress, _ = a.progress("loading")
 	return a.send(ctx, f, w, bulk, "loaded "+counted(total, "sentence"))
 }
 
@@ -97,25 +89,16 @@ func inspect(source *importer.Source) (loaded, error) {
 		if file.Sentences++; file.Sentences == 1 {
 			file.First = s
 		}
-		if _, err := (engine.Write{Assert: []sentence.Expr{s}}).Asserted(); err != nil {
+		if s, _, err = engine.Until(s); err == nil {
+			_, err = engine.Write{Assert: []sentence.Expr{s}}.Asserted()
+		}
+		if err != nil {
 			return file, source.Locate(err)
 		}
 		if source.Predicate != "" { // Its rows are all alike.
-			file.Sentences = source.Rows()
+			file.Sentences = source.Facts()
 			break
 		}
 	}
 	return file, nil
-}
-
-func sentencesOf(sources []*importer.Source) iter.Seq2[sentence.Expr, error] {
-	return func(yield func(sentence.Expr, error) bool) {
-		for _, source := range sources {
-			for s, err := range source.Sentences() {
-				if !yield(s, err) {
-					return
-				}
-			}
-		}
-	}
 }

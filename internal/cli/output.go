@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"encoding/csv"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -13,6 +11,7 @@ import (
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/cell"
 	"github.com/tenet-kb/tenet/internal/cli/draw"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -99,7 +98,6 @@ type answerPrinter struct {
 	// undisputed says that some answer was not contested.
 	undisputed bool
 	rows       [][]string
-	csv        *csv.Writer
 }
 
 func (a *app) startAnswers(o *answerOptions, s summary) *answerPrinter {
@@ -116,11 +114,7 @@ func (a *app) startAnswers(o *answerOptions, s summary) *answerPrinter {
 	case p.format == formatTable:
 		p.rows = [][]string{append(heading, "strength")}
 	case p.format == formatCSV:
-		p.csv = csv.NewWriter(a.out)
-		for i, name := range heading {
-			heading[i] = p.csvCell(sentence.Symbol(name))
-		}
-		_ = p.csv.Write(append(heading, "strength", "contested")) // finish reports the error.
+		_ = p.csvRow(cell.AnswerHeader(s.Variables)) // The next write fails too.
 	}
 	return p
 }
@@ -141,9 +135,9 @@ func (p *answerPrinter) add(answer engine.Answer) error {
 		if answer.Contested {
 			strength += ", contested"
 		}
-		p.rows = append(p.rows, append(p.cells(answer, sentence.Expr.String), strength))
+		p.rows = append(p.rows, append(p.cells(answer), strength))
 	case formatCSV:
-		return p.csv.Write(append(p.cells(answer, p.csvCell), answer.Strength.String(), strconv.FormatBool(answer.Contested)))
+		return p.csvRow(cell.Answer(p.summary.Variables, answer))
 	default:
 		line := answer.Sentence.Append(p.out.AvailableBuffer())
 		if answer.Contested {
@@ -155,27 +149,23 @@ func (p *answerPrinter) add(answer engine.Answer) error {
 	return nil
 }
 
-func (p *answerPrinter) cells(answer engine.Answer, spell func(sentence.Expr) string) []string {
+func (p *answerPrinter) cells(answer engine.Answer) []string {
 	if len(p.summary.Variables) == 0 {
 		return []string{answer.Sentence.String()}
 	}
 	cells := make([]string, len(p.summary.Variables))
 	for i, name := range p.summary.Variables {
-		cells[i] = spell(answer.Bindings[name])
+		cells[i] = answer.Bindings[name].String()
 	}
 	return cells
 }
 
-// csvCell puts a quote before text that a spreadsheet would run as a formula.
-func (p *answerPrinter) csvCell(term sentence.Expr) string {
-	text := term.Text()
-	if term.Kind() != sentence.KindNumber && strings.IndexAny(strings.TrimLeft(text, " "), "=+-@\t\r\n＝＋－＠") == 0 {
-		text = "'" + text
+func (p *answerPrinter) csvRow(cells []string) error {
+	for i := 0; p.onTerminal && i < len(cells); i++ {
+		cells[i] = draw.Printable(cells[i])
 	}
-	if p.onTerminal {
-		return draw.Printable(text)
-	}
-	return text
+	_, err := p.out.Write(cell.AppendRow(p.out.AvailableBuffer(), cells...))
+	return err
 }
 
 // finish returns errNo if the query has no answer, and errContested if all that it printed are contested.
@@ -190,10 +180,6 @@ func (p *answerPrinter) finish() error {
 	case formatTable:
 		if p.printed > 0 {
 			p.table(p.rows)
-		}
-	case formatCSV:
-		if p.csv.Flush(); p.csv.Error() != nil {
-			return p.csv.Error()
 		}
 	}
 	switch {

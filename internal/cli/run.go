@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,9 +15,6 @@ import (
 // chunkSize is how many sentences are held as expressions before the engine takes them in.
 const chunkSize = 8192
 
-const sourcesHelp = `A SOURCE is a .kb file of sentences, or PREDICATE=FILE for a table (CSV, TSV or JSON Lines)
-with one fact a row. The file - is standard input.`
-
 func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run SOURCE... --query GOAL",
@@ -26,7 +24,6 @@ func (a *app) runCommand() *cobra.Command {
   tenet run rules.kb depends=deps.tsv --query '(needs ?a ?b)' --count`,
 		Args: takes(1, -1),
 	}
-	var tables importer.Options
 	var limits engine.Options
 	flags := cmd.Flags()
 	goal := flags.StringP("query", "q", "", "the `goal` to answer: any rule body")
@@ -34,7 +31,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.IntVar(&limits.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse to derive more than `N` facts")
 	output := a.addAnswerFlags(cmd)
 	a.addStrictFlag(cmd)
-	tables.AddFlags(flags)
+	loader, now := a.addSourceFlags(cmd), addNowFlag(cmd)
 	a.solving.AddFlags(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -45,7 +42,11 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		value, samples, err := a.record(args, tables, limits)
+		sources, err := a.open(cmd.Context(), *loader, args)
+		if err != nil {
+			return err
+		}
+		value, samples, err := record(sources, *now, limits)
 		if err != nil {
 			return err
 		}
@@ -62,23 +63,8 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-// open reads sources, and warns of what may not be read as it was meant.
-func (a *app) open(names []string, options importer.Options) ([]*importer.Source, error) {
-	sources, err := importer.Open(names, a.stdin, options)
-	for _, source := range sources {
-		for _, warning := range source.Warnings {
-			a.warnf("%s", warning)
-		}
-	}
-	return sources, err
-}
-
 // record states the sources in a new value, without settling. It also returns the samples of them.
-func (a *app) record(names []string, options importer.Options, limits engine.Options) (*engine.Value, []sentence.Expr, error) {
-	sources, err := a.open(names, options)
-	if err != nil {
-		return nil, nil, err
-	}
+func record(sources importer.Sources, now time.Time, limits engine.Options) (*engine.Value, []sentence.Expr, error) {
 	value := engine.New(limits)
 	samples := sampler{oneEdge: true}
 	for _, source := range sources {
@@ -91,6 +77,13 @@ func (a *app) record(names []string, options importer.Options, limits engine.Opt
 		for s, err := range source.Sentences() {
 			if err != nil {
 				return nil, nil, err
+			}
+			s, stands, err := importer.AsOf(now, s)
+			if err != nil {
+				return nil, nil, source.Locate(err)
+			}
+			if !stands {
+				continue
 			}
 			samples.add(s)
 			if chunk = append(chunk, s); len(chunk) == chunkSize {

@@ -18,7 +18,8 @@ func (a *app) testCommand() *cobra.Command {
 A file starts in shard main and context CxUniverse, and holds these forms:
 
   SENTENCE, (do/retract SENTENCE)              one write
-  (do/load "rules.kb"), (do/load p "p.csv")    one write, of a file beside this one
+  (do/load "rules.kb"), (do/load p "p.csv")    one write, of a file in or under this one's folder
+  (do/load p "docs/" "FILTER")                 the same, of the rows that a jq filter makes
   (in/shard S), (in/context Cx)                where writes go and expectations read
   (do/boundary p...)                           the boundary of later views and handles
   (do/view V S... (leaf S Cx)...)              join shards
@@ -32,12 +33,16 @@ A file starts in shard main and context CxUniverse, and holds these forms:
 		Example: "  tenet test --strict policy/",
 		Args:    takes(1, -1),
 	}
+	var options scenario.Options
 	a.addStrictFlag(cmd)
+	now := addNowFlag(cmd)
+	cmd.Flags().StringVar(&options.Root, "root", "", "`folder` that do/load may reach, besides that of its own file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		files, err := scenario.Find(args)
 		if err != nil {
 			return err
 		}
+		options.Now = *now
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		var total struct {
@@ -45,7 +50,7 @@ A file starts in shard main and context CxUniverse, and holds these forms:
 			Failed int               `json:"failed"`
 			Files  []scenario.Result `json:"files"`
 		}
-		for result := range scenario.RunAll(ctx, files) {
+		for result := range scenario.RunAll(ctx, files, options) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}

@@ -3,8 +3,6 @@ package scenario
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/tenet-kb/tenet/client"
@@ -24,6 +22,7 @@ type composition struct {
 // runner is the state of one file.
 type runner struct {
 	cluster *dev.Cluster
+	options Options
 	result  Result
 
 	shard, context string
@@ -45,7 +44,7 @@ var usage = map[string]struct {
 	"in/view":            {"(in/view VIEW [SHARD])", 1, 2},
 	"in/handle":          {"(in/handle HANDLE [SHARD])", 1, 2},
 	"do/retract":         {"(do/retract SENTENCE)", 1, -1},
-	"do/load":            {`(do/load [PREDICATE] "FILE")`, 1, 2},
+	"do/load":            {importer.LoadUsage, 1, -1},
 	"do/boundary":        {"(do/boundary PREDICATE…)", 0, -1},
 	"do/view":            {"(do/view VIEW LEAF…)", 2, -1},
 	"do/handle":          {"(do/handle HANDLE TERM)", 2, 2},
@@ -120,7 +119,11 @@ func brief(form sentence.Expr) string {
 func (r *runner) do(ctx context.Context, form sentence.Expr) error {
 	r.remember(form)
 	if !IsDirective(form) {
-		return r.write(ctx, client.Write{Assert: []sentence.Expr{form}}, client.Bulk{})
+		s, stands, err := importer.AsOf(r.options.Now, form)
+		if !stands {
+			return err
+		}
+		return r.write(ctx, client.Write{Assert: []sentence.Expr{s}}, client.Bulk{})
 	}
 	if err := checkShape(form); err != nil {
 		return err
@@ -129,6 +132,8 @@ func (r *runner) do(ctx context.Context, form sentence.Expr) error {
 	switch form.Head() {
 	case "do/retract":
 		return r.write(ctx, client.Write{Retract: args}, client.Bulk{})
+	case "do/load":
+		return r.load(ctx, form)
 	case "do/view":
 		return r.createView(ctx, form)
 	case "do/handle":
@@ -148,8 +153,6 @@ func (r *runner) do(ctx context.Context, form sentence.Expr) error {
 		return r.enter(strings.TrimPrefix(form.Head(), "in/"), names)
 	case "do/boundary":
 		r.boundary = names
-	case "do/load":
-		return r.load(ctx, names)
 	default:
 		return misuse(form)
 	}
@@ -176,22 +179,30 @@ func (r *runner) write(ctx context.Context, w client.Write, bulk client.Bulk) er
 	return err
 }
 
-// load takes a path relative to the scenario file, after a predicate if it is a table's.
-func (r *runner) load(ctx context.Context, names []string) error {
-	if path := &names[len(names)-1]; !filepath.IsAbs(*path) {
-		*path = filepath.Join(filepath.Dir(r.result.File), *path)
-	}
-	sources, err := importer.Open([]string{strings.Join(names, "=")}, os.Stdin, importer.Options{})
+func (r *runner) load(ctx context.Context, form sentence.Expr) error {
+	loader := importer.Loader{Options: importer.Options{Root: r.options.Root}}
+	sources, err := loader.Follow(ctx, r.result.File, form)
 	if err != nil {
 		return err
 	}
+	for _, source := range sources {
+		for _, warning := range source.Warnings {
+			r.result.Warnings = append(r.result.Warnings, findingAt(form, warning))
+		}
+	}
 	return r.write(ctx, client.Write{}, client.Bulk{Sentences: func(yield func(sentence.Expr, error) bool) {
-		for s, err := range sources[0].Sentences() {
-			if sources[0].Predicate == "" {
-				r.remember(s)
-			}
-			if !yield(s, err) {
-				return
+		for _, source := range sources {
+			for s, err := range source.Sentences() {
+				if source.Predicate == "" {
+					r.remember(s)
+				}
+				stands := false
+				if err == nil {
+					s, stands, err = importer.AsOf(r.options.Now, s)
+				}
+				if (stands || err != nil) && !yield(s, source.Locate(err)) {
+					return
+				}
 			}
 		}
 	}})

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -39,6 +40,14 @@ type Result struct {
 	Passed   int       `json:"passed"`
 	Failures []Finding `json:"failures,omitempty"`
 	Warnings []Finding `json:"warnings,omitempty"`
+}
+
+// Options are the same for every file of a run.
+type Options struct {
+	// Now decides which set/until have passed. It stands still, and zero means the present.
+	Now time.Time
+	// Root is a folder that do/load may reach, besides that of its own file.
+	Root string
 }
 
 // Find lists the files named, and the .kb files anywhere under the directories named.
@@ -71,7 +80,7 @@ func Find(paths []string) ([]string, error) {
 }
 
 // RunAll runs files side by side, and yields their results in order.
-func RunAll(ctx context.Context, files []string) iter.Seq[Result] {
+func RunAll(ctx context.Context, files []string, options Options) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		results := make([]chan Result, len(files))
@@ -84,7 +93,7 @@ func RunAll(ctx context.Context, files []string) iter.Seq[Result] {
 		running.Go(func() error {
 			for i, file := range files {
 				running.Go(func() error {
-					results[i] <- Run(ctx, file)
+					results[i] <- Run(ctx, file, options)
 					return nil
 				})
 			}
@@ -101,8 +110,11 @@ func RunAll(ctx context.Context, files []string) iter.Seq[Result] {
 }
 
 // Run runs one file.
-func Run(ctx context.Context, file string) Result {
-	r := &runner{result: Result{File: file}, symbols: map[string]bool{}, composed: map[string]composition{}}
+func Run(ctx context.Context, file string, options Options) Result {
+	if options.Now.IsZero() {
+		options.Now = time.Now()
+	}
+	r := &runner{options: options, result: Result{File: file}, symbols: map[string]bool{}, composed: map[string]composition{}}
 	if err := r.runFile(ctx); err != nil {
 		failure := Finding{Message: err.Error()}
 		if located, ok := errors.AsType[*importer.Error](err); ok {

@@ -14,7 +14,7 @@ func TestEveryScenarioAndExample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for result := range RunAll(t.Context(), files) {
+	for result := range RunAll(t.Context(), files, Options{}) {
 		for _, f := range result.Failures {
 			t.Errorf("%s:%d: %s\n  expected: %s\n  found:    %s", result.File, f.Line, f.Message, f.Expected, f.Found)
 		}
@@ -52,7 +52,7 @@ func TestEveryKindOfExpectationCanFail(t *testing.T) {
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	result := Run(t.Context(), file)
+	result := Run(t.Context(), file, Options{})
 	var failed []string
 	for _, failure := range result.Failures {
 		failed = append(failed, strings.Split(text, "\n")[failure.Line-1])
