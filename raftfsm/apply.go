@@ -17,6 +17,8 @@ type applier struct {
 	twins *twins
 	// stored is the state as the store has it.
 	stored State
+	// changed counts the edits that took effect.
+	changed int
 	// changes and value are buffers.
 	changes, value []byte
 }

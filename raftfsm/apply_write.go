@@ -26,6 +26,7 @@ func (a *applier) endWrite() {
 	}
 	a.at.logged += uint64(writeOverhead + len(w.Source) + len(w.Author) + len(w.Note))
 	w.offset = a.at.logged
+	a.changed += w.Added + w.Removed
 	a.value = w.append(a.value[:0])
 	a.batch.set(a.at.generation.revision(sectionWrites, w.Revision), a.value)
 	a.write = Logged{}

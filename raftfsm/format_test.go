@@ -37,7 +37,7 @@ var (
 
 func makeFixtures(t *testing.T) {
 	store := must(Open(Options{Dir: fixtures + "store", Owner: "a test"}))
-	r := &replica{Store: store, t: t, machine: store.FSM(unobserved{}), term: 1}
+	r := &replica{Store: store, t: t, machine: store.FSM(nil), term: 1}
 	defer r.close()
 	e := r.next(firstEdits...)
 	e.Time, e.Records = 5, firstRecords
@@ -192,7 +192,7 @@ func FuzzSnapshot(f *testing.F) {
 		check(t, errors.Join(w.write(frame), w.finish()))
 		store := must(Open(Options{FS: vfs.NewMem()}))
 		defer store.Close()
-		r := &replica{Store: store, t: t, machine: store.FSM(unobserved{})}
+		r := &replica{Store: store, t: t, machine: store.FSM(nil)}
 		err := r.installSnapshot(&raft.SnapshotMeta{Index: 1, Term: 1}, snapshot.Bytes())
 		if err == nil {
 			v := must(r.View())

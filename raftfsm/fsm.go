@@ -9,8 +9,8 @@ import (
 
 // Observer hears of changes on raft's own goroutine, after the store holds them. It must not block.
 type Observer interface {
-	// Applied is given each entry that took effect.
-	Applied(*Entry)
+	// Applied says that the store has reached a revision, by so many changes to premises.
+	Applied(revision uint64, changes int)
 	// Restored says that a snapshot has replaced everything.
 	Restored()
 }
@@ -59,7 +59,7 @@ func (f *fsm) ApplyBatch(logs []*raft.Log) []any {
 	a.finish()
 	f.twins = a.twins
 	if a.at.Revision != before && f.observer != nil {
-		f.observer.Applied(f.store.netEntry(before, a.at.Revision))
+		f.observer.Applied(a.at.Revision, a.changed)
 	}
 	return results
 }

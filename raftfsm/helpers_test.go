@@ -31,7 +31,7 @@ type replica struct {
 func openReplica(t tester, fs vfs.FS) *replica {
 	t.Helper()
 	store := must(Open(Options{Dir: "store", FS: fs, Owner: "a test"}))
-	r := &replica{Store: store, t: t, machine: store.FSM(unobserved{}), index: must(store.Log().LastIndex()), term: 1}
+	r := &replica{Store: store, t: t, machine: store.FSM(nil), index: must(store.Log().LastIndex()), term: 1}
 	t.Cleanup(r.close)
 	return r
 }

@@ -31,19 +31,20 @@ func OfSource(name string) Topic { return Topic{"source", name} }
 // OfPredicate is the topic of a predicate's facts, and of the rules and excepts that name it.
 func OfPredicate(name string) Topic { return Topic{"predicate", name} }
 
-// OfRules is the topic of every rule and except.
+// OfRules is the topic of every rule, except and set/ form.
 var OfRules = Topic{kind: "rules"}
 
 // Topics visits those of the premise. One may come twice.
 func (e Edit) Topics(visit func(Topic)) {
 	visit(OfSource(e.Source))
 	head, _, _ := strings.Cut(strings.TrimPrefix(e.Key, "("), " ")
-	if e.Spelling == "" && head != "not" && head != "except" && !strings.ContainsAny(head, "|()") {
+	special := e.Spelling != "" || head == "except" || strings.HasPrefix(head, "set/")
+	if !special && head != "not" && !strings.ContainsAny(head, "|()") {
 		visit(OfPredicate(head))
 		return
 	}
 	s, _ := sentence.Parse(e.Text()) // What cannot be read names no predicate.
-	if e.Spelling != "" || head == "except" {
+	if special {
 		visit(OfRules)
 	}
 	eachHead(s, visit)

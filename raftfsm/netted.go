@@ -52,22 +52,6 @@ func (v *View) expiryRecords() (records []Record, err error) {
 	return records, err
 }
 
-func (s *Store) netEntry(base, revision uint64) *Entry {
-	e := &Entry{Base: base, Revision: revision}
-	v, err := s.View()
-	if err != nil {
-		s.halt(err)
-	}
-	defer v.Close()
-	_ = s.check(v.eachChunk(base, revision, forward, func(_ uint64, changes []Change) error {
-		for _, c := range changes {
-			e.Edits = append(e.Edits, c.Edit)
-		}
-		return nil
-	}))
-	return e
-}
-
 // Commit is what one write did to the premises.
 type Commit struct {
 	Revision uint64

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Premise says how a premise is stated now.
@@ -86,16 +87,30 @@ func (v *View) Between(from, to uint64, visit func(Edit) bool) error {
 	case from < to:
 		return v.Changes(from, to, func(_ uint64, c Change) bool { return visit(c.Edit) })
 	}
-	// The first change after a revision says how its premise was then. So all that came and went is only ever
-	// removed, and the reader need never learn its terms.
-	return v.store.check(v.eachChunk(to, from, backward, func(_ uint64, changes []Change) error {
-		for i := len(changes) - 1; i >= 0; i-- {
-			e := changes[i].Edit
-			if was := changes[i].Was; was.Since > 0 && was.Since <= to {
-				e = was.Edit(e.ID())
-			} else if e.Removed {
+	return v.store.check(v.undo(from, to, visit))
+}
+
+// undo goes back through the writes. The first change after a revision says how its premise
+// was then, so the reader is told of no other version, and need never learn their terms.
+func (v *View) undo(from, to uint64, visit func(Edit) bool) error {
+	const mostAbsent = 1 << 18
+	// absent spares the reader the removal of a premise that came and went.
+	absent := map[ID]bool{}
+	return v.eachChunk(to, from, backward, func(_ uint64, changes []Change) error {
+		for _, c := range slices.Backward(changes) {
+			e, id := c.Edit, c.ID()
+			switch {
+			case c.Was.Since > 0 && c.Was.Since <= to:
+				e = c.Was.Edit(id)
+			case c.Removed:
+				if len(absent) < mostAbsent {
+					absent[id] = true
+				}
 				continue
-			} else {
+			case absent[id]:
+				delete(absent, id)
+				continue
+			default:
 				e.Removed = true
 			}
 			if !visit(e) {
@@ -103,7 +118,7 @@ func (v *View) Between(from, to uint64, visit func(Edit) bool) error {
 			}
 		}
 		return nil
-	}))
+	})
 }
 
 // compare removes the versions that only from sees, and then states those that only to sees.

@@ -19,7 +19,7 @@ func (s *Store) Recover(survivor raft.Server) error {
 	if meta != nil {
 		last.Index, last.Term = meta.Index, meta.Term
 	}
-	machine := s.FSM(unobserved{})
+	machine := s.FSM(nil)
 	for {
 		var next raft.Log
 		found, err := s.Log().read(last.Index+1, &next)
@@ -44,8 +44,3 @@ func (s *Store) Recover(survivor raft.Server) error {
 	b.commit(pebble.Sync)
 	return nil
 }
-
-type unobserved struct{}
-
-func (unobserved) Applied(*Entry) {}
-func (unobserved) Restored()      {}

@@ -21,7 +21,7 @@ import (
 // Defaults of Config.
 const (
 	DefaultElectionTimeout = 500 * time.Millisecond
-	DefaultHistory         = 5 * time.Minute
+	DefaultHistory         = 30 * 24 * time.Hour
 	DefaultIDRetention     = time.Hour
 )
 
@@ -56,6 +56,8 @@ type Config struct {
 	ElectionTimeout time.Duration
 	// History is how long a revision stays readable after the next one is made.
 	History time.Duration
+	// HistorySize bounds the bytes of history. The default is a quarter of the disk.
+	HistorySize int64
 	// IDRetention is how long a write's id is remembered.
 	IDRetention time.Duration
 	// Solving says how dilemmas are resolved.
@@ -86,7 +88,7 @@ func (c *Config) complete() error {
 	default:
 		c.FS = vfs.Default
 	}
-	if c.History < 0 || c.IDRetention < 0 || c.MaxBudget < 0 || c.MaxFacts < 0 {
+	if c.History < 0 || c.HistorySize < 0 || c.IDRetention < 0 || c.MaxBudget < 0 || c.MaxFacts < 0 {
 		return errors.New("the history, the id retention and the limits on time and facts cannot be negative")
 	}
 	return c.replica().Check()

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"sync"
@@ -59,7 +60,10 @@ func (s *Shard) lead(term *replica.Term) error {
 
 func (s *Shard) newLeader(term *replica.Term, newest *versions.Version) (_ *leader, err error) {
 	c, l := &s.config, &leader{term: term}
-	floor := versions.Floor{Versions: s.versions, History: c.History, Slowest: func() uint64 { return l.streams.Slowest() }}
+	floor := versions.Floor{
+		Versions: s.versions, History: c.History, Size: cmp.Or(c.HistorySize, versions.DefaultHistorySize(c.FS, c.Dir)),
+		Slowest: func() uint64 { return l.streams.Slowest() },
+	}
 	l.writer, err = writer.New(writer.Config{
 		Settings: writer.Settings{Shard: c.Name, IDRetention: c.IDRetention, NoFeeds: c.NoStreams},
 		Term:     term, Store: s.store, Logger: s.log, Metrics: s.telemetry.writer,

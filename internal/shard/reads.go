@@ -52,8 +52,8 @@ func (p *present) Resume(ctx context.Context, revision uint64) (reads.Version, e
 	if _, err := p.reach(ctx, revision); err != nil {
 		return reads.Version{}, err
 	}
-	if revision < p.store.State().Floor {
-		return reads.Version{}, reads.Expired()
+	if lapsed, err := p.versions.Lapsed(revision, versions.Recent); lapsed || err != nil {
+		return reads.Version{}, cmp.Or(err, reads.Expired())
 	}
 	v, err := p.versions.At(revision)
 	if errors.Is(err, raftfsm.ErrNotRetained) {

@@ -100,7 +100,7 @@ func Start(ctx context.Context, c Config) (*Shard, error) {
 	for _, task := range slices.Concat(s.standby.Tasks(), s.replica.Tasks()) {
 		s.work(task)
 	}
-	s.work(func(ctx context.Context) error { return s.versions.Reclaim(ctx, c.History, s.log) })
+	s.work(func(ctx context.Context) error { return s.standby.Upkeep(ctx, c.History, s.replica.CutLog) })
 	s.work(s.sweep)
 	return s, nil
 }

@@ -26,6 +26,7 @@ const CheckpointFile = "checkpoint"
 const (
 	// checkpointFrom is the number of facts from which deriving them again is slow enough to avoid.
 	checkpointFrom = 100_000
+	partialSuffix  = ".partial"
 	checkpointPace = 250 * time.Millisecond
 	// A checkpoint is written again when one part in driftShare has changed, or anything has and it is staleAfter old.
 	driftShare = 20
@@ -64,6 +65,8 @@ type checkpoints struct {
 	edits, facts atomic.Int64
 	// staleAt, in Unix nanoseconds, is when a single edit makes it due.
 	staleAt atomic.Int64
+	// writing is held from when a version is chosen until its file is in place.
+	writing sync.Mutex
 }
 
 func newCheckpoints(versions *Versions, c Config) *checkpoints {
@@ -71,7 +74,7 @@ func newCheckpoints(versions *Versions, c Config) *checkpoints {
 }
 
 // resume returns the value that load makes, settled from the checkpoint, or nil if there is none that serves.
-func (c *checkpoints) resume(load func(start *engine.Value) (*engine.Value, error)) *engine.Value {
+func (c *checkpoints) resume(ctx context.Context, load func(start *engine.Value) (*engine.Value, error)) *engine.Value {
 	var value *engine.Value
 	var beliefs *engine.Reader
 	began := time.Now()
@@ -80,7 +83,7 @@ func (c *checkpoints) resume(load func(start *engine.Value) (*engine.Value, erro
 			value, err = load(value)
 		}
 		if err == nil {
-			beliefs, err = value.Reader(engine.Universe)
+			beliefs, err = value.Within(ctx, engine.Limits{}).Reader(engine.Universe)
 		}
 		return err
 	})
@@ -92,7 +95,7 @@ func (c *checkpoints) resume(load func(start *engine.Value) (*engine.Value, erro
 		c.edits.Add(1)
 		c.staleAt.Store(time.Now().Add(lookAgain).UnixNano())
 		return value
-	case !errors.Is(err, fs.ErrNotExist):
+	case !errors.Is(err, fs.ErrNotExist) && ctx.Err() == nil:
 		c.config.Logger.Info("deriving everything afresh", "reason", err)
 		_ = c.fs.Remove(c.path) // If it stays, it is refused again.
 	}
@@ -128,15 +131,30 @@ func (c *checkpoints) run(ctx context.Context) error {
 		waiting, cancel := context.WithTimeout(ctx, lookAgain)
 		_, _ = c.versions.Reach(waiting, unseen) // With nothing new, the file may have grown stale.
 		cancel()
-		began, edits := time.Now(), c.edits.Load() // The version that is loaded next holds these edits.
-		newest := c.versions.Newest()
-		if newest == nil || ctx.Err() != nil {
+		if c.versions.Newest() == nil || ctx.Err() != nil {
 			continue
 		}
-		err := Contained(func() error { return c.keepUp(newest.Value, edits, build) })
+		c.writing.Lock()
+		began, edits := time.Now(), c.edits.Load() // The version that is loaded next holds these edits.
+		newest := c.versions.Newest()
+		err := Contained(func() error { return c.keepUp(newest.Value.Within(ctx, engine.Limits{}), edits, build) })
+		c.writing.Unlock()
 		if unseen, rest = newest.Revision+1, max(checkpointPace, restShare*time.Since(began)); err != nil {
 			c.config.Logger.Warn("the checkpoint was not written, so a restart may take longer", "error", err)
 			rest = max(rest, lookAgain)
+		}
+	}
+	return nil
+}
+
+// discard removes the file, which may hold what is to be forgotten. Another is written in due course.
+func (c *checkpoints) discard() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	c.facts.Store(0)
+	for _, path := range []string{c.path, c.path + partialSuffix} {
+		if err := c.fs.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	return nil
@@ -170,7 +188,7 @@ func (c *checkpoints) write(value *engine.Value, build string, facts int64) erro
 	if usage, err := c.fs.GetDiskUsage(c.config.Dir); err == nil && usage.AvailBytes < uint64(facts)*roomPerFact {
 		return fmt.Errorf("only %d MiB of the disk is free", usage.AvailBytes>>20)
 	}
-	partial := c.path + ".partial"
+	partial := c.path + partialSuffix
 	file, err := c.fs.Create(partial, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err

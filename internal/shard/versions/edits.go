@@ -2,10 +2,10 @@ package versions
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -57,11 +57,22 @@ func Replay(value *engine.Value, edits iter.Seq[raftfsm.Edit]) (*engine.Value, e
 	return next, nil
 }
 
-// replayBetween takes a value that stands at one revision of the store to another.
-func replayBetween(value *engine.Value, store *raftfsm.View, from, to uint64) (*engine.Value, error) {
+// Move takes a value that stands at one revision of the store to another, without settling it.
+// If wanted is given, it makes only the edits that pass.
+func Move(ctx context.Context, value *engine.Value, store *raftfsm.View, from, to uint64, wanted func(raftfsm.Edit) bool) (*engine.Value, error) {
+	const lookEvery = 1 << 10
 	var unread error
-	next, err := Replay(value, func(yield func(raftfsm.Edit) bool) { unread = store.Between(from, to, yield) })
-	return next, cmp.Or(unread, err)
+	next, err := Replay(value, func(yield func(raftfsm.Edit) bool) {
+		seen := 0
+		unread = store.Between(from, to, func(e raftfsm.Edit) bool {
+			seen++
+			return (seen%lookEvery != 0 || ctx.Err() == nil) && (wanted != nil && !wanted(e) || yield(e))
+		})
+	})
+	if err = cmp.Or(unread, err, context.Cause(ctx)); err != nil {
+		return nil, err
+	}
+	return next, nil
 }
 
 // Removals are the edits that take premises away.
@@ -70,19 +81,6 @@ func Removals(premises iter.Seq[engine.Premise]) iter.Seq[engine.Edit] {
 		for p := range premises {
 			if !yield(engine.Edit{Premise: p, Removed: true}) {
 				return
-			}
-		}
-	}
-}
-
-// allEdits runs through the edits of several entries.
-func allEdits(entries []*raftfsm.Entry) iter.Seq[raftfsm.Edit] {
-	return func(yield func(raftfsm.Edit) bool) {
-		for _, entry := range entries {
-			for e := range slices.Values(entry.Edits) {
-				if !yield(e) {
-					return
-				}
 			}
 		}
 	}

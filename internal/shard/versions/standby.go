@@ -3,7 +3,6 @@ package versions
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -11,15 +10,10 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/wait"
-	"github.com/tenet-kb/tenet/raftfsm"
 )
 
-const (
-	// standbyPace lets commits gather, so that a follower settles many at once.
-	standbyPace = 50 * time.Millisecond
-	// maxBacklog is the edits that may wait for the standby before it reloads from the store.
-	maxBacklog = 16 << 20
-)
+// standbyPace lets commits gather, so that a follower settles many at once.
+const standbyPace = 50 * time.Millisecond
 
 // Config says how a replica's values are made.
 type Config struct {
@@ -44,16 +38,16 @@ type Standby struct {
 	turn chan struct{}
 
 	mu sync.Mutex
-	// backlog are the committed entries after the newest version, unless reload is set.
-	backlog []*raftfsm.Entry
-	weight  int
-	// reload says that only the store can bring the value up to date.
+	// changes counts those that the store has made up to the revision applied, and that no version holds yet.
+	applied uint64
+	changes int
+	// reload says that the value must be made afresh from the store.
 	reload bool
 }
 
 func NewStandby(versions *Versions, c Config) *Standby {
 	return &Standby{
-		config: c, versions: versions, checkpoints: newCheckpoints(versions, c), reload: true,
+		config: c, versions: versions, checkpoints: newCheckpoints(versions, c),
 		arrived: wait.NewSignal(), urgent: wait.NewSignal(), turn: make(chan struct{}, 1),
 	}
 }
@@ -72,40 +66,29 @@ func (b *Standby) Committed(v *Version) {
 	b.passed(v.Revision)
 }
 
-// backlogWeight counts an entry as some edits more, for what it costs when it has few.
-func backlogWeight(e *raftfsm.Entry) int { return len(e.Edits) + 16 }
-
-// Applied queues an entry.
-func (b *Standby) Applied(e *raftfsm.Entry) {
-	if e.Revision == e.Base {
-		return
-	}
+// Applied says that the store has moved on.
+func (b *Standby) Applied(revision uint64, changes int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.weight > maxBacklog {
-		b.backlog, b.weight, b.reload = nil, 0, true
-	}
-	b.backlog = append(b.backlog, &raftfsm.Entry{Base: e.Base, Revision: e.Revision, Edits: e.Edits})
-	b.weight += backlogWeight(e)
+	b.applied, b.changes = revision, b.changes+changes
 	b.arrived.Raise()
 }
 
-// Restored drops the backlog, which no longer leads to what the store holds.
+// Restored says that a snapshot has replaced the store, which may now be far ahead.
 func (b *Standby) Restored() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.backlog, b.weight, b.reload = nil, 0, true
+	b.reload = true
 	b.arrived.Raise()
 }
 
-// passed drops the entries that a published revision covers.
+// passed tells the checkpoints of the changes that a published revision holds.
 func (b *Standby) passed(revision uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for len(b.backlog) > 0 && b.backlog[0].Revision <= revision {
-		b.weight -= backlogWeight(b.backlog[0])
-		b.checkpoints.edits.Add(int64(len(b.backlog[0].Edits)))
-		b.backlog[0], b.backlog = nil, b.backlog[1:]
+	if revision >= b.applied {
+		b.checkpoints.edits.Add(int64(b.changes))
+		b.changes = 0
 	}
 }
 
@@ -137,7 +120,7 @@ func (b *Standby) Lend(ctx context.Context) (*Version, error) {
 	if b.config.BeforeCatchUp != nil {
 		b.config.BeforeCatchUp()
 	}
-	if err := b.catchUp(); err != nil {
+	if err := b.catchUp(ctx); err != nil {
 		b.Resume()
 		return nil, err
 	}
@@ -146,32 +129,21 @@ func (b *Standby) Lend(ctx context.Context) (*Version, error) {
 
 func (b *Standby) Resume() { <-b.turn }
 
-func (b *Standby) catchUp() error {
-	newest := b.versions.Newest()
-	if newest != nil {
-		b.passed(newest.Revision)
-	}
+func (b *Standby) catchUp(ctx context.Context) error {
 	b.mu.Lock()
-	backlog, reload := slices.Clone(b.backlog), b.reload
+	reload := b.reload
 	b.reload = false
 	b.mu.Unlock()
-
-	var next *Version
-	var err error
-	switch {
-	case reload:
-		next, err = b.load()
-	case len(backlog) == 0:
-		return nil
-	default:
-		next = &Version{Revision: backlog[len(backlog)-1].Revision}
-		next.Value, err = Replay(newest.Value, allEdits(backlog))
-	}
-	if err != nil {
+	next, err := b.follow(ctx, reload)
+	if next == nil {
 		return err
 	}
 	next.Value = next.Value.Compact()
-	if err := Warm(next.Value, engine.Universe); err != nil {
+	err = Warm(next.Value.Within(ctx, engine.Limits{}), engine.Universe)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
 		b.config.Logger.Warn("the default context cannot be settled", "revision", next.Revision, "error", err)
 	}
 	b.versions.Publish(next, false)
@@ -179,17 +151,29 @@ func (b *Standby) catchUp() error {
 	return nil
 }
 
-func (b *Standby) load() (*Version, error) {
+// follow returns the version that the store stands at, or nil if that is the newest already.
+func (b *Standby) follow(ctx context.Context, reload bool) (*Version, error) {
 	store, err := b.versions.store.View()
 	if err != nil {
 		return nil, err
 	}
 	defer store.Close()
-	revision := store.State().Revision
-	load := func(start *engine.Value) (*engine.Value, error) { return replayBetween(start, store, 0, revision) }
-	value := b.checkpoints.resume(load)
-	if value == nil {
-		value, err = load(engine.New(b.config.Engine))
+	newest, next := b.versions.Newest(), &Version{Revision: store.State().Revision}
+	load := func(start *engine.Value) (*engine.Value, error) {
+		return Move(ctx, start, store, 0, next.Revision, nil)
 	}
-	return &Version{Value: value, Revision: revision}, err
+	switch {
+	case newest != nil && newest.Revision >= next.Revision:
+		return nil, nil
+	case newest != nil && !reload && newest.Revision >= store.State().Floor:
+		next.Value, err = Move(ctx, newest.Value, store, newest.Revision, next.Revision, nil)
+	default:
+		if next.Value = b.checkpoints.resume(ctx, load); next.Value == nil {
+			next.Value, err = load(engine.New(b.config.Engine))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return next, nil
 }

@@ -25,6 +25,7 @@ const (
 	maxRecent  = 1024
 	recentFor  = 10 * time.Second
 	maxRebuilt = 16
+	maxPast    = 4
 	rebuiltFor = time.Minute
 )
 
@@ -50,11 +51,14 @@ type Versions struct {
 
 	rebuilt    *idle.Cache[uint64, *Version]
 	rebuilding singleflight.Group
+	// past are forks, which share no new term with the newest.
+	past *idle.Cache[uint64, *Version]
 }
 
 func New(store *raftfsm.Store) *Versions {
 	rebuilt := idle.New[uint64, *Version](idle.Limits{Items: maxRebuilt, Idle: rebuiltFor})
-	return &Versions{store: store, advanced: make(chan struct{}), rebuilt: rebuilt}
+	past := idle.New[uint64, *Version](idle.Limits{Items: maxPast, Idle: rebuiltFor})
+	return &Versions{store: store, advanced: make(chan struct{}), rebuilt: rebuilt, past: past}
 }
 
 // Newest is nil until the store has been loaded.
@@ -77,12 +81,23 @@ func (h *Versions) Publish(v *Version, consecutive bool) {
 	h.advanced = make(chan struct{})
 }
 
-// forget lets go of old values, which the store can give again.
-func (h *Versions) forget() {
-	h.rebuilt.Sweep(time.Now())
+// Shed lets go of all old values, for when memory is short. The store can give them again.
+func (h *Versions) Shed() {
+	h.rebuilt.Clear()
+	h.past.Clear()
+	h.dropRecent(0)
+}
+
+func (h *Versions) sweep(now time.Time) {
+	h.rebuilt.Sweep(now)
+	h.past.Sweep(now)
+	h.dropRecent(recentFor)
+}
+
+func (h *Versions) dropRecent(age time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for len(h.recent) > 1 && time.Since(h.recent[1].published) > recentFor {
+	for len(h.recent) > 1 && time.Since(h.recent[1].published) >= age {
 		h.recent[0], h.recent = nil, h.recent[1:]
 	}
 }
@@ -150,7 +165,7 @@ func (h *Versions) rebuild(revision uint64) (*Version, error) {
 	if err := store.Retains(revision); err != nil {
 		return nil, err
 	}
-	value, err := replayBetween(newest.Value, store, newest.Revision, revision)
+	value, err := Move(context.Background(), newest.Value, store, newest.Revision, revision, nil)
 	if errors.Is(err, raftfsm.ErrNotRetained) {
 		return nil, ErrCatchingUp
 	}
