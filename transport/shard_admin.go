@@ -12,7 +12,11 @@ const (
 type StatusReply struct {
 	Shard string `json:"shard"`
 	// Leader is the id of the replica that is serving. It is empty during an election.
-	Leader   string `json:"leader"`
+	Leader string `json:"leader"`
+	// LeadingFor is how long the leader has served.
+	LeadingFor Duration `json:"leading_for,omitempty"`
+	// Identity changes when a shard is founded anew.
+	Identity string `json:"identity,omitempty"`
 	Revision uint64 `json:"revision"`
 	Term     uint64 `json:"term"`
 	// Replica is the one that answered, and Role and Ready are its own.
@@ -27,6 +31,8 @@ type StatusReply struct {
 	Watched []string `json:"watched"`
 	// Ingested is the sequence of the last ingest message that was applied or refused.
 	Ingested uint64 `json:"ingested"`
+	// Problems say what keeps ingest, dead letters or feeds from working, such as a JetStream that is full.
+	Problems []string `json:"problems,omitempty"`
 	// Running are the oldest requests that the answering replica has not yet answered, oldest first.
 	Running []RunningRequest `json:"running"`
 }

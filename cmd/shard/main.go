@@ -5,15 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/collector"
+	"github.com/tenet-kb/tenet/internal/jetstore"
 	"github.com/tenet-kb/tenet/internal/natsconn"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard"
@@ -30,7 +33,7 @@ type options struct {
 	process ops.Options
 
 	peers, raftCA, raftCert, raftKey string
-	recover                          bool
+	recover, insecure                bool
 }
 
 func main() {
@@ -67,7 +70,8 @@ func command() *cobra.Command {
 	flags.StringVar(&o.raftCA, "raft-ca", "", "PEM file of the authority that signs the replicas' certificates")
 	flags.StringVar(&o.raftCert, "raft-cert", "", "PEM file of this replica's certificate")
 	flags.StringVar(&o.raftKey, "raft-key", "", "PEM file of this replica's key")
-	flags.IntVar(&c.StreamReplicas, "stream-replicas", 1, "JetStream replicas of the streams that the shard creates")
+	flags.BoolVar(&o.insecure, "raft-insecure", false, "allow --raft beyond loopback with no TLS, where only replicas can reach it")
+	flags.IntVar(&c.StreamReplicas, "stream-replicas", 0, "copies that JetStream keeps of the shard's streams (default 3 on a NATS cluster)")
 	flags.BoolVar(&c.NoStreams, "no-streams", false, "run without JetStream: no ingest and no feeds")
 	flags.IntVar(&c.MaxFacts, "max-facts", engine.DefaultMaxFacts, "most facts that one context may believe")
 	duration(&c.MaxBudget, "max-budget", rpc.DefaultMaxBudget, "the longest that a request may run, whatever budget it asks for")
@@ -86,6 +90,9 @@ func (o *options) run(ctx context.Context) (err error) {
 	if c.Name == "" || c.Dir == "" {
 		return errors.New("--name and --data are required: see shard --help")
 	}
+	if c.StreamReplicas < 0 || c.StreamReplicas > jetstore.MaxReplicas {
+		return fmt.Errorf("--stream-replicas is %d: give 1 to %d", c.StreamReplicas, jetstore.MaxReplicas)
+	}
 	if c.Peers, err = replica.ParsePeers(o.peers); err != nil {
 		return err
 	}
@@ -100,8 +107,24 @@ func (o *options) run(ctx context.Context) (err error) {
 		if c.TLS, err = replica.LoadTLS(o.raftCA, o.raftCert, o.raftKey); err != nil {
 			return err
 		}
+	} else if c.RaftAddress != "" && !o.insecure {
+		if err := requireLoopback(c.RaftAddress); err != nil {
+			return err
+		}
 	}
 	return o.serve(ctx, c)
+}
+
+func requireLoopback(address string) error {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return fmt.Errorf("--raft: %w", err)
+	}
+	if !resolved.IP.IsLoopback() {
+		return fmt.Errorf("anyone who can reach --raft %s could rewrite the shard: "+
+			"give --raft-ca, --raft-cert and --raft-key, or --raft-insecure on a network that only its replicas can reach", address)
+	}
+	return nil
 }
 
 func (o *options) serve(ctx context.Context, c shard.Config) error {
@@ -112,25 +135,25 @@ func (o *options) serve(ctx context.Context, c shard.Config) error {
 		return err
 	}
 	defer process.Close()
-	o.nats.Name, o.nats.Wait = "tenet shard "+c.Name+" "+c.ID, true
-	c.Logger = process.Logger
-	if c.Conn, c.Subjects, err = o.nats.Connect(c.Logger); err != nil {
-		return err
-	}
-	defer c.Conn.Close()
-	running, err := shard.Start(ctx, c)
-	if err != nil {
-		return err
-	}
-	process.SetReady(running.Ready)
-	select {
-	case <-ctx.Done():
+	defer context.AfterFunc(ctx, func() {
 		stop() // A second signal ends the process at once.
 		// Even a collector of traces that hangs must not hold it up.
 		time.AfterFunc(exitWithin, func() { os.Exit(0) })
-		return running.Close()
-	case <-running.Done():
-		_ = running.Close() // The reason that it stopped matters more.
-		return running.Err()
-	}
+	})()
+	o.nats.Name, c.Logger = "tenet shard "+c.Name+" "+c.ID, process.Logger
+	return o.nats.Serve(ctx, c.Logger, func(ctx context.Context, conn *nats.Conn, subjects transport.Subjects) error {
+		c.Conn, c.Subjects = conn, subjects
+		running, err := shard.Start(ctx, c)
+		if err != nil {
+			return err
+		}
+		process.SetReady(running.Ready)
+		select {
+		case <-ctx.Done():
+			return running.Close()
+		case <-running.Done():
+			_ = running.Close() // The reason that it stopped matters more.
+			return running.Err()
+		}
+	})
 }

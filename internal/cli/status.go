@@ -35,7 +35,7 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the cluster at a glance",
-		Long:  "Show every shard and view, or the one that is named. It exits with 1 if one of them is not serving.",
+		Long:  "Show every shard and view, or the one that is named. It exits with 1 if one of them is not serving, or has a problem.",
 		Example: `  tenet status
   tenet status --shard fleet --json`,
 		Args: takes(0, 0),
@@ -97,7 +97,7 @@ func (a *app) status(ctx context.Context, c *client.Client, shardNames, viewName
 	} else if err := a.printJSON(map[string]any{"shards": shards, "views": views}); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(shards, func(s shardStatus) bool { return s.Leader == "" }) ||
+	if slices.ContainsFunc(shards, func(s shardStatus) bool { return s.Leader == "" || len(s.Problems) > 0 }) ||
 		slices.ContainsFunc(views, func(v viewStatus) bool { return v.Error != nil || v.Stalled != nil }) {
 		return errNo
 	}
@@ -116,7 +116,7 @@ func (a *app) statusOfShard(ctx context.Context, shard client.Shard) error {
 		a.printf("\n")
 		a.printReplicas(reply.Replicas)
 	}
-	if err == nil && reply.Leader == "" {
+	if err == nil && (reply.Leader == "" || len(reply.Problems) > 0) {
 		return errNo
 	}
 	return err
@@ -144,6 +144,11 @@ func (a *app) printShards(shards []shardStatus) {
 		})
 	}
 	a.table(rows)
+	for _, s := range shards {
+		for _, problem := range s.Problems {
+			a.printf("%s: %s\n", s.Shard, problem)
+		}
+	}
 }
 
 func (a *app) printViews(views []viewStatus, afterShards bool) {

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -31,8 +30,6 @@ const LargeChange = 100_000
 // Config says what to publish, and where.
 type Config struct {
 	Log     *jetstore.Log
-	Stream  string
-	Ensure  func(ctx context.Context) error
 	Subject string
 	// Origin tells this shard or view from an earlier one of its name, whose events it must not continue.
 	Origin string
@@ -64,7 +61,6 @@ type Change struct {
 	Since, Beliefs *engine.Reader
 	// Reset tells followers to forget what they hold. Since must then be nil.
 	Reset bool
-	Delta engine.Difference
 	// Trace is the span that made the change, if any.
 	Trace trace.SpanContext
 }
@@ -73,13 +69,6 @@ type Change struct {
 // large for a message. It outlasts any trouble with NATS.
 func Run(ctx context.Context, js jetstream.JetStream, c Config) error {
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	if c.Log == nil {
-		subject := c.Subject
-		if strings.Contains(subject, ".feed.shard.") {
-			subject = subject[:strings.LastIndexByte(subject, '.')] + ".*"
-		}
-		c.Log = newLog(js, c.Stream, subject, 0)
-	}
 	p := &publisher{
 		Config: c, js: js, telemetry: newTelemetry(c.Log.UsualName()), want: Want{Empty: true},
 		retry: wait.Retry{First: 20 * time.Millisecond, Longest: 2 * time.Second}, complaints: rate.Sometimes{Interval: time.Minute},
@@ -199,10 +188,7 @@ func (p *publisher) publish(ctx context.Context, change Change) error {
 
 // list reports whether the items come in the one order that lets another publisher finish the change.
 func (p *publisher) list(ctx context.Context, change Change) (_ pieces, ordered bool, err error) {
-	whole := change.Delta
-	if change.Beliefs != nil {
-		whole, err = change.Beliefs.Difference(change.Since, LargeChange)
-	}
+	whole, err := change.Beliefs.Difference(change.Since, LargeChange)
 	if !transport.HasCode(err, transport.CodeLimit) {
 		return func(yield func(engine.Difference, error) bool) { yield(whole, nil) }, true, err
 	}

@@ -72,6 +72,9 @@ func (s *Shard) ownStatus(context.Context, string, *transport.ReadOptions) (tran
 	if v := s.versions.Newest(); v != nil {
 		describe(v, &status)
 	}
+	if l := s.leading(); l != nil {
+		status.Problems = l.streams.Problems()
+	}
 	position, err := writer.IngestPosition(s.store)
 	if err != nil {
 		return status, err

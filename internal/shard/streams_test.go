@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tenet-kb/tenet/internal/shard/streams"
+	"github.com/tenet-kb/tenet/internal/feed"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -83,7 +83,7 @@ func TestALargeChangeIsPublishedToAConsumerThatComesLater(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, withStreams)
 	const side = 320
-	same(t, "the change is large", true, side*side > streams.LargeChange)
+	same(t, "the change is large", true, side*side > feed.LargeChange)
 	text := "(implies (and (n ?a) (n ?b)) (pair ?a ?b))"
 	for i := range side {
 		text += fmt.Sprintf("(n %d)", i)

@@ -79,6 +79,7 @@ func observe(meter metric.Meter, s *Shard, shard metric.MeasurementOption) (metr
 			revision := s.versions.Newest().Revision
 			return int(revision - min(revision, l.streams.Slowest()))
 		})},
+		{"stream.problems", "", "Troubles with JetStream that the leader's status lists.", leading(func(l *leader) int { return len(l.streams.Problems()) })},
 		{"disk", "By", "Size of the store.", func() int { return int(s.store.DiskUsage()) }},
 	}
 	instruments := make([]metric.Observable, len(gauges))

@@ -60,7 +60,7 @@ func startNATS(t testing.TB) (site, []*process) {
 	for _, server := range servers {
 		server.await(monitorPort, "/healthz")
 	}
-	return site{t: t, url: strings.Join(urls, ","), args: []string{"--stream-replicas=3"}}, servers
+	return site{t: t, url: strings.Join(urls, ",")}, servers
 }
 
 func (s site) service(program, name, host string, args ...string) *process {

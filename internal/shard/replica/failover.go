@@ -3,74 +3,65 @@ package replica
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/hashicorp/raft"
 	"github.com/nats-io/nats.go"
 
 	"github.com/tenet-kb/tenet/internal/wait"
+	"github.com/tenet-kb/tenet/transport"
 )
 
 const (
-	watchPace = 100 * time.Millisecond
+	watchPace = 20 * time.Millisecond
+	// suspectAfter is a silence that a leader at work does not keep: it sends something every 20 to 40 ms.
+	suspectAfter = 80 * time.Millisecond
 	// turnToStand keeps the survivors from splitting the vote.
-	turnToStand = 150 * time.Millisecond
+	turnToStand = 100 * time.Millisecond
 )
 
-// watchLeader calls an election as soon as the leader's process is seen to be gone: it has
-// closed its raft connections, and left NATS. So the election timeout, which only has
-// to catch a leader that hangs, can be long enough for a busy machine. An election
-// that is called in error costs a moment, and is as safe as any other.
+// watchLeader calls an election as soon as the leader's process is seen to be gone: it is silent
+// in raft, and has left NATS. So the election timeout, which only has to catch a leader that hangs,
+// can be long enough for a busy machine. An election that is called in error costs a moment, and is
+// as safe as any other.
+//
+// It does not wait for a raft connection to close, which a proxy between replicas can hide.
 func (r *Replica) watchLeader(ctx context.Context) error {
+	var leader raft.ServerID
 	for r.peers.layer != nil && wait.For(ctx, watchPace) {
 		node := r.raft.Load()
 		if node == nil {
 			continue
 		}
-		address, id := node.LeaderWithID()
-		unchanged := func() bool {
-			_, now := node.LeaderWithID()
-			return ctx.Err() == nil && (now == id || now == "")
+		// Raft forgets its leader when another stands, even one whose log is too short to win.
+		if _, id := node.LeaderWithID(); id != "" {
+			leader = id
 		}
-		if id == "" || string(id) == r.config.ID || !r.peers.outlive(address, unchanged) || !r.pulseStops(ctx) {
+		turn, voter := r.turn(leader)
+		due := func() bool {
+			return node.State() == raft.Follower && time.Since(node.LastContact()) > suspectAfter+turn
+		}
+		if leader == "" || string(leader) == r.config.ID || !voter || !due() || !r.hasLeftNATS(ctx, leader) || !due() {
 			continue
 		}
+		r.log.Info("the leader has gone: standing for election", "leader", leader)
+		leader = ""
 		r.changed.Raise()
-		if turn, voter := r.turn(id); voter && wait.For(ctx, turn) && unchanged() && node.State() == raft.Follower {
-			r.log.Info("the leader has gone: standing for election", "leader", id)
-			if err := r.peers.standNow(); err != nil {
-				r.log.Warn("the election must wait for its timeout", "error", err)
-			}
+		if err := r.peers.standNow(); err != nil {
+			r.log.Warn("the election must wait for its timeout", "error", err)
 		}
 	}
 	return nil
 }
 
-// outlive holds an idle connection to a peer while it is wanted, and reports whether the peer ended it.
-func (p *peers) outlive(address raft.ServerAddress, wanted func() bool) bool {
-	conn, err := p.layer.Dial(address, time.Second)
-	if err != nil {
-		return !os.IsTimeout(err)
+func (r *Replica) hasLeftNATS(ctx context.Context, id raft.ServerID) bool {
+	if !r.config.Conn.IsConnected() {
+		return false
 	}
-	defer conn.Close()
-	for wanted() && conn.SetReadDeadline(time.Now().Add(watchPace)) == nil {
-		if _, err := conn.Read(make([]byte, 1)); !os.IsTimeout(err) {
-			return true
-		}
-	}
-	return false
-}
-
-// pulseStops gives NATS a moment to notice too.
-func (r *Replica) pulseStops(ctx context.Context) bool {
-	for range 10 {
-		if _, err := r.feelPulse(ctx); err != nil {
-			return errors.Is(err, nats.ErrNoResponders)
-		}
-		wait.For(ctx, eagerPace)
-	}
-	return false
+	ctx, cancel := context.WithTimeout(ctx, turnToStand)
+	defer cancel()
+	_, err := r.config.Conn.RequestWithContext(ctx, r.subject(transport.ReplicaVerb(string(id), transport.VerbStatus)), nil)
+	return errors.Is(err, nats.ErrNoResponders)
 }
 
 // turn is how long this replica lets the voters before it stand first.

@@ -47,15 +47,33 @@ func (r *Replica) participate(ctx context.Context) error {
 	if err := r.enter(ctx); err != nil {
 		return err
 	}
-	node, err := r.startRaft()
-	if err != nil {
-		return fmt.Errorf("start raft: %w", err)
+	for ctx.Err() == nil {
+		misled := wait.NewSignal()
+		node, err := r.startRaft(misled)
+		if err != nil {
+			return fmt.Errorf("start raft: %w", err)
+		}
+		if !r.takeTerms(ctx, node, misled) {
+			break
+		}
+		r.log.Info("a snapshot has replaced the log: starting raft again")
+		r.founding.founders.Store(nil)
+		if err := await(ctx, node.Shutdown()); err != nil {
+			return fmt.Errorf("stop raft: %w", err)
+		}
 	}
+	return nil
+}
+
+// takeTerms reports whether raft must be started again. Otherwise ctx has ended.
+func (r *Replica) takeTerms(ctx context.Context, node *raft.Raft, misled wait.Signal) bool {
 	for {
 		if node.State() != raft.Leader {
 			select {
 			case <-ctx.Done():
-				return nil
+				return false
+			case <-misled:
+				return true
 			case <-node.LeaderCh():
 				continue
 			}
@@ -64,13 +82,14 @@ func (r *Replica) participate(ctx context.Context) error {
 		r.log.Info("no longer leading", "reason", err)
 		// Raft may still lead, after a hand-over that failed.
 		if !wait.For(ctx, 10*time.Millisecond) {
-			return nil
+			return false
 		}
 	}
 }
 
-func (r *Replica) startRaft() (*raft.Raft, error) {
-	logs, err := raft.NewLogCache(LogCacheEntries, r.service.Store.Log())
+func (r *Replica) startRaft(misled wait.Signal) (*raft.Raft, error) {
+	store := r.service.Store
+	logs, err := raft.NewLogCache(LogCacheEntries, watchedLog{store.Log(), store.Snapshots(), misled})
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +97,7 @@ func (r *Replica) startRaft() (*raft.Raft, error) {
 		return nil, err
 	}
 	config := RaftConfig(r.config.ID, r.config.ElectionTimeout, r.log)
-	node, err := raft.NewRaft(config, r.service.Store.FSM(r.service.Observer), logs, r.service.Store.Log(), r.service.Store.Snapshots(), r.peers)
+	node, err := raft.NewRaft(config, store.FSM(r.service.Observer), logs, store.Log(), store.Snapshots(), lentTransport{r.peers})
 	if err != nil {
 		return nil, err
 	}

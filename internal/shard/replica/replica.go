@@ -6,6 +6,8 @@ package replica
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"log/slog"
 	"sync/atomic"
@@ -112,18 +114,29 @@ func (r *Replica) Ready() error {
 // Describe fills in what a status says of raft.
 func (r *Replica) Describe(status *transport.StatusReply) {
 	status.Shard, status.Replica, status.Role, status.Replicas = r.config.Shard, r.config.ID, transport.RoleFollower, r.Members()
+	status.Identity = Identity(r.service.Store)
 	node := r.Raft()
 	if node == nil {
 		return
 	}
 	_, leader := node.LeaderWithID()
 	status.Term, status.Leader = node.CurrentTerm(), string(leader)
-	switch state := node.State(); {
-	case r.Serving() != nil:
-		status.Role = transport.RoleLeader
+	switch state, term := node.State(), r.Serving(); {
+	case term != nil:
+		status.Role, status.LeadingFor = transport.RoleLeader, transport.Duration(time.Since(term.began))
 	case state == raft.Candidate, state == raft.Leader: // elected, but not yet serving
 		status.Role, status.Leader = transport.RoleCandidate, ""
 	}
+}
+
+// Identity tells a shard from others of its name, without giving its lineage away. It is empty until the shard has had a leader.
+func Identity(store *raftfsm.Store) string {
+	lineage, found, _ := store.Record(raftfsm.Settings, SettingLineage) // A store that fails stops the replica.
+	if !found {
+		return ""
+	}
+	digest := sha256.Sum256(append([]byte("identity "), lineage.Value...))
+	return hex.EncodeToString(digest[:8])
 }
 
 // Flush waits until NATS knows of this replica's subscriptions. One that is away learns of them when it is back.

@@ -26,6 +26,8 @@ type Term struct {
 	replica *Replica
 	raft    *raft.Raft
 	number  uint64
+	// began is when it started to listen for requests.
+	began time.Time
 
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -95,7 +97,7 @@ func (t *Term) Propose(command []byte) (commit func() error) {
 // Serve answers as the leader, and returns when the term is over.
 func (t *Term) Serve(duties Duties) error {
 	r, routes := t.replica, rpc.NewRoutes(t.replica.service.Server)
-	t.duties = duties
+	t.duties, t.began = duties, time.Now()
 	t.stopListening = sync.OnceFunc(func() {
 		r.serving.Store(nil)
 		_ = r.forwarder.engage() // The monitor tries again, and reports.

@@ -14,8 +14,13 @@ import (
 
 // serveAudience starts the feed of each context that a JetStream consumer asks for
 // by its subject, so that a plain NATS client needs no watch request.
-func (s *Streams) serveAudience(ctx context.Context) error {
-	stream, arrived := s.config.Subjects.ShardFeedStream(s.config.Shard), wait.NewSignal()
+func (s *Streams) serveAudience(ctx context.Context, working func()) error {
+	opening, cancel := context.WithTimeout(ctx, streamTimeout)
+	defer cancel()
+	if _, err := s.feeds.log.Open(opening); err != nil {
+		return err
+	}
+	stream, arrived := s.feeds.log.Name(), wait.NewSignal()
 	advisories, err := s.config.Conn.Subscribe("$JS.EVENT.ADVISORY.CONSUMER.CREATED."+stream+".*", func(*nats.Msg) { arrived.Raise() })
 	if err != nil {
 		return err
@@ -26,6 +31,7 @@ func (s *Streams) serveAudience(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		working()
 		for _, name := range wanted {
 			if s.feeds.has(name) {
 				continue

@@ -25,7 +25,7 @@ func Watched(store *raftfsm.Store) ([]string, error) {
 // Watch starts a context's feed, and returns once that is flowing.
 func (s *Streams) Watch(ctx context.Context, _ string, req *transport.WatchRequest) (transport.WatchReply, error) {
 	name := cmp.Or(req.Context, engine.Universe)
-	reply := transport.WatchReply{Stream: s.config.Subjects.ShardFeedStream(s.config.Shard), Subject: s.config.Subjects.ShardFeed(s.config.Shard, name)}
+	reply := transport.WatchReply{Subject: s.config.Subjects.ShardFeed(s.config.Shard, name)}
 	switch {
 	case s.config.Off:
 		return reply, transport.Errorf(transport.CodeMalformed, "shard %s runs without JetStream, so it has no feeds", s.config.Shard)
@@ -46,7 +46,7 @@ func (s *Streams) Watch(ctx context.Context, _ string, req *transport.WatchReque
 			return reply, transport.Errorf(transport.CodeUnavailable, "the feed has not started: check that JetStream is running, and try again")
 		}
 	}
-	reply.Revision = s.config.Versions.Newest().Revision
+	reply.Stream, reply.Revision = s.feeds.log.Name(), s.config.Versions.Newest().Revision
 	return reply, nil
 }
 

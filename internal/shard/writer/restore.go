@@ -12,7 +12,7 @@ import (
 
 // restore is a write like any other, so feeds and views follow it, and revisions never go back.
 func (d *Draft) restore(wr *Write) (*engine.Value, error) {
-	if stated := d.state.value.Size(); (stated > 0 || len(d.state.holds.names) > 0) && !wr.Replace {
+	if stated := d.state.value.Size(); (stated > 0 && !d.onlyKeptIngest() || len(d.state.holds.names) > 0) && !wr.Replace {
 		return nil, transport.Errorf(transport.CodeCondition,
 			"shard %s is not empty (it states %d premises): set replace to restore over it", d.state.settings.Shard, stated)
 	}
@@ -47,6 +47,7 @@ func (d *Draft) restore(wr *Write) (*engine.Value, error) {
 			d.setWatch(r.Key, len(r.Value) == 0)
 		}
 	}
+	d.rewindIngest(wr.Backup.Records)
 	d.entry.Revision = max(d.entry.Revision, wr.Backup.Revision)
 	return next, nil
 }

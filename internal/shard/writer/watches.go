@@ -62,20 +62,16 @@ func (d *Draft) Watch(context string) error {
 // Unwatch stops a context's feed.
 func (d *Draft) Unwatch(context string) { d.setWatch(context, false) }
 
-// settleWatched keeps the watched contexts' models current. One that is past a limit
-// blocks no write, and is left alone for a while, since finding that out is slow.
+// settleWatched keeps the default context's model current, for reads, status and its feed. Other
+// feeds settle their own, off the commit path. If it is past a limit it blocks no write, and is left
+// alone for a while, since finding that out is slow.
 func (d *Draft) settleWatched() {
 	s := d.state
-	retry := d.group.Now.Sub(s.troubled) > time.Minute
-	for context, sound := range s.watches {
-		if !sound && !retry {
-			continue
-		}
-		err := versions.Warm(s.value, context)
-		s.watches[context] = err == nil
-		if err != nil {
-			s.troubled = d.group.Now
-			d.result.Unsettled = append(d.result.Unsettled, fmt.Errorf("%s: %w", context, err))
-		}
+	if !s.watches[engine.Universe] || d.group.Now.Sub(s.troubled) < time.Minute {
+		return
+	}
+	if err := versions.Warm(s.value, engine.Universe); err != nil {
+		s.troubled = d.group.Now
+		d.result.Unsettled = append(d.result.Unsettled, fmt.Errorf("%s: %w", engine.Universe, err))
 	}
 }
