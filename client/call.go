@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = 250 * time.Millisecond
+	firstLook    = 150 * time.Millisecond
 	firstResend  = 2 * time.Second
 	probeTimeout = time.Second
 )
@@ -77,8 +77,8 @@ func (c *Client) bounded(ctx context.Context) (context.Context, context.CancelFu
 	return context.WithTimeout(ctx, c.options.Timeout)
 }
 
-// exchange returns the first reply to any of the copies that it sent. Silence may be a paused
-// leader or a long settle, so it sends again at growing intervals but goes on waiting for each.
+// exchange returns the first reply to any of the copies that it sent. Silence may be a dead or paused
+// leader, or a long settle, so it sends again at growing intervals but goes on waiting for each.
 func exchange[Reply any](ctx context.Context, to service, subject string, body []byte) (reply Reply, sent int, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -90,24 +90,37 @@ func exchange[Reply any](ctx context.Context, to service, subject string, body [
 	}
 	// Nearly every request is answered before the timer, and so starts no goroutine.
 	reconnects, copies := to.client.conn.Stats().Reconnects, make(chan int, 1)
-	timer := time.AfterFunc(firstResend, func() { copies <- to.resend(ctx, reconnects, send) })
+	timer := time.AfterFunc(firstLook, func() { copies <- to.resend(ctx, reconnects, send) })
 	if send(); !timer.Stop() {
 		sent = <-copies
 	}
 	return reply, sent + 1, err
 }
 
-// resend sends copies of a request that has waited firstResend, until ctx ends, and counts them.
+// resend sends copies of a request that has waited firstLook, until ctx ends, and counts them.
 func (s service) resend(ctx context.Context, reconnects uint64, send func()) (copies int) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
-	for wait := firstResend; ; wait *= 2 {
-		// A healthy shard is most likely at work on the request, and a copy would only add to that.
-		if s.healthy(ctx) && s.client.conn.Stats().Reconnects == reconnects && !outlasts(ctx, 4*wait) || ctx.Err() != nil {
+	sent, patience := time.Now().Add(-firstLook), firstResend
+	for pause := firstLook; ; pause = min(2*pause, firstResend/2) {
+		seen := s.look(ctx)
+		if ctx.Err() != nil {
 			return copies
 		}
-		copies, reconnects = copies+1, s.client.conn.Stats().Reconnects
-		if senders.Go(send); !outlasts(ctx, 2*wait) {
+		// A healthy shard is most likely at work on the request, and a copy would only add to that.
+		waited, orphaned := time.Since(sent), seen.leaderSince().After(sent)
+		doubtful := !seen.healthy() || s.client.conn.Stats().Reconnects != reconnects
+		if orphaned || doubtful && waited >= patience || waited >= 5*patience {
+			if !orphaned {
+				patience *= 2
+			}
+			copies, sent, reconnects = copies+1, time.Now(), s.client.conn.Stats().Reconnects
+			senders.Go(send)
+		}
+		if seen.electing() {
+			pause = lookLasts
+		}
+		if !outlasts(ctx, pause) {
 			return copies
 		}
 	}
@@ -127,16 +140,6 @@ func (s service) probe(ctx context.Context) (transport.StatusReply, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	return transport.Call[transport.StatusReply](ctx, s.client.conn, s.client.subjects.Shard(s.shard, transport.VerbStatus), nil)
-}
-
-// healthy reports whether a shard has a leader that hears from every replica, so that none can be swallowing requests.
-func (s service) healthy(ctx context.Context) bool {
-	if s.shard == "" {
-		return false
-	}
-	status, err := s.probe(ctx)
-	return err == nil && status.Leader != "" &&
-		!slices.ContainsFunc(status.Replicas, func(r transport.ReplicaStatus) bool { return !r.Reachable })
 }
 
 // absent tells a service that is not there from one that is electing a leader or restarting.

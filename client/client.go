@@ -44,6 +44,8 @@ type Client struct {
 	options  Options
 	// answered holds the services that have replied before, whose silence is then an outage and not a wrong name.
 	answered sync.Map
+	// looks holds the last *look at each shard.
+	looks sync.Map
 }
 
 // Connect opens a connection to NATS that reconnects without end, and a Client with default Options on it.

@@ -1,0 +1,75 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// Restored says what RestoreAll did.
+type Restored struct {
+	// Shards were restored, and Kept were left alone: they are those that were backed up, and have lost nothing.
+	Shards []ShardAt `json:"shards"`
+	Kept   []ShardAt `json:"kept"`
+	Views  []string  `json:"views"`
+}
+
+// ShardAt is a shard and its revision.
+type ShardAt struct {
+	Shard    string `json:"shard"`
+	Revision uint64 `json:"revision"`
+}
+
+// RestoreAll brings back whatever has been lost since an archive was taken. All its shards must be running.
+//
+// Without replace, a shard that has survived is kept as it is, and one that has been founded anew
+// is restored unless it states something. With replace, every shard and view becomes what it was.
+// It goes on past a refusal, and returns what it did together with the errors.
+func (c *Client) RestoreAll(ctx context.Context, archive *Archive, replace bool) (Restored, error) {
+	done := Restored{Shards: []ShardAt{}, Kept: []ShardAt{}, Views: []string{}}
+	var lost []string
+	for _, was := range archive.Shards {
+		status, err := c.Shard(was.Shard).Status(ctx)
+		if err != nil {
+			return done, fmt.Errorf("nothing was restored: %w", err)
+		}
+		if !replace && was.Identity != "" && status.Identity == was.Identity && status.Revision >= was.Revision {
+			done.Kept = append(done.Kept, ShardAt{was.Shard, status.Revision})
+		} else {
+			lost = append(lost, was.Shard)
+		}
+	}
+	var failures error
+	for _, name := range lost {
+		var reply transport.WriteReply
+		backup, err := archive.Backup(name)
+		if err == nil {
+			reply, err = c.Shard(name).Restore(ctx, backup, replace)
+		}
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("the shard %s was not restored: %w", name, err))
+			continue
+		}
+		done.Shards = append(done.Shards, ShardAt{name, reply.Revision})
+	}
+	for _, view := range archive.Views {
+		if err := c.View(view.View).restore(ctx, view.Definition, replace); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("the view %s was not restored: %w", view.View, err))
+			continue
+		}
+		done.Views = append(done.Views, view.View)
+	}
+	return done, failures
+}
+
+func (v View) restore(ctx context.Context, definition transport.ViewCreateRequest, replace bool) error {
+	_, err := call[struct{}](ctx, v.to, v.subject(transport.VerbCreate), definition)
+	if replace && transport.HasCode(err, transport.CodeCondition) { // It exists, with another definition.
+		if _, err = call[struct{}](ctx, v.to, v.subject(transport.VerbDelete), struct{}{}); err == nil {
+			return v.restore(ctx, definition, false)
+		}
+	}
+	return err
+}
