@@ -9,13 +9,13 @@ IMAGE ?= tenet:$(shell sed -n 's/^appVersion: //p' charts/tenet/Chart.yaml)
 ARCH ?= $(shell go env GOARCH)
 AUTHORITIES ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pem))
 
-.PHONY: build test race lint lint-chart tools demo dist bench soak test-chart image clean
+.PHONY: build test race lint lint-console lint-chart tools demo dist bench soak test-chart image clean
 
 # bin/tenet, bin/shard and bin/coordinator.
 build:
 	go build -o bin/ ./cmd/...
 
-# Tests that need one of the `tools` skip without them, unless CI=true.
+# Tests that need one of the `tools` skip without it, unless CI=true.
 test:
 	go test -timeout 12m ./...
 
@@ -28,14 +28,18 @@ lint:
 	go vet ./...
 	golangci-lint run ./...
 
+# Needs Node.js, which nothing else does.
+lint-console:
+	cd internal/web && npm ci --no-audit --no-fund && npm run --silent lint
+
 # Needs helm: see `tools`.
 lint-chart:
 	helm lint --strict charts/tenet
 	helm template tenet charts/tenet >/dev/null
 
-# Installs golangci-lint, helm, clingo, promtool and nats under .tools, unless they are on the PATH.
+# Installs what the checks need, unless it is on the PATH: under .tools, or as Debian packages.
 tools:
-	.ci/tools golangci-lint helm clingo promtool nats
+	.ci/tools golangci-lint helm clingo promtool nats chromium npm
 
 demo: build
 	@PATH="$(CURDIR)/bin:$$PATH" sh examples/demo.sh

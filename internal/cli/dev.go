@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"strings"
+	"syscall"
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
@@ -15,8 +18,8 @@ import (
 func (a *app) devCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dev",
-		Short: "Run NATS, shards and a coordinator in one process",
-		Long: `Run NATS, shards and a coordinator in one process, until interrupted.
+		Short: "Run NATS, shards, a coordinator and the console in one process",
+		Long: `Run NATS, shards, a coordinator and the console in one process, until interrupted.
 With --data, every acknowledged write is on disk, and the shards found there start too.
 It asks for no credentials, which is why it listens on loopback unless --host says otherwise.`,
 		Example: "  tenet dev --data ./data --shards archive,security,fleet",
@@ -32,6 +35,8 @@ It asks for no credentials, which is why it listens on loopback unless --host sa
 	config.Solving.AddFlags(flags)
 	telemetry := ops.Options{Log: a.stderr, LogLevel: "error"} // raft warns of every election, even the first.
 	telemetry.AddListenFlags(flags)
+	gateway := addGatewayFlags(flags)
+	flags.StringVar(&gateway.Address, "web", "", "`HOST:PORT` of the HTTP API and the console (default "+defaultWebAddress+", or a free port)")
 	verbose := flags.BoolP("verbose", "v", false, "log what the services do")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -52,24 +57,39 @@ It asks for no credentials, which is why it listens on loopback unless --host sa
 			return err
 		}
 		process.SetReady(cluster.Ready)
-		if err = a.announce(cluster, config.Dir); err == nil {
-			select {
-			case <-ctx.Done():
-			case err = <-cluster.Failed():
-			}
-		}
-		return errors.Join(err, cluster.Close())
+		return errors.Join(a.serveDev(ctx, cluster, config, gateway), cluster.Close())
 	}
 	return cmd
 }
 
-func (a *app) announce(cluster *dev.Cluster, dir string) error {
+func (a *app) serveDev(ctx context.Context, cluster *dev.Cluster, config dev.Config, gateway *gatewayFlags) error {
+	chosen := gateway.Address != ""
+	gateway.Address = cmp.Or(gateway.Address, defaultWebAddress)
+	server, err := a.listen(gateway, cluster.URL(), config.Logger)
+	if errors.Is(err, syscall.EADDRINUSE) && !chosen {
+		gateway.Address = "127.0.0.1:0"
+		server, err = a.listen(gateway, cluster.URL(), config.Logger)
+	}
+	if err != nil {
+		return err
+	}
+	if err = a.announce(cluster, server.URL(), config.Dir); err == nil {
+		err = a.serveUntil(ctx, server, cluster.Failed())
+	}
+	return errors.Join(err, server.Close())
+}
+
+func (a *app) announce(cluster *dev.Cluster, console, dir string) error {
 	ready := struct {
-		URL    string   `json:"url"`
-		Shards []string `json:"shards"`
-	}{cluster.URL(), cluster.Shards()}
+		URL     string   `json:"url"`
+		Console string   `json:"console"`
+		Shards  []string `json:"shards"`
+	}{cluster.URL(), console, cluster.Shards()}
 	if err := a.result(ready, "tenet is ready at %s", ready.URL); err != nil {
 		return err
+	}
+	if !a.json {
+		a.printf("the console is at %s\n", console)
 	}
 	kept := "nothing is kept without --data"
 	if dir != "" {

@@ -1,0 +1,104 @@
+// The names of the cluster's shards, views and predicates, as far as this user may learn them.
+
+import { get, post, scope, shardPath, viewPath } from "./api.js";
+import { symbol } from "./sentence.js";
+
+/** @import { Place } from "./route.js" */
+/** @import { Editor } from "./editor.js" */
+/** @import { Profile, ViewStatus } from "./wire.js" */
+
+/**
+ * What was last listed, which the frame offers while it asks again.
+ * @type {{ shards: string[], views: string[] }}
+ */
+export const known = { shards: [], views: [] };
+
+/**
+ * A role may be allowed to read shards and not to list them, so each list can fail by itself.
+ * @param {AbortSignal} signal
+ */
+export async function listNames(signal) {
+  /** @type {[PromiseSettledResult<{ shards: string[] }>, PromiseSettledResult<{ views: string[] }>]} */
+  const [shards, views] = await Promise.allSettled([get("shards/list", signal), get("views/list", signal)]);
+  if (shards.status === "fulfilled") known.shards = shards.value.shards;
+  if (views.status === "fulfilled") known.views = views.value.views;
+  return { shards, views };
+}
+
+let listed = false;
+
+/** @param {AbortSignal} signal */
+export async function defaultShard(signal) {
+  if (!listed) await listNames(signal);
+  listed = !signal.aborted;
+  return known.shards.includes("main") ? "main" : (known.shards[0] ?? "main");
+}
+
+/**
+ * @typedef {object} Predicate
+ * @property {string} name As it is written in a sentence.
+ * @property {string} pattern A goal that asks for all of it.
+ * @property {string[]} columns Empty unless they have names.
+ * @property {number} facts
+ * @property {number} stated
+ * @property {boolean} concluded
+ * @property {string} shard
+ */
+
+/**
+ * @param {Profile} profile
+ * @param {string} shard
+ * @returns {Predicate[]}
+ */
+function predicatesOf(profile, shard) {
+  const facts = new Map(profile.predicates.map((cost) => [cost.name, cost.facts]));
+  return profile.uses
+    .filter((use) => !use.denied)
+    .map((use) => {
+      const named = profile.columns?.[use.name] ?? [];
+      const columns = named.length === use.length ? named : [];
+      const words = columns.map((column) => column.replace(/[^\p{L}\p{N}]+/gu, "_"));
+      const distinct = new Set(words).size === use.length && !words.includes("_");
+      const variables = Array.from({ length: use.length }, (_, i) => `?${distinct ? words[i] : ("xyz"[i] ?? `x${i}`)}`);
+      const name = symbol(use.name);
+      const pattern = `(${[name, ...variables].join(" ")})`;
+      return { name, pattern, columns, shard, facts: facts.get(use.name) ?? 0, stated: use.stated, concluded: use.concluded };
+    });
+}
+
+/**
+ * The predicates that can be asked about in a place, and the rules of its shards.
+ * @param {Place} place
+ * @param {AbortSignal} signal
+ */
+export async function survey(place, signal) {
+  /** @type {ViewStatus | undefined} */
+  const view = place.view ? await get(`${viewPath(place.view)}/status`, signal) : undefined;
+  const leaves = view?.shards ?? [{ shard: place.shard, context: scope(place).context }];
+  const shards = await Promise.all(
+    leaves.map(async ({ shard, context }) => {
+      /** @type {Profile} */
+      const profile = await post(`${shardPath(shard)}/profile`, { top: 5000, context }, signal);
+      return { predicates: predicatesOf(profile, shard), rules: profile.rules.map((rule) => ({ ...rule, shard })) };
+    }),
+  );
+  const boundary = view?.boundary.map(symbol);
+  const predicates = shards.flatMap((shard) => shard.predicates);
+  return { predicates, rules: shards.flatMap((shard) => shard.rules), boundary };
+}
+
+/**
+ * Gives editors a place's predicates, and returns them. A page works without them, so a failure gives none.
+ * @param {Place} place
+ * @param {AbortSignal} signal
+ * @param {...Editor} editors
+ */
+export async function complete(place, signal, ...editors) {
+  const { predicates = [], boundary } = await survey(place, signal).catch(() => ({ predicates: undefined, boundary: undefined }));
+  const visible = predicates.filter(({ name, shard }) => !boundary || boundary.includes(name) || shard === place.shard);
+  const distinct = [
+    ...new Map(visible.map((p) => [p.name, visible.find((q) => q.name === p.name && q.columns.length > 0) ?? p])).values(),
+  ];
+  for (const editor of editors) editor.predicates = distinct;
+  return distinct;
+}

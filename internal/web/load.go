@@ -1,0 +1,199 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tenet-kb/tenet/client"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/catalog"
+	"github.com/tenet-kb/tenet/internal/importer"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+const (
+	maxFileBytes = 32 << 20
+	maxLoads     = 2
+	sampleSize   = 5
+)
+
+// LoadRequest is what the URL of a load says, beside how to read a table.
+type LoadRequest struct {
+	// Name gives the file's format.
+	Name string `json:"name,omitempty"`
+	// Predicate is that of a table's facts. Without it, the file holds sentences.
+	Predicate  string             `json:"predicate,omitempty"`
+	Preview    bool               `json:"preview,omitempty"`
+	Source     string             `json:"source,omitempty"`
+	Context    string             `json:"context,omitempty"`
+	Replace    bool               `json:"replace,omitempty"`
+	MaxRemoved *int               `json:"max_removed,omitempty"`
+	IfRevision *uint64            `json:"if_revision,omitempty"`
+	TTL        transport.Duration `json:"ttl,omitempty"`
+	ID         string             `json:"id,omitempty"`
+	Note       string             `json:"note,omitempty"`
+}
+
+// LoadReply is a write's, and how its file was read.
+type LoadReply struct {
+	transport.WriteReply
+	File FileReading `json:"file"`
+}
+
+// FileReading says how a file was read.
+type FileReading struct {
+	Sentences int               `json:"sentences"`
+	Columns   []importer.Column `json:"columns,omitempty"`
+	Sample    []sentence.Expr   `json:"sample"`
+	Notes     []string          `json:"notes,omitempty"`
+}
+
+// tableFlags binds the flags of tenet load, without those that run a program or reach a file.
+func tableFlags(options *importer.Options) *pflag.FlagSet {
+	all, safe := pflag.NewFlagSet("", pflag.ContinueOnError), pflag.NewFlagSet("", pflag.ContinueOnError)
+	options.AddFlags(all)
+	all.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "jq" && flag.Name != "root" {
+			safe.AddFlag(flag)
+		}
+	})
+	return safe
+}
+
+func loadRoute() route {
+	turns := semaphore.NewWeighted(maxLoads)
+	inTurn := func(ctx context.Context, x *exchange) error {
+		if err := turns.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer turns.Release(1)
+		return loadFile(ctx, x)
+	}
+	r := route{
+		Subject: catalog.Subject{
+			Pattern: "shard.{shard}.load", Effect: catalog.Change, Summary: "State a file of sentences or a table, in one write",
+			Request: reflect.TypeFor[LoadRequest](), Reply: reflect.TypeFor[LoadReply](),
+		},
+		method: http.MethodPost, consumes: "application/octet-stream", handle: inTurn,
+	}
+	tableFlags(&importer.Options{}).VisitAll(func(flag *pflag.Flag) {
+		_, usage := pflag.UnquoteUsage(flag)
+		r.extras = append(r.extras, inQuery(flag.Name, "string", usage))
+	})
+	return r
+}
+
+func loadFile(ctx context.Context, x *exchange) error {
+	given, flags, err := x.parameters()
+	if err != nil {
+		return err
+	}
+	var request LoadRequest
+	if err := given.decode(&request); err != nil {
+		return err
+	}
+	options, err := tableOptions(flags)
+	if err != nil {
+		return err
+	}
+	content, err := x.body(maxFileBytes, "load it with the tenet command")
+	if err != nil {
+		return err
+	}
+	for _, verb := range []string{transport.VerbWrite, transport.VerbPreview} {
+		var stop func()
+		ctx, stop = x.caller.within(ctx, strings.TrimSuffix(x.subject, "load")+verb)
+		defer stop()
+	}
+	reply, err := request.load(ctx, x.caller.client.Shard(x.request.PathValue("shard")), x.caller.user, content, options)
+	if err != nil {
+		return causeOf(ctx, err)
+	}
+	return x.response.send(reply)
+}
+
+func tableOptions(given url.Values) (importer.Options, error) {
+	var options importer.Options
+	flags := tableFlags(&options)
+	for name, values := range given {
+		for _, value := range values {
+			if err := flags.Set(name, value); err != nil {
+				return options, misread(err)
+			}
+		}
+	}
+	return options, nil
+}
+
+func (r LoadRequest) load(ctx context.Context, shard client.Shard, author string, content []byte, options importer.Options) (reply LoadReply, err error) {
+	w := client.Write{
+		ID: r.ID, Source: r.Source, Context: r.Context, Replace: r.Replace, MaxRemoved: r.MaxRemoved,
+		IfRevision: r.IfRevision, TTL: r.TTL, Author: author, Note: r.Note,
+	}
+	bulk := client.Bulk{Preview: r.Preview}
+	if r.Predicate == "" {
+		w.Text, reply.File, err = readSentences(content, options.Encoding)
+	} else {
+		bulk.Sentences, reply.File, err = r.readTable(ctx, content, options)
+	}
+	if err != nil {
+		return reply, err
+	}
+	if reply.File.Sentences == 0 && r.Replace && r.MaxRemoved == nil {
+		return reply, transport.Errorf(transport.CodeMalformed, "the file is empty, so replace would remove all that the source states: give max_removed to allow that")
+	}
+	reply.WriteReply, err = shard.Load(ctx, w, bulk)
+	return reply, err
+}
+
+func readSentences(content []byte, encoding string) (string, FileReading, error) {
+	text, err := importer.ReadText(importer.Stdin, bytes.NewReader(content), encoding)
+	if err != nil {
+		return "", FileReading{}, misread(err)
+	}
+	file := FileReading{Sample: []sentence.Expr{}}
+	for s, err := range sentence.Read(strings.NewReader(text.Content)) {
+		if err != nil {
+			return "", file, err
+		}
+		if file.Sentences++; file.Sentences <= sampleSize {
+			file.Sample = append(file.Sample, s)
+		}
+	}
+	return text.Content, file, nil
+}
+
+func (r LoadRequest) readTable(ctx context.Context, content []byte, options importer.Options) (iter.Seq2[sentence.Expr, error], FileReading, error) {
+	table, err := importer.Read(ctx, r.Predicate, r.Name, content, "", options, importer.Known{})
+	if err != nil {
+		return nil, FileReading{}, misread(err)
+	}
+	file := FileReading{Sentences: table.Facts(), Columns: table.Columns(), Sample: []sentence.Expr{}, Notes: slices.Concat(table.Warnings, table.Notes)}
+	for s, err := range table.Sentences() {
+		if err != nil {
+			return nil, file, misread(err)
+		}
+		if file.Sample = append(file.Sample, s); len(file.Sample) == sampleSize {
+			break
+		}
+	}
+	return table.Sentences(), file, nil
+}
+
+// misread makes a refusal of a file, or of its flags, the caller's fault.
+func misread(err error) error {
+	if refusal, ok := errors.AsType[*importer.Error](err); ok {
+		return &transport.Error{Code: transport.Code(refusal.Code), Message: refusal.Message, Line: refusal.Line, Column: refusal.Column}
+	}
+	return transport.Errorf(transport.CodeMalformed, "%w", err)
+}
