@@ -30,7 +30,17 @@ func (c *Client) Views(ctx context.Context) ([]string, error) {
 
 // Create joins these leaves over a boundary of predicates. The shards must be running.
 func (v View) Create(ctx context.Context, boundary []string, leaves ...transport.ViewLeaf) (transport.ViewCreateReply, error) {
-	return call[transport.ViewCreateReply](ctx, v.to, v.subject(transport.VerbCreate), transport.ViewCreateRequest{Shards: leaves, Boundary: boundary})
+	return v.Define(ctx, transport.ViewCreateRequest{Shards: leaves, Boundary: boundary})
+}
+
+// Define is Create with every option, as Status gives them.
+func (v View) Define(ctx context.Context, definition transport.ViewCreateRequest) (transport.ViewCreateReply, error) {
+	return call[transport.ViewCreateReply](ctx, v.to, v.subject(transport.VerbCreate), definition)
+}
+
+// Update changes the fields of the definition that are not nil. If the view could not come to rest so, it stays as it was.
+func (v View) Update(ctx context.Context, change transport.ViewUpdateRequest) (transport.ViewCreateReply, error) {
+	return call[transport.ViewCreateReply](ctx, v.to, v.subject(transport.VerbUpdate), change)
 }
 
 // Delete ends the view. Its shards are not changed.
@@ -46,7 +56,7 @@ func (v View) Status(ctx context.Context) (transport.ViewStatusReply, error) {
 
 // Preview says what writes, by shard, would change on the boundary. It stores nothing.
 func (v View) Preview(ctx context.Context, writes map[string]Write) (transport.ViewPreviewReply, error) {
-	return call[transport.ViewPreviewReply](ctx, v.to, v.subject(transport.VerbPreview), transport.ViewPreviewRequest{Writes: writes})
+	return call[transport.ViewPreviewReply](ctx, v.to, v.subject(transport.VerbPreview), transport.ViewPreviewRequest{Writes: writes, Budget: v.options.Budget})
 }
 
 // Handle is a composition frozen for good.
@@ -62,8 +72,16 @@ func (c *Client) Handle(id string) Handle {
 // CreateHandle freezes a term of Leaf, Horn, Join and Pin. A term over handles and views alone
 // needs no boundary, and a ttl of 0 takes the coordinator's default.
 func (c *Client) CreateHandle(ctx context.Context, term sentence.Expr, boundary []string, ttl time.Duration) (Handle, transport.HandleCreateReply, error) {
-	request := transport.HandleCreateRequest{Term: term, Boundary: boundary, TTL: transport.Duration(ttl)}
+	return c.DefineHandle(ctx, transport.HandleCreateRequest{Term: term, Boundary: boundary, TTL: transport.Duration(ttl)})
+}
+
+// DefineHandle is CreateHandle with every option. A user who may not name every shard gets the same
+// handle by way of each shard's and each view's own subject.
+func (c *Client) DefineHandle(ctx context.Context, request transport.HandleCreateRequest) (Handle, transport.HandleCreateReply, error) {
 	reply, err := call[transport.HandleCreateReply](ctx, service{client: c}, c.subjects.Handle(transport.VerbCreate), request)
+	if transport.HasCode(err, transport.CodeForbidden) {
+		reply, err = c.handleByParts(ctx, request)
+	}
 	return c.Handle(reply.Handle), reply, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -54,6 +55,12 @@ func (r Reader) In(context string) Reader {
 // Stale allows answers that have not heard from a quorum, from no revision older than after.
 func (r Reader) Stale(after uint64) Reader {
 	r.options.Stale, r.options.After = true, after
+	return r
+}
+
+// Within lets each read run for up to budget, where by default work that shows nothing for its time is soon refused.
+func (r Reader) Within(budget time.Duration) Reader {
+	r.options.Budget = transport.Duration(budget)
 	return r
 }
 

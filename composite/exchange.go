@@ -105,12 +105,12 @@ func (x *exchange) settle(ctx context.Context) (*State, error) {
 		if err := x.rest(ctx); err != nil {
 			return nil, err
 		}
-		s, err := x.state()
+		s, err := x.state(ctx)
 		if err != nil {
 			return nil, err
 		}
 		next := s.exchange()
-		if more, err := next.giveReadings(); err != nil || !more {
+		if more, err := next.giveReadings(ctx); err != nil || !more {
 			return s, err
 		}
 		next.cost.Add(x.cost)
@@ -171,7 +171,10 @@ func (x *exchange) checkStratified() error {
 
 // round sends every leaf its frontier, all at once, and records the replies.
 func (x *exchange) round(ctx context.Context, phase string) error {
-	if err := ctx.Err(); err != nil {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err := checkRoom(ctx, x.ledger.bytes()-x.base.net.ledger.bytes()); err != nil {
 		return err
 	}
 	x.hornHears()
@@ -238,10 +241,10 @@ func extend(ctx context.Context, leaf Leaf, names Packed) (Step, error) {
 }
 
 // state ends an exchange that is at rest.
-func (x *exchange) state() (*State, error) {
+func (x *exchange) state(ctx context.Context) (*State, error) {
 	s := &State{boundary: x.base.boundary, horn: x.horn, net: new(x.network), cost: x.cost}
 	if x.horn.failed || x.base.horn.failed {
 		return s, nil
 	}
-	return s, s.mirrorAfter(x.base)
+	return s, s.mirrorAfter(ctx, x.base)
 }

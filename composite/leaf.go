@@ -2,9 +2,7 @@ package composite
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -79,17 +77,23 @@ func (s *State) Advance(ctx context.Context, steps map[string]Step) (*State, err
 	return x.settle(ctx)
 }
 
-// Tell has one of [State.Leaves] hear these boundary predicates from now on or, with none, all of them, so that
-// a read inside it sees their names. It returns s itself if the leaf hears them already. No belief changes.
-func (s *State) Tell(ctx context.Context, leaf Leaf, predicates ...string) (*State, error) {
+// Hears reports whether one of [State.Leaves] has the names of all those of these predicates that are on the boundary.
+func (s *State) Hears(leaf Leaf, predicates []string) bool {
+	at := s.seatOf(leaf)
+	return at >= 0 && !slices.ContainsFunc(predicates, func(name string) bool {
+		t, shared := s.boundary.topicOfPredicate(name)
+		return shared && !s.net.leaves[at].hears[t]
+	})
+}
+
+// Tell returns a State in which the leaf Hears the predicates, as it then will in all that are made from that. No belief changes.
+func (s *State) Tell(ctx context.Context, leaf Leaf, predicates []string) (*State, error) {
 	at := s.seatOf(leaf)
 	if at < 0 {
 		return nil, refuse(sentence.Malformed, "cannot tell a leaf that is not in the composition")
 	}
 	x := s.exchange()
-	if x.want(at, len(predicates) == 0, predicates); !x.mayWiden {
-		return s, nil
-	}
+	x.want(at, false, predicates)
 	return x.settle(ctx)
 }
 
@@ -98,107 +102,6 @@ func (s *State) seatOf(leaf Leaf) offerer {
 		return nobody
 	}
 	return offerer(slices.IndexFunc(s.net.leaves, func(l seat) bool { return l.leaf.Key() == leaf.Key() }))
-}
-
-// Local is a Leaf in this process: one reader of an engine value.
-type Local struct {
-	key, place string
-	leaf       *engine.Leaf
-	reader     *engine.Reader
-	thin       bool
-}
-
-func newLocal(key, place string, leaf *engine.Leaf) *Local {
-	return &Local{key: key, place: place, leaf: leaf, reader: leaf.Reader()}
-}
-
-var lastLocal atomic.Uint64
-
-func newLocalKey() string { return fmt.Sprint("local ", lastLocal.Add(1)) }
-
-// OpenLocal opens a context of a value as a leaf. Proofs say that its steps live in place.
-func (b *Boundary) OpenLocal(place string, value *engine.Value, context string) (Step, error) {
-	return (&Local{place: place}).open(b, value, context)
-}
-
-// OpenThin is OpenLocal for a leaf that hears only the names that bear on it. Its steps have their changes Packed.
-// Its Reader lacks the other names until [State.Tell] has given them to it.
-func (b *Boundary) OpenThin(place string, value *engine.Value, context string) (Step, error) {
-	return (&Local{place: place, thin: true}).open(b, value, context)
-}
-
-func (l *Local) open(b *Boundary, value *engine.Value, context string) (Step, error) {
-	leaf, err := value.Leaf(context, b.predicates)
-	if err != nil {
-		return Step{}, err
-	}
-	return l.stepTo(newLocalKey(), leaf), nil
-}
-
-// Key implements Leaf.
-func (l *Local) Key() string { return l.key }
-
-// Place implements Leaf.
-func (l *Local) Place() string { return l.place }
-
-// Reader reads the leaf, private facts included.
-func (l *Local) Reader() *engine.Reader { return l.reader }
-
-// Work is what the engine did to make this leaf.
-func (l *Local) Work() engine.Work { return l.leaf.Work() }
-
-// Extend implements Leaf.
-func (l *Local) Extend(_ context.Context, names []engine.Name) (Step, error) {
-	leaf, err := l.leaf.Extend(names)
-	if err != nil {
-		return Step{}, err
-	}
-	return l.stepTo(l.key, leaf), nil
-}
-
-// Import implements Importer.
-func (l *Local) Import(_ context.Context, names Packed) (Step, error) {
-	leaf, err := l.leaf.Import(names.All())
-	if err != nil {
-		return Step{}, err
-	}
-	return l.stepTo(l.key, leaf), nil
-}
-
-// Advance moves to a later value of the same knowledge base, for [State.Advance].
-func (l *Local) Advance(value *engine.Value) (Step, error) {
-	leaf, err := l.leaf.Advance(value)
-	if err != nil {
-		return Step{}, err
-	}
-	return l.stepTo(newLocalKey(), leaf), nil
-}
-
-// Why implements Leaf.
-func (l *Local) Why(_ context.Context, sentences []sentence.Expr, supports int) ([]engine.Explanation, error) {
-	explanations := make([]engine.Explanation, len(sentences))
-	for i, s := range sentences {
-		var err error
-		if explanations[i], err = l.reader.Why(s, supports); err != nil {
-			return nil, err
-		}
-	}
-	return explanations, nil
-}
-
-func (l *Local) stepTo(key string, leaf *engine.Leaf) Step {
-	next := newLocal(key, l.place, leaf)
-	next.thin = l.thin
-	step := Step{
-		Leaf: next, Dependencies: leaf.Dependencies(), Satisfiable: next.reader.Satisfiable(),
-		Needs: Needs{Thin: l.thin, Touched: leaf.Touched(), Merged: next.reader.Merged()},
-	}
-	if l.thin {
-		step.Packed = Pack(leaf.Changed(l.leaf))
-	} else {
-		step.Changes = leaf.Changes(l.leaf)
-	}
-	return step
 }
 
 // bareKey is the key of a leaf with no premises. Prepared leaves know nothing of denials and
@@ -210,7 +113,7 @@ func (s *State) engineExchange() (*exchange, error) {
 	if s.net != nil {
 		return s.exchange(), nil
 	}
-	bare, err := s.boundary.load(func(func(engine.Name) bool) {})
+	bare, err := s.boundary.load(context.Background(), func(func(engine.Name) bool) {})
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package composite
 
 import (
+	"context"
 	"iter"
 	"maps"
 	"slices"
@@ -11,23 +12,32 @@ import (
 
 // Reader answers queries and reports clashes over the boundary. The first call on a State
 // loads its names into an engine; a State made from one that has a Reader loads only the difference.
-func (s *State) Reader() (*engine.Reader, error) {
-	if s.mirror.Load() == nil {
-		loaded, err := s.boundary.load(s.names())
-		if err != nil {
-			return nil, err
-		}
-		s.mirror.CompareAndSwap(nil, loaded)
+func (s *State) Reader() (*engine.Reader, error) { return s.Read(context.Background()) }
+
+// Read is Reader, with the loading bound by ctx.
+func (s *State) Read(ctx context.Context) (*engine.Reader, error) {
+	mirror, err := s.loaded(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return s.mirror.Load().Reader(), nil
+	return mirror.Reader(), nil
 }
 
-func (b *Boundary) load(names iter.Seq[engine.Name]) (*Local, error) {
+func (s *State) loaded(ctx context.Context) (*Local, error) {
+	return s.mirror.get(ctx, func() (*Local, error) {
+		if err := checkRoom(ctx, s.Bytes()); err != nil {
+			return nil, err
+		}
+		return s.boundary.load(ctx, s.names())
+	})
+}
+
+func (b *Boundary) load(ctx context.Context, names iter.Seq[engine.Name]) (*Local, error) {
 	empty, err := engine.New(engine.Options{}).Leaf(engine.Universe, b.predicates)
 	if err != nil {
 		return nil, err
 	}
-	return mirrorOf(empty.Import(names))
+	return mirrorOf(within(ctx, empty).Import(names))
 }
 
 func mirrorOf(leaf *engine.Leaf, err error) (*Local, error) {
@@ -38,7 +48,7 @@ func mirrorOf(leaf *engine.Leaf, err error) (*Local, error) {
 }
 
 // mirrorAfter gives s a mirror if the State that it was made from has one.
-func (s *State) mirrorAfter(base *State) error {
+func (s *State) mirrorAfter(ctx context.Context, base *State) error {
 	mirror := base.mirror.Load()
 	if mirror == nil {
 		return nil
@@ -60,14 +70,15 @@ func (s *State) mirrorAfter(base *State) error {
 		return nil
 	}
 	// The base keeps what is compacted, or every pin on it would compact it again.
-	compact, err := mirrorOf(mirror.leaf.Compact())
+	bound := within(ctx, mirror.leaf)
+	compact, err := mirrorOf(bound.Compact())
 	if err != nil {
 		return err
 	}
-	if compact.leaf != mirror.leaf {
+	if compact.leaf != bound {
 		base.mirror.Store(compact)
 	}
-	mirror, err = mirrorOf(compact.leaf.Import(changes.All()))
+	mirror, err = mirrorOf(within(ctx, compact.leaf).Import(changes.All()))
 	s.mirror.Store(mirror)
 	return err
 }
@@ -112,13 +123,19 @@ func (s *State) Names() []engine.Name {
 }
 
 // Bytes is about the memory that s holds, with a Reader and without its leaves, if it shares none with another State.
-func (s *State) Bytes() (n int64) {
-	const perName = 100 // in the ledger's buckets and the mirror's tables, besides its text
+func (s *State) Bytes() int64 {
 	if s.net == nil {
-		return perName * int64(s.horn.weight())
+		return bytesPerName * int64(s.horn.weight())
 	}
-	for _, names := range s.net.ledger {
-		n += 2*int64(names.Bytes()) + perName*int64(names.Len())
+	return s.net.ledger.bytes()
+}
+
+// bytesPerName is what a name takes in the ledger's buckets and the mirror's tables, besides its text.
+const bytesPerName = 100
+
+func (l ledger) bytes() (n int64) {
+	for _, names := range l {
+		n += 2*int64(names.Bytes()) + bytesPerName*int64(names.Len())
 	}
 	return n
 }

@@ -1,6 +1,7 @@
 package composite
 
 import (
+	"context"
 	"slices"
 
 	"github.com/tenet-kb/tenet/composite/internal/pmap"
@@ -101,11 +102,11 @@ var carriers = []string{"genl", "transitiveInArg", "transitiveInArgInverse"}
 
 // giveReadings has the prepared leaves hear what holds as a monotonic reading of the true names,
 // as a rule's goal would match it. It reports whether there was any that they had not heard.
-func (x *exchange) giveReadings() (bool, error) {
+func (x *exchange) giveReadings(ctx context.Context) (bool, error) {
 	if !x.carries || x.horn.failed || x.horn.members.Len() == 0 {
 		return false, nil
 	}
-	reader, err := x.base.Reader()
+	reader, err := x.base.Read(ctx)
 	if err != nil {
 		return false, err
 	}

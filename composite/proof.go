@@ -128,7 +128,7 @@ func (t *tracer) ask(ctx context.Context, from offerer, names []sentence.Expr) (
 		}
 		return proofs, nil
 	}
-	leaf, err := t.state.leafOf(from)
+	leaf, err := t.state.leafOf(ctx, from)
 	if err != nil {
 		return nil, err
 	}
@@ -140,16 +140,15 @@ func (t *tracer) ask(ctx context.Context, from offerer, names []sentence.Expr) (
 }
 
 // leafOf returns a seat's leaf or, for nobody, the mirror as a leaf.
-func (s *State) leafOf(at offerer) (Leaf, error) {
+func (s *State) leafOf(ctx context.Context, at offerer) (Leaf, error) {
 	if at >= 0 {
 		return s.net.leaves[at].leaf, nil
 	}
 	if s.horn.failed {
 		// The mirror is empty, and a refutation can rest on readings of the names that led to it.
-		return s.boundary.load((&State{net: s.net}).names())
+		return s.boundary.load(ctx, (&State{net: s.net}).names())
 	}
-	_, err := s.Reader()
-	return s.mirror.Load(), err
+	return s.loaded(ctx)
 }
 
 // explainIn asks a leaf, and marks the steps of its answers as living there.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -19,7 +18,7 @@ type State struct {
 	net  *network
 	cost Cost
 	// mirror is the true names loaded into an engine, once a Reader was asked for.
-	mirror atomic.Pointer[Local]
+	mirror lazy[Local]
 }
 
 // Boundary is the boundary that the composition was made over.

@@ -35,12 +35,12 @@ func TestAThinLeafHearsANameOnlyOnceItReadsIt(t *testing.T) {
 	if got := s.Cost().D; got != 1000 || must(s.Holds(parse("(down 7)"))) {
 		t.Errorf("a new guard fetched %d names, want 1,000, or passed without them", got)
 	}
-	told := must(s.Tell(t.Context(), local(s, "apps"), "on call"))
+	told := must(s.Tell(t.Context(), local(s, "apps"), []string{"on call"}))
 	if got := must(local(told, "apps").Reader().Count(parse("(|on call| ?x)"))); got != 1000 {
 		t.Errorf("a leaf that was told of 1,000 names reads %d", got)
 	}
-	if must(told.Tell(t.Context(), local(told, "apps"), "host", "on call")) != told {
-		t.Error("telling a leaf what it hears made another state")
+	if both := []string{"host", "on call"}; s.Hears(local(s, "apps"), both) || !told.Hears(local(told, "apps"), both) {
+		t.Error("a leaf hears a predicate before it is told to, or not afterwards")
 	}
 }
 

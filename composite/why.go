@@ -59,7 +59,7 @@ func (q *inquiry) explain(ctx context.Context, in Leaf, asked sentence.Expr) (en
 	first := in
 	if in == nil {
 		var err error
-		if first, err = s.leafOf(nobody); err != nil {
+		if first, err = s.leafOf(ctx, nobody); err != nil {
 			return engine.Explanation{}, err
 		}
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -26,6 +27,9 @@ func (v *Value) Flatten(context string, b Boundary, how Flattening) ([]sentence.
 	var all, unfit []sentence.Expr
 	for p := range v.store.All(func(context intern.Term, _ intern.Relation) bool { return seen[context] }) {
 		stated := spell(v.dict, p)
+		if stated.Sentence.Head() == vocab.Table { // it bears on writes alone
+			continue
+		}
 		f := flattener{Boundary: b, suffix: how.Suffix}
 		s := f.rename(stated.Sentence)
 		staysInside := s.Head() == vocab.Except && !f.private || f.mixed || f.merges
@@ -64,12 +68,17 @@ type flattener struct {
 func (f *flattener) rename(e sentence.Expr) sentence.Expr {
 	items, word := slices.Clone(e.Items()), e.Head()
 	switch {
-	case len(items) == 0 || word == vocab.Evaluate:
+	case len(items) == 0:
 		return e
-	case e.Kind() == sentence.KindVector || vocab.Reserved(word):
+	case e.Kind() == sentence.KindVector || vocab.Reserved(word) || form.IsTest(e):
 		f.backward = f.backward || word == vocab.BackwardRule
 		for i, item := range items {
-			items[i] = f.rename(item)
+			if !form.IsOperand(e, i) {
+				items[i] = f.rename(item)
+			}
+		}
+		if word == vocab.Named { // two leaves may use one name
+			items[1] = sentence.Symbol(items[1].Text() + f.suffix)
 		}
 		if e.Kind() == sentence.KindVector {
 			return sentence.Vector(items...)

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"regexp"
 	"time"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -13,7 +14,17 @@ const (
 	VerbRelease = "release"
 	VerbRenew   = "renew"
 	VerbDelete  = "delete"
+	VerbUpdate  = "update"
+	// VerbDerive is VerbCreate for a term that names nothing but handles.
+	VerbDerive = "derive"
+	// VerbHandle, on a shard or a view, is VerbCreate for a term that names nothing but that one, and handles.
+	VerbHandle = "handle"
 )
+
+var handlePattern = regexp.MustCompile(`^h-[a-z2-7]{26,64}$`)
+
+// IsHandle reports whether a name in a term is that of a handle. Any other is that of a view.
+func IsHandle(name string) bool { return handlePattern.MatchString(name) }
 
 // HandleCreateRequest freezes a composition.
 type HandleCreateRequest struct {
@@ -21,6 +32,10 @@ type HandleCreateRequest struct {
 	Term sentence.Expr `json:"term,omitzero"`
 	// Boundary may be left out if Term names a handle or a view.
 	Boundary []string `json:"boundary,omitzero"`
+	// Private is as for a view. A handle also has those of the handles and views that Term names.
+	Private []string `json:"private,omitempty"`
+	// Budget is the longest that making it may take.
+	Budget Duration `json:"budget,omitempty"`
 	// TTL is how long the handle lasts.
 	TTL Duration `json:"ttl,omitempty"`
 }

@@ -14,7 +14,12 @@ type ReadOptions struct {
 	Stale bool `json:"stale,omitempty"`
 	// After is the oldest revision that may answer.
 	After uint64 `json:"after,omitempty"`
+	// Budget is the longest that the read may run.
+	Budget Duration `json:"budget,omitempty"`
 }
+
+// ReadBudget is Budget, for code that takes any read.
+func (o ReadOptions) ReadBudget() Duration { return o.Budget }
 
 // Paging asks for one page of a long answer.
 type Paging struct {

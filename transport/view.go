@@ -19,6 +19,16 @@ type ViewListReply struct {
 type ViewCreateRequest struct {
 	Shards   []ViewLeaf `json:"shards"`
 	Boundary []string   `json:"boundary"`
+	// Private lists predicates that are meant to be each shard's own, so that a guard over one raises no doubt.
+	Private []string `json:"private,omitempty"`
+}
+
+// ViewUpdateRequest changes a view's definition. A field that is left out stays as it is, and an empty list clears it.
+// The reply is a ViewCreateReply.
+type ViewUpdateRequest struct {
+	Shards   []ViewLeaf `json:"shards,omitzero"`
+	Boundary []string   `json:"boundary,omitzero"`
+	Private  []string   `json:"private,omitzero"`
 }
 
 // ViewLeaf is one reader of a shard. In JSON it may be just the shard's name.
@@ -64,6 +74,8 @@ type ViewStatusReply struct {
 // ViewPreviewRequest asks what writes to its shards would do to a view. Nothing is stored.
 type ViewPreviewRequest struct {
 	Writes map[string]WriteRequest `json:"writes"`
+	// Budget is the longest that the preview may run.
+	Budget Duration `json:"budget,omitempty"`
 }
 
 // ViewPreviewReply is the change on the boundary. Satisfiable is as it would be afterwards.

@@ -17,6 +17,7 @@ import (
 	"github.com/tenet-kb/tenet/internal/coordinator"
 	"github.com/tenet-kb/tenet/internal/jetstore"
 	"github.com/tenet-kb/tenet/internal/natsconn"
+	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/ops"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -40,11 +41,14 @@ func run(args []string) error {
 	telemetry.AddFlags(flags)
 	config.Solving.AddFlags(flags)
 	flags.IntVar(&config.Replicas, "stream-replicas", 0, "copies that JetStream keeps of handles, view definitions and view feeds (default: 3 on a NATS cluster)")
+	flags.DurationVar(&config.MaxBudget, "max-budget", rpc.DefaultMaxBudget, "the longest that a request, or one advance of a view, may run")
 	switch err := flags.Parse(args); {
 	case err != nil:
 		return err
 	case flags.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q: see --help", flags.Arg(0))
+	case config.MaxBudget <= 0:
+		return errors.New("--max-budget must be above zero, such as 10m")
 	case config.Replicas < 0 || config.Replicas > jetstore.MaxReplicas:
 		return fmt.Errorf("--stream-replicas is %d: give 1 to %d", config.Replicas, jetstore.MaxReplicas)
 	}

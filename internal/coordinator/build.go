@@ -29,8 +29,11 @@ type frozen struct {
 	Leaves   []frozenLeaf    `json:"leaves,omitempty"`
 	Programs []frozenProgram `json:"programs,omitempty"`
 	Pins     []sentence.Expr `json:"pins,omitempty"`
-	// hosts are the leaders that have just held the leaves, by shard. They are not stored.
-	hosts map[string]string
+	Private  []string        `json:"private,omitempty"`
+
+	// holder keeps the leaves on their shards, and hosts are the leaders that have just held them, by shard.
+	holder string
+	hosts  map[string]string
 }
 
 type frozenLeaf struct {
@@ -89,7 +92,7 @@ func (c *Coordinator) build(ctx context.Context, f frozen, operands []*composite
 		return nil, cost, err
 	}
 	leaves, err := gather(ctx, f.Leaves, func(ctx context.Context, l frozenLeaf) (*composite.State, error) {
-		return c.shardLeaf(ctx, boundary, l, f.hosts[l.Shard], anew)
+		return c.shardLeaf(ctx, boundary, l, f, anew)
 	})
 	if err != nil {
 		return nil, cost, err
@@ -126,27 +129,27 @@ func (c *Coordinator) pin(ctx context.Context, s *composite.State, literals []se
 }
 
 // shardLeaf reuses an opened leaf only under the same host: a shard that was wiped counts its revisions again.
-func (c *Coordinator) shardLeaf(ctx context.Context, b *composite.Boundary, l frozenLeaf, host string, anew bool) (*composite.State, error) {
-	open := func() (*composite.State, error) {
-		opened, err := c.shards.Open(ctx, l.Shard, []string{l.Context}, b.Predicates(), &l.Revision)
+func (c *Coordinator) shardLeaf(ctx context.Context, b *composite.Boundary, l frozenLeaf, f frozen, anew bool) (*composite.State, error) {
+	open := func(ctx context.Context) (*composite.State, error) {
+		opened, err := c.shards.Open(ctx, l.Shard, []string{l.Context}, b.Predicates(), &leafhost.Kept{Holder: f.holder, Revision: l.Revision})
 		if err != nil {
 			return nil, err
 		}
 		return b.Open(ctx, opened.Steps[0])
 	}
-	if host == "" {
-		return open()
+	if f.hosts[l.Shard] == "" {
+		return open(ctx)
 	}
-	key := fmt.Sprint("leaf ", boundaryKey(b), host, l)
-	if anew {
-		c.states.Remove(key)
+	key := fmt.Sprint("leaf ", boundaryKey(b), f.hosts[l.Shard], l.Context)
+	if kept, found := c.leaves.Get(key); found && !anew && remotes(kept)[0].Revision == l.Revision {
+		return kept, nil
 	}
-	return c.cached(key, open)
+	return c.buildOnce(ctx, fmt.Sprint(key, "@", l.Revision), open, func(s *composite.State) { c.leaves.PutSized(key, s, weigh(s)) })
 }
 
 // preparedLeaf runs a shard's program here, where a pin costs no round trip.
 func (c *Coordinator) preparedLeaf(ctx context.Context, b *composite.Boundary, p frozenProgram) (*composite.State, error) {
-	return c.cached(fmt.Sprint("horn ", boundaryKey(b), p), func() (*composite.State, error) {
+	return c.cached(ctx, fmt.Sprint("horn ", boundaryKey(b), p), func(ctx context.Context) (*composite.State, error) {
 		text, err := c.shards.Program(ctx, p.Shard, p.Digest)
 		if err != nil {
 			return nil, err
@@ -159,21 +162,40 @@ func (c *Coordinator) preparedLeaf(ctx context.Context, b *composite.Boundary, p
 	})
 }
 
-// cached returns the state kept under key. If there is none, one of those who ask builds it.
-func (c *Coordinator) cached(key string, build func() (*composite.State, error)) (*composite.State, error) {
+// cached returns the state kept under key, which it builds if there is none.
+func (c *Coordinator) cached(ctx context.Context, key string, build builder) (*composite.State, error) {
 	if s, ok := c.states.Get(key); ok {
 		return s, nil
 	}
-	shared, err, _ := c.building.Do(key, func() (any, error) {
-		s, err := build()
-		if err == nil {
-			c.states.Put(key, s)
-		}
-		return s, err
-	})
-	s, _ := shared.(*composite.State)
-	return s, err
+	return c.buildOnce(ctx, key, build, func(s *composite.State) { c.states.PutSized(key, s, weigh(s)) })
 }
+
+type builder func(context.Context) (*composite.State, error)
+
+// buildOnce has one of those who want a state build it. If that one leaves first, another begins again.
+func (c *Coordinator) buildOnce(ctx context.Context, key string, build builder, keep func(*composite.State)) (*composite.State, error) {
+	for {
+		shared := c.building.DoChan(key, func() (any, error) {
+			s, err := build(ctx)
+			if err == nil {
+				keep(s)
+			} else if ctx.Err() != nil {
+				err = errBuilderLeft
+			}
+			return s, err
+		})
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case result := <-shared:
+			if s, _ := result.Val.(*composite.State); !errors.Is(result.Err, errBuilderLeft) {
+				return s, result.Err
+			}
+		}
+	}
+}
+
+var errBuilderLeft = errors.New("the request that was building it has ended")
 
 func isStateLost(err error) bool { return errors.Is(err, leafhost.ErrStateLost) }
 

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"net"
 	"path/filepath"
 	"slices"
@@ -37,7 +38,12 @@ type cluster struct {
 
 func newCluster(t testing.TB, shards ...string) *cluster {
 	t.Helper()
-	c := &cluster{t: t, server: natstest.StartWith(t, &server.Options{}), dirs: map[string]string{}, shards: map[string]*shard.Shard{}}
+	return newClusterOn(t, &server.Options{}, shards...)
+}
+
+func newClusterOn(t testing.TB, options *server.Options, shards ...string) *cluster {
+	t.Helper()
+	c := &cluster{t: t, server: natstest.StartWith(t, options), dirs: map[string]string{}, shards: map[string]*shard.Shard{}}
 	c.url = c.server.ClientURL()
 	c.conn = natstest.Connect(t, c.url)
 	for _, name := range shards {
@@ -133,6 +139,14 @@ func (c *cluster) eventually(what string, holds func() bool) {
 	}
 }
 
+func numbered(n int, format string) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, format, i)
+	}
+	return text.String()
+}
+
 func parseAll(text string) []sentence.Expr {
 	all, err := sentence.ParseAll(text)
 	if err != nil {
@@ -173,7 +187,7 @@ func (c *cluster) view(name, shards string, boundary ...string) transport.ViewCr
 
 // subject is where a handle or a view answers a verb, and the scope that names it there.
 func (c *cluster) subject(name, verb string) (string, transport.Scope) {
-	if handlePattern.MatchString(name) {
+	if transport.IsHandle(name) {
 		return c.front.Handle(verb), transport.Scope{Handle: name}
 	}
 	return c.front.View(name, verb), transport.Scope{}

@@ -19,17 +19,18 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/tenet-kb/tenet/composite"
+	"github.com/tenet-kb/tenet/internal/idle"
 	"github.com/tenet-kb/tenet/internal/leafhost"
+	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/solving"
 	"github.com/tenet-kb/tenet/transport"
 )
 
 const (
-	queueGroup = "coordinators"
-	// requestTimeout ends the work on a request whose sender must have given up.
-	requestTimeout = 5 * time.Minute
-	defaultLease   = 6 * time.Second
+	queueGroup   = "coordinators"
+	defaultLease = 6 * time.Second
 
 	maxStates  = 2048
 	maxCursors = 256
@@ -48,6 +49,8 @@ type Config struct {
 	Replicas int
 	// Lease is how long a silent coordinator keeps its views. The first to start sets it for all.
 	Lease time.Duration
+	// MaxBudget is the longest that a request, or one advance of a view, may run. The default is five minutes.
+	MaxBudget time.Duration
 	// Solving says how dilemmas are resolved.
 	Solving solving.Options
 }
@@ -60,17 +63,20 @@ type Coordinator struct {
 	store   *store
 	shards  *leafhost.Client
 	metrics *metrics
+	work    *rpc.Running
 
 	// Requests that other coordinators pass on have workers of their own, so that two full pools cannot wait on each other.
 	clients, peers *rpc.Server
+	routes         []func(*rpc.Routes)
 	viewVerbs      map[string]viewVerb
+	reads          *reads.Server
 
 	boundaries boundaries
-	states     *leafhost.Cache[string, *composite.State] // of handles, and of single leaves
+	states     *idle.Cache[string, *composite.State] // of handles, and of prepared leaves
+	leaves     *idle.Cache[string, *composite.State] // of each shard leaf, at the revision last asked for
 	building   singleflight.Group
-	cursors    *leafhost.Cache[string, *reading]
-	pages      *leafhost.Pager
-	flats      *leafhost.Cache[string, *flat]
+	cursors    *idle.Cache[string, reading]
+	flats      *idle.Cache[string, *flat]
 
 	lock     sync.Mutex
 	views    map[string]*view // those that run here
@@ -93,17 +99,21 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := rpc.Options{Subjects: config.Subjects, Logger: config.Logger}
+	config.MaxBudget = cmp.Or(config.MaxBudget, rpc.DefaultMaxBudget)
+	work := rpc.NewRunning("coordinator", config.MaxBudget)
+	options := rpc.Options{Running: work, Subjects: config.Subjects, Logger: config.Logger}
+	states := idle.Limits{Items: maxStates, Bytes: memory.Allowance() / statesShare, Idle: stateIdle}
 	c := &Coordinator{
-		Config: config, id: rand.Text(), js: js, store: store,
+		Config: config, id: rand.Text(), js: js, store: store, work: work,
 		shards:    leafhost.NewClient(config.Conn, config.Subjects),
 		clients:   rpc.NewServer(config.Conn, options),
 		peers:     rpc.NewServer(config.Conn, options),
 		viewVerbs: map[string]viewVerb{},
-		states:    leafhost.NewCache[string, *composite.State](maxStates, stateIdle),
-		cursors:   leafhost.NewCache[string, *reading](maxCursors, cursorIdle),
-		flats:     leafhost.NewCache[string, *flat](maxFlat, stateIdle),
-		pages:     leafhost.NewPager(config.Conn),
+		states:    idle.New[string, *composite.State](states),
+		leaves:    idle.New[string, *composite.State](states),
+		cursors:   idle.New[string, reading](idle.Limits{Items: maxCursors, Idle: cursorIdle}),
+		flats:     idle.New[string, *flat](idle.Limits{Items: maxFlat, Idle: stateIdle}),
+		reads:     reads.NewServer(config.Conn.MaxPayload, config.Solving),
 		views:     map[string]*view{},
 	}
 	c.ctx, c.stop = context.WithCancel(unsampled())
@@ -119,64 +129,52 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 }
 
 func (c *Coordinator) listen() error {
-	handle := func(verb string) rpc.Route {
-		return rpc.Route{Subject: c.Subjects.Handle(verb), Name: "handle." + verb}
+	// The verbs are all known before the first request can start a view.
+	serveRead(c, transport.VerbQuery, c.reads.Query)
+	serveRead(c, transport.VerbWhy, c.reads.Why)
+	serveRead(c, transport.VerbClashes, c.reads.Clashes)
+	serveRead(c, transport.VerbResolve, c.reads.Resolve)
+	serveView(c, transport.VerbPreview, c.preview)
+	serveView(c, transport.VerbStatus, c.viewStatus)
+	serveView(c, transport.VerbCreate, c.greetView)
+	serveView(c, transport.VerbUpdate, c.updateView)
+	serveView(c, transport.VerbDelete, c.deleteView)
+	c.serveHandleMaking()
+	serveHandle(c, transport.VerbRelease, c.releaseHandle)
+	serveHandle(c, transport.VerbRenew, c.renewHandle)
+	serve(c, rpc.Route{Subject: c.Subjects.Views(), Name: "views.list", Prompt: true}, c.listViews)
+
+	routes := rpc.NewRoutes(c.clients)
+	for _, subscribe := range c.routes {
+		subscribe(routes)
 	}
-	// The verbs are all known before the first view can start.
-	onView := []func() error{
-		routeView(c, transport.VerbQuery, func(ctx context.Context, v *view, req *transport.ComposedQueryRequest) (transport.ComposedQueryReply, error) {
-			return c.query(ctx, v, req)
-		}),
-		routeView(c, transport.VerbWhy, func(ctx context.Context, v *view, req *transport.ComposedWhyRequest) (transport.ComposedWhyReply, error) {
-			return c.why(ctx, v, req)
-		}),
-		routeView(c, transport.VerbClashes, func(ctx context.Context, v *view, req *transport.ComposedClashesRequest) (transport.ComposedClashesReply, error) {
-			return c.clashes(ctx, v, req)
-		}),
-		routeView(c, transport.VerbResolve, func(ctx context.Context, v *view, req *transport.ComposedResolveRequest) (transport.ComposedResolveReply, error) {
-			return c.resolve(ctx, v, req)
-		}),
-		routeView(c, transport.VerbPreview, c.preview),
-		routeView(c, transport.VerbStatus, c.viewStatus),
-		routeView(c, transport.VerbDelete, c.deleteView),
-		routeView(c, transport.VerbCreate, c.greetView),
-	}
-	errs := []error{
-		serve(c, handle(transport.VerbCreate), c.createHandle),
-		serve(c, handle(transport.VerbRelease), c.releaseHandle),
-		serve(c, handle(transport.VerbRenew), c.renewHandle),
-		serve(c, handle(transport.VerbQuery), func(ctx context.Context, req *transport.ComposedQueryRequest) (transport.ComposedQueryReply, error) {
-			return c.query(ctx, handles{c}, req)
-		}),
-		serve(c, handle(transport.VerbWhy), func(ctx context.Context, req *transport.ComposedWhyRequest) (transport.ComposedWhyReply, error) {
-			return c.why(ctx, handles{c}, req)
-		}),
-		serve(c, handle(transport.VerbClashes), func(ctx context.Context, req *transport.ComposedClashesRequest) (transport.ComposedClashesReply, error) {
-			return c.clashes(ctx, handles{c}, req)
-		}),
-		serve(c, handle(transport.VerbResolve), func(ctx context.Context, req *transport.ComposedResolveRequest) (transport.ComposedResolveReply, error) {
-			return c.resolve(ctx, handles{c}, req)
-		}),
-		serve(c, rpc.Route{Subject: c.Subjects.Views(), Name: "views.list"}, c.listViews),
-	}
-	for _, subscribe := range onView {
-		errs = append(errs, subscribe())
-	}
-	return errors.Join(errs...)
+	return routes.Err()
 }
 
-func serve[Req, Reply any](c *Coordinator, route rpc.Route, handler func(context.Context, *Req) (Reply, error)) error {
-	return serveSubject(c, route, func(ctx context.Context, _ string, req *Req) (Reply, error) { return handler(ctx, req) })
+func (c *Coordinator) handleRoute(verb string) rpc.Route {
+	return rpc.Route{Subject: c.Subjects.Handle(verb), Name: "handle." + verb}
 }
 
-func serveSubject[Req, Reply any](c *Coordinator, route rpc.Route, handler func(context.Context, string, *Req) (Reply, error)) error {
+func serveHandle[Req, Reply any](c *Coordinator, verb string, handler func(context.Context, *Req) (Reply, error)) {
+	serve(c, c.handleRoute(verb), func(ctx context.Context, _ string, req *Req) (Reply, error) { return handler(ctx, req) })
+}
+
+// serve adds a route to those that listen subscribes to.
+func serve[Req, Reply any](c *Coordinator, route rpc.Route, handler func(context.Context, string, *Req) (Reply, error)) {
 	route.Queue = queueGroup
-	_, err := rpc.Handle(c.clients, route, func(ctx context.Context, subject string, req *Req) (Reply, error) {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-		defer cancel()
-		return handler(ctx, subject, req)
+	c.routes = append(c.routes, func(routes *rpc.Routes) {
+		rpc.Add(routes, route, func(ctx context.Context, subject string, req *Req) (Reply, error) {
+			ctx, cancel := c.bound(ctx)
+			defer cancel()
+			return handler(ctx, subject, req)
+		})
 	})
-	return err
+}
+
+// bound limits one piece of work in time and in memory.
+func (c *Coordinator) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	overdue := transport.Errorf(transport.CodeLimit, "the work took longer than the coordinator's --max-budget, which is %s", c.MaxBudget)
+	return context.WithTimeoutCause(composite.WithLimits(ctx, composite.Limits{Room: c.room}), c.MaxBudget+time.Second, overdue)
 }
 
 // Ready returns why the coordinator cannot serve just now, or nil.
@@ -192,6 +190,7 @@ func (c *Coordinator) Close() {
 	c.lock.Lock()
 	c.stop()
 	c.lock.Unlock()
+	c.work.Stop()
 	c.clients.Close()
 	c.peers.Close()
 	c.background.Wait()
@@ -213,8 +212,13 @@ func (c *Coordinator) supervise() {
 		case now := <-ticker.C:
 			c.states.Sweep(now)
 			c.cursors.Sweep(now)
-			c.pages.Sweep(now)
+			c.leaves.Sweep(now)
+			c.reads.Sweep(now)
 			c.flats.Sweep(now)
+			c.shards.Flush()
+			if memory.Room() == 0 {
+				c.shed()
+			}
 		}
 	}
 }

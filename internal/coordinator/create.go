@@ -10,6 +10,7 @@ import (
 	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -20,6 +21,8 @@ type draft struct {
 	operands []operand
 	// own is the term's own leaves and pins, and whole adds those of its operands.
 	own, whole frozen
+	// built are the states of the operands that were to hand.
+	built []*composite.State
 }
 
 // operand is a handle or a view that a term names.
@@ -29,17 +32,20 @@ type operand struct {
 	frozen
 }
 
-func (c *Coordinator) createHandle(ctx context.Context, req *transport.HandleCreateRequest) (reply transport.HandleCreateReply, err error) {
+func (c *Coordinator) createHandle(ctx context.Context, req *transport.HandleCreateRequest, may authority) (reply transport.HandleCreateReply, err error) {
 	ttl, err := lifetime(req.TTL)
 	if err != nil {
 		return reply, err
 	}
-	d, err := c.draft(ctx, req)
+	if ctx, err = reads.Allow(ctx, req.Budget); err != nil {
+		return reply, err
+	}
+	d, err := c.draft(ctx, req, may)
 	if err != nil {
 		return reply, err
 	}
 	reply.Handle = newHandleID()
-	held, err := c.freeze(ctx, d, reply.Handle, ttl+requestTimeout)
+	held, err := c.freeze(ctx, d, reply.Handle, ttl+c.MaxBudget)
 	defer func() {
 		if err != nil {
 			c.release(ctx, held)
@@ -59,19 +65,22 @@ func (c *Coordinator) createHandle(ctx context.Context, req *transport.HandleCre
 	if reply.Expires, err = c.storeHandle(ctx, reply.Handle, d.whole, 0, ttl); err != nil {
 		return reply, err
 	}
-	c.states.Put(reply.Handle, state)
+	c.states.PutSized(reply.Handle, state, weigh(state, d.built...))
 	reply.Standing = transport.Standing{Revisions: d.whole.revisions(), Satisfiable: state.Satisfiable()}
 	reply.Cost, reply.Warnings = transport.Cost(cost), []engine.Warning{}
 	if len(d.own.Leaves) > 0 {
-		reply.Warnings = compositionWarnings(ctx, state, len(d.whole.Programs) == 0 && len(d.whole.Pins) == 0)
+		reply.Warnings = compositionWarnings(ctx, state, d.whole.Private, len(d.whole.Programs) == 0 && len(d.whole.Pins) == 0)
 	}
 	return reply, nil
 }
 
 // draft checks all that can be checked without asking a shard.
-func (c *Coordinator) draft(ctx context.Context, req *transport.HandleCreateRequest) (*draft, error) {
+func (c *Coordinator) draft(ctx context.Context, req *transport.HandleCreateRequest, may authority) (*draft, error) {
 	t, err := parseTerm(req.Term)
 	if err != nil {
+		return nil, err
+	}
+	if err := may.check(c.Subjects, t); err != nil {
 		return nil, err
 	}
 	d := &draft{term: t}
@@ -89,6 +98,9 @@ func (c *Coordinator) draft(ctx context.Context, req *transport.HandleCreateRequ
 		return nil, err
 	}
 	d.own.Boundary = d.boundary.Predicates()
+	if d.own.Private, err = checkPrivate(req.Private, d.own.Boundary); err != nil {
+		return nil, err
+	}
 	for _, o := range d.operands {
 		if !slices.Equal(o.Boundary, d.own.Boundary) {
 			return nil, transport.Errorf(transport.CodeMalformed, "%s has the boundary (%s) and %s has (%s): the parts of a composition must have one boundary",
@@ -106,7 +118,7 @@ func (c *Coordinator) draft(ctx context.Context, req *transport.HandleCreateRequ
 }
 
 func (c *Coordinator) operand(ctx context.Context, name string) (operand, error) {
-	if handlePattern.MatchString(name) {
+	if transport.IsHandle(name) {
 		record, _, err := c.handleRecord(ctx, name)
 		return operand{name: name, frozen: record.frozen}, err
 	}
@@ -114,7 +126,7 @@ func (c *Coordinator) operand(ctx context.Context, name string) (operand, error)
 	if transport.HasCode(err, transport.CodeNotFound) {
 		err = transport.Errorf(transport.CodeNotFound, "there is no handle or view named %s: for a shard, write (leaf %[1]s)", name)
 	}
-	return operand{name, &record, frozen{Boundary: record.Boundary}}, err
+	return operand{name, &record, frozen{Boundary: record.Boundary, Private: record.Private}}, err
 }
 
 // freeze fixes the version of every leaf, and holds them all for the new handle.
@@ -132,6 +144,9 @@ func (c *Coordinator) freeze(ctx context.Context, d *draft, id string, ttl time.
 		return holds{}, err
 	}
 	h := holdsOf(id, inherited)
+	for _, part := range parts {
+		h.after(part)
+	}
 	for _, l := range live.list {
 		h.on(l.Shard).Current = true
 	}
@@ -143,7 +158,7 @@ func (c *Coordinator) freeze(ctx context.Context, d *draft, id string, ttl time.
 		return h, err
 	}
 	revisions := map[string]uint64{}
-	d.own.hosts = map[string]string{}
+	d.own.holder, d.own.hosts = id, map[string]string{}
 	for shard, now := range held {
 		revisions[shard], d.own.hosts[shard] = now.Revision, now.Host
 	}
@@ -169,18 +184,20 @@ func leavesAt(leaves []transport.ViewLeaf, revisions map[string]uint64) []frozen
 	return at
 }
 
-// union has each leaf and pin of the parts once, and no boundary.
+// union has each leaf, pin and private predicate of the parts once, and no boundary.
 func union(parts ...frozen) frozen {
 	var leaves set[frozenLeaf]
 	var programs set[frozenProgram]
 	var pins []sentence.Expr
+	var private set[string]
 	for _, f := range parts {
 		leaves.add(f.Leaves...)
 		programs.add(f.Programs...)
+		private.add(f.Private...)
 		pins = append(pins, f.Pins...)
 	}
 	slices.SortFunc(pins, sentence.Compare)
-	return frozen{Leaves: leaves.list, Programs: programs.list, Pins: slices.CompactFunc(pins, sentence.Expr.Equal)}
+	return frozen{Leaves: leaves.list, Programs: programs.list, Pins: slices.CompactFunc(pins, sentence.Expr.Equal), Private: private.list}
 }
 
 // buildDraft starts from the operands' states, so that a pin on a handle costs only what it changes.
@@ -203,13 +220,14 @@ func (c *Coordinator) buildDraft(ctx context.Context, d *draft, anew bool) (*com
 	for _, s := range states {
 		// The handles made from a state load only their difference, once it has a reader.
 		if len(s.Leaves()) > 0 {
-			if _, err := s.Reader(); err != nil {
+			if _, err := s.Read(ctx); err != nil {
 				return nil, composite.Cost{}, err
 			}
 		}
 	}
 	f := union(rest...)
-	f.Boundary, f.hosts = d.own.Boundary, d.own.hosts
+	f.Boundary, f.holder, f.hosts = d.own.Boundary, d.own.holder, d.own.hosts
+	d.built = states
 	return c.build(ctx, f, states, anew)
 }
 

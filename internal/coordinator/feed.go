@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/feed"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -25,6 +27,7 @@ type journal struct {
 
 type journalEntry struct {
 	position transport.Position
+	origin   string
 	reader   *engine.Reader
 	trace    trace.SpanContext
 }
@@ -32,6 +35,9 @@ type journalEntry struct {
 func (j *journal) add(e journalEntry) {
 	j.lock.Lock()
 	defer j.lock.Unlock()
+	if len(j.entries) > 0 && j.entries[0].origin != e.origin {
+		j.entries = nil
+	}
 	if n := len(j.entries); n > 0 && j.entries[n-1].position.Equal(e.position) {
 		// The same beliefs, perhaps built again. Later states will be nearer to this one.
 		j.entries[n-1].reader = e.reader
@@ -48,10 +54,10 @@ func (j *journal) add(e journalEntry) {
 
 // after returns the next step for the feed, or a channel that closes when there may be one.
 // A from with no reader asks for a reset.
-func (j *journal) after(want feed.Want) (from, to journalEntry, wait <-chan struct{}) {
+func (j *journal) after(origin string, want feed.Want) (from, to journalEntry, wait <-chan struct{}) {
 	j.lock.Lock()
 	defer j.lock.Unlock()
-	at := slices.IndexFunc(j.entries, func(e journalEntry) bool { return !want.Empty && e.position.Equal(want.From) })
+	at := slices.IndexFunc(j.entries, func(e journalEntry) bool { return !want.Empty && e.origin == origin && e.position.Equal(want.From) })
 	if at >= 0 {
 		clear(j.entries[:at])
 		j.entries = j.entries[at:]
@@ -70,10 +76,14 @@ func (j *journal) after(want feed.Want) (from, to journalEntry, wait <-chan stru
 	return from, to, j.grown
 }
 
-func (j *journal) next(ctx context.Context, want feed.Want) (feed.Change, error) {
+var errOtherOrigin = errors.New("a shard of the view was founded anew")
+
+func (j *journal) next(ctx context.Context, origin string, want feed.Want) (feed.Change, error) {
 	for {
-		from, to, wait := j.after(want)
-		if wait == nil {
+		from, to, wait := j.after(origin, want)
+		if wait == nil && to.origin != origin {
+			return feed.Change{}, errOtherOrigin
+		} else if wait == nil {
 			return feed.Change{To: to.position, Reset: from.reader == nil, Since: from.reader, Beliefs: to.reader, Trace: to.trace}, nil
 		}
 		select {
@@ -88,7 +98,7 @@ func (j *journal) next(ctx context.Context, want feed.Want) (feed.Change, error)
 func (v *view) runFeed() {
 	c := v.c
 	config := feed.Config{
-		Log: v.feed, Subject: c.Subjects.ViewFeed(v.name), Next: v.journal.next, Logger: c.Logger,
+		Log: v.feed, Subject: c.Subjects.ViewFeed(v.name), Logger: c.Logger,
 		Confirm: func(ctx context.Context) error {
 			if err := v.renew(ctx); err != nil {
 				return err
@@ -102,7 +112,14 @@ func (v *view) runFeed() {
 			_, err := v.feed.Tend(ctx)
 			return err
 		})
-		err := feed.Run(v.ctx, c.js, config)
+		at, err := v.snapshot(v.ctx, reads.Want{ReadOptions: transport.ReadOptions{Stale: true}}, nil)
+		if err == nil {
+			config.Origin = at.origin
+			config.Next = func(ctx context.Context, want feed.Want) (feed.Change, error) {
+				return v.journal.next(ctx, at.origin, want)
+			}
+			err = feed.Run(v.ctx, c.js, config)
+		}
 		select {
 		case <-v.ctx.Done():
 			return

@@ -3,11 +3,11 @@ package coordinator
 import (
 	"context"
 	"crypto/rand"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/tenet-kb/tenet/composite"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -22,15 +22,13 @@ type handleRecord struct {
 	Expires time.Time `json:"expires"`
 }
 
-var handlePattern = regexp.MustCompile(`^h-[a-z2-7]{26,64}$`)
-
 func newHandleID() string { return "h-" + strings.ToLower(rand.Text()) }
 
 func (c *Coordinator) handleRecord(ctx context.Context, id string) (record handleRecord, version uint64, err error) {
 	if id == "" {
 		return record, 0, transport.Errorf(transport.CodeMalformed, "the request names no handle: give the one that create returned")
 	}
-	if handlePattern.MatchString(id) {
+	if transport.IsHandle(id) {
 		if record, version, err = get[handleRecord](ctx, c.store.handles, id); err != nil {
 			return record, 0, err
 		}
@@ -39,6 +37,7 @@ func (c *Coordinator) handleRecord(ctx context.Context, id string) (record handl
 		c.states.Remove(id)
 		return record, 0, transport.Errorf(transport.CodeNotFound, "there is no handle %.80q: it may have expired or been released", id)
 	}
+	record.holder = id
 	return record, version, nil
 }
 
@@ -53,7 +52,7 @@ func (c *Coordinator) handleState(ctx context.Context, id string, f frozen, anew
 	if anew {
 		c.states.Remove(id)
 	}
-	return c.cached(id, func() (*composite.State, error) {
+	return c.cached(ctx, id, func(ctx context.Context) (*composite.State, error) {
 		s, _, err := c.build(ctx, f, nil, anew)
 		return s, err
 	})
@@ -97,7 +96,7 @@ func (c *Coordinator) renewHandle(ctx context.Context, req *transport.HandleRequ
 		return reply, err
 	}
 	// If this stops halfway, the holds must still cover the old expiry.
-	if _, err := c.place(ctx, holdsOf(req.Handle, record.frozen), max(ttl, time.Until(record.Expires))); err != nil {
+	if _, err := c.place(ctx, holdsOf(req.Handle, record.frozen).after(record.frozen), max(ttl, time.Until(record.Expires))); err != nil {
 		return reply, err
 	}
 	reply.Expires, err = c.storeHandle(ctx, req.Handle, record.frozen, version, ttl)
@@ -107,15 +106,23 @@ func (c *Coordinator) renewHandle(ctx context.Context, req *transport.HandleRequ
 // handles is the source of every handle's state.
 type handles struct{ c *Coordinator }
 
-func (h handles) snapshot(ctx context.Context, scope transport.Scope, _ transport.ReadOptions, lost *snapshot) (*snapshot, error) {
-	record, _, err := h.c.handleRecord(ctx, scope.Handle)
+func (h handles) snapshot(ctx context.Context, want reads.Want, lost *snapshot) (*snapshot, error) {
+	record, _, err := h.c.handleRecord(ctx, want.Handle)
 	if err != nil {
 		return nil, err
 	}
 	s, err := rebuilding(ctx, h.c, func(anew bool) (*composite.State, error) {
-		return h.c.handleState(ctx, scope.Handle, record.frozen, anew || lost != nil)
+		return h.c.handleState(ctx, want.Handle, record.frozen, anew || lost != nil)
 	})
-	return &snapshot{state: s, revisions: record.revisions()}, err
+	return &snapshot{state: s, revisions: record.revisions(), private: record.Private}, err
 }
 
-func (handles) resumable() bool { return true }
+func (h handles) tell(ctx context.Context, want reads.Want, at *snapshot) (*snapshot, error) {
+	told, err := h.c.told(ctx, want, *at)
+	if err == nil {
+		h.c.states.PutSized(want.Handle, told.state, weigh(told.state))
+	}
+	return told, err
+}
+
+func (handles) secret(want reads.Want) (string, bool) { return want.Handle, true }

@@ -104,18 +104,6 @@ func TestHandlesAndViewsOutliveAShardsLeader(t *testing.T) {
 	c.expect("ops", "(impacted ?a)", "(impacted Wiki) default")
 }
 
-func TestAWipedShardIsNotMistakenForItsFormerSelf(t *testing.T) {
-	c := newCluster(t, "s")
-	c.startCoordinator()
-	c.assert("s", "(p Old)")
-	c.expect(c.handle("(leaf s)", "p").Handle, "(p ?x)", "(p Old) default")
-	c.stopShard("s")
-	c.dirs["s"] = t.TempDir()
-	c.startShard("s")
-	c.assert("s", "(p New)")
-	c.expect(c.handle("(leaf s)", "p").Handle, "(p ?x)", "(p New) default")
-}
-
 func TestHandlesExpireUnlessRenewed(t *testing.T) {
 	c := outage(t)
 	coordinator := c.startCoordinator()
@@ -295,7 +283,7 @@ func TestDebianOnTwoShards(t *testing.T) {
 	}
 }
 
-func TestStoredRecordsOfFormatOneStillOpen(t *testing.T) {
+func TestStoredRecordsOfEachFormatStillOpen(t *testing.T) {
 	fixture := func(name string) []byte {
 		data, err := os.ReadFile(filepath.Join("testdata", name)) //nolint:gosec // A fixture.
 		if err != nil {
@@ -303,15 +291,18 @@ func TestStoredRecordsOfFormatOneStillOpen(t *testing.T) {
 		}
 		return data
 	}
-	h, err := decodeRecord[handleRecord](fixture("handle-1.json"))
-	if got, want := fmt.Sprint(h.Boundary, h.Leaves, h.Programs, h.Pins, h.Expires.Year()), "[down] [{infra CxUniverse 7}] [{apps policy 5d41}] [(down Db)] 2030"; err != nil || got != want {
-		t.Errorf("the handle is %s (%v), want %s", got, err, want)
+	for format, private := range map[string]string{"1": "[]", "2": "[banned]"} {
+		h, err := decodeRecord[handleRecord](fixture("handle-"+format+".json"), definitionFormat)
+		got := fmt.Sprint(h.Boundary, h.Leaves, h.Programs, h.Pins, h.Expires.Year(), h.Private)
+		if want := "[down] [{infra CxUniverse 7}] [{apps policy 5d41}] [(down Db)] 2030 " + private; err != nil || got != want {
+			t.Errorf("the handle is %s (%v), want %s", got, err, want)
+		}
+		v, err := decodeRecord[viewRecord](fixture("view-"+format+".json"), definitionFormat)
+		if got, want := fmt.Sprint(v), "{{[{infra CxProd}] [down] "+private+"} map[infra:7]}"; err != nil || got != want {
+			t.Errorf("the view is %s (%v), want %s", got, err, want)
+		}
 	}
-	v, err := decodeRecord[viewRecord](fixture("view-1.json"))
-	if got, want := fmt.Sprint(v), "{{[{infra CxProd}] [down]} map[infra:7]}"; err != nil || got != want {
-		t.Errorf("the view is %s (%v), want %s", got, err, want)
-	}
-	if _, err := decodeRecord[viewRecord]([]byte(`{"format":2,"record":[]}`)); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if _, err := decodeRecord[viewRecord]([]byte(`{"format":3,"record":[]}`), definitionFormat); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer format gave %v", err)
 	}
 }

@@ -38,6 +38,16 @@ func holdsOf(holder string, f frozen) holds {
 	return h
 }
 
+// after has the holds placed only if those that have kept f's leaves still stand.
+func (h holds) after(f frozen) holds {
+	for _, l := range f.Leaves {
+		if hold, kept := h.on(l.Shard), (leafhost.Kept{Holder: f.holder, Revision: l.Revision}); !slices.Contains(hold.Heir, kept) {
+			hold.Heir = append(hold.Heir, kept)
+		}
+	}
+	return h
+}
+
 func (h holds) on(shard string) *leafhost.Hold {
 	if h.byShard[shard] == nil {
 		h.byShard[shard] = &leafhost.Hold{Holder: h.holder}

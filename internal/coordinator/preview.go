@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/leafhost"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -21,7 +22,14 @@ func (c *Coordinator) preview(ctx context.Context, v *view, req *transport.ViewP
 			return reply, transport.Errorf(transport.CodeMalformed, "a view's preview takes no if_revision, refuse_if, max_removed or upload: preview those on shard %s", shard)
 		}
 	}
-	return read(ctx, c, v, transport.Scope{}, transport.ReadOptions{}, func(before *reading) (reply transport.ViewPreviewReply, err error) {
+	if ctx, err = reads.Allow(ctx, req.Budget); err != nil {
+		return reply, err
+	}
+	return read(ctx, c, v, func(r *request) (reply transport.ViewPreviewReply, err error) {
+		before, err := r.open(ctx, reads.Want{})
+		if err != nil {
+			return reply, err
+		}
 		var warned sync.Map
 		after, err := c.move(ctx, &before.snapshot, shards, func(ctx context.Context, leaves []*leafhost.Remote) (leafhost.Moved, error) {
 			moved, err := leafhost.Suppose(ctx, leaves, req.Writes[leaves[0].Shard])
@@ -38,25 +46,37 @@ func (c *Coordinator) preview(ctx context.Context, v *view, req *transport.ViewP
 			warnings, _ := stored.([]engine.Warning)
 			reply.Warnings = append(reply.Warnings, warnings...)
 		}
-		reply.BeliefChanges, err = c.difference(before.snapshot, *after)
+		reply.BeliefChanges, err = difference(ctx, before.snapshot, *after, c.reads.Room()*3/4)
 		return reply, err
 	})
 }
 
-// difference is the change on the boundary, cut to fit one message.
-func (c *Coordinator) difference(before, after snapshot) (changes transport.BeliefChanges, err error) {
-	old, err := before.state.Reader()
+// maxPreviewed bounds each list of a preview, which is then cut to fit one message.
+const maxPreviewed = 20_000
+
+// difference is the change on the boundary, cut to fit so many bytes.
+func difference(ctx context.Context, before, after snapshot, room int) (changes transport.BeliefChanges, err error) {
+	old, err := before.state.Read(ctx)
 	if err != nil {
 		return changes, err
 	}
-	now, err := after.state.Reader()
+	now, err := after.state.Read(ctx)
 	if err != nil {
 		return changes, err
 	}
-	delta, err := now.Changes(old, 0)
-	window := c.pages.Window(0, 0)
-	changes.Clashes = transport.ClashChanges{Opened: leafhost.Take(window, delta.Opened), Closed: leafhost.Take(window, delta.Closed)}
-	changes.Added, changes.Removed = leafhost.Take(window, delta.Added), leafhost.Take(window, delta.Removed)
-	changes.AddedCount, changes.RemovedCount, changes.Truncated = len(delta.Added), len(delta.Removed), window.Full
+	delta, err := now.Within(ctx, reads.Limits(ctx)).Difference(old, 0)
+	if err != nil {
+		return changes, err
+	}
+	changes.AddedCount, changes.RemovedCount = delta.Added.Len(), delta.Removed.Len()
+	added, removed := delta.Added.Slice(0, min(changes.AddedCount, maxPreviewed)), delta.Removed.Slice(0, min(changes.RemovedCount, maxPreviewed))
+	most := max(changes.AddedCount, changes.RemovedCount, len(delta.Opened), len(delta.Closed))
+	_, _, err = reads.Fit(min(most, maxPreviewed), room, func(n int) transport.BeliefChanges {
+		changes.Added, changes.Removed, changes.Truncated = first(added, n), first(removed, n), n < most
+		changes.Clashes = transport.ClashChanges{Opened: first(delta.Opened, n), Closed: first(delta.Closed, n)}
+		return changes
+	})
 	return changes, err
 }
+
+func first[T any](list []T, n int) []T { return orEmpty(list[:min(n, len(list))]) }

@@ -15,11 +15,15 @@ import (
 // stalledHold is how long a stalled view's last answer outlives every coordinator.
 const stalledHold = 7 * 24 * time.Hour
 
+// limitRetry is how often a view that met a limit tries the same revisions again: there may be more room by then.
+const limitRetry = time.Minute
+
 // stall is what a view remembers while its shards state something that cannot be composed.
 type stall struct {
 	cause *transport.Error
 	// tried are revisions that have the cause, and so need no second try.
-	tried map[string]uint64
+	tried   map[string]uint64
+	triedAt time.Time
 	// restedAt is in the view's record, which is at version. Its holds were placed at heldAt.
 	restedAt map[string]uint64
 	version  uint64
@@ -31,9 +35,7 @@ func stalls(err error) bool {
 }
 
 // refresh brings the view to its shards' current revisions. The caller has the turn.
-func (v *view) refresh(asker context.Context) error {
-	// Others wait on this too, so it takes the asker's trace but not its deadline.
-	ctx := trace.ContextWithSpan(v.ctx, trace.SpanFromContext(asker))
+func (v *view) refresh(ctx context.Context) error {
 	_, err := rebuilding(ctx, v.c, func(anew bool) (struct{}, error) {
 		from := v.current.Load()
 		if lost := v.lost.Swap(nil); anew || from != nil && lost != nil && lost.state == from.state {
@@ -55,7 +57,7 @@ func (v *view) moveOn(ctx context.Context, from *snapshot) error {
 		if revisions, err = v.revisions(ctx); err != nil {
 			return err
 		}
-		if maps.Equal(revisions, v.stall.tried) {
+		if maps.Equal(revisions, v.stall.tried) && (v.stall.cause.Code != transport.CodeLimit || time.Since(v.stall.triedAt) < limitRetry) {
 			return v.keepLastAnswer(ctx, from)
 		}
 	}
@@ -73,7 +75,8 @@ func (v *view) moveOn(ctx context.Context, from *snapshot) error {
 		if v.stall.cause == nil {
 			v.c.Logger.WarnContext(ctx, "a view is stalled", "view", v.name, "code", transport.AsError(err).Code)
 		}
-		if v.stall.cause, v.stall.tried = transport.AsError(err), revisions; next != nil {
+		v.stall.cause, v.stall.tried, v.stall.triedAt = transport.AsError(err), revisions, time.Now()
+		if next != nil {
 			v.stall.tried = next.revisions
 		}
 		return v.keepLastAnswer(ctx, from)
@@ -113,7 +116,7 @@ func (c *Coordinator) move(ctx context.Context, from *snapshot, shards []string,
 	if err != nil {
 		return nil, err
 	}
-	next, steps := &snapshot{revisions: maps.Clone(from.revisions)}, map[string]composite.Step{}
+	next, steps := &snapshot{revisions: maps.Clone(from.revisions), origin: from.origin, private: from.private}, map[string]composite.Step{}
 	for i, moved := range moves {
 		next.revisions[shards[i]] = moved.Revision
 		for j, step := range moved.Steps {
@@ -129,11 +132,11 @@ func (c *Coordinator) move(ctx context.Context, from *snapshot, shards []string,
 
 // publish shows readers and the feed a new state at rest.
 func (v *view) publish(ctx context.Context, at *snapshot) error {
-	reader, err := at.state.Reader()
+	reader, err := at.state.Read(ctx)
 	if err != nil {
 		return err
 	}
-	v.journal.add(journalEntry{transport.Position{Revisions: at.revisions}, reader, trace.SpanContextFromContext(ctx)})
+	v.journal.add(journalEntry{transport.Position{Revisions: at.revisions}, at.origin, reader, trace.SpanContextFromContext(ctx)})
 	v.current.Store(at)
 	return nil
 }
@@ -148,18 +151,29 @@ func (v *view) keepLastAnswer(ctx context.Context, last *snapshot) error {
 		if revisions == nil {
 			return v.stall.cause
 		}
-		state, _, err := v.c.build(ctx, v.record.at(revisions), nil, true)
+		var err error
+		last, err = v.rebuildAt(ctx, revisions)
 		if transport.HasCode(err, transport.CodeNotFound) {
 			// The shards have let those revisions go. What was shown still answers on the boundary.
 			if last = v.current.Load(); last == nil {
 				return v.stall.cause
 			}
-		} else if last = (&snapshot{state: state, revisions: revisions}); err != nil {
+		} else if err != nil {
 			return err
 		}
 	}
 	v.restAt(ctx, last.revisions)
-	return v.publish(ctx, &snapshot{last.state, last.revisions, v.stall.cause})
+	stalled := *last
+	stalled.stalled = v.stall.cause
+	return v.publish(ctx, &stalled)
+}
+
+// rebuildAt builds the view at the revisions that it holds.
+func (v *view) rebuildAt(ctx context.Context, revisions map[string]uint64) (*snapshot, error) {
+	contexts := v.record.contexts()
+	return v.c.assemble(ctx, v.record, func(ctx context.Context, shard string) (leafhost.Moved, error) {
+		return v.c.shards.Open(ctx, shard, contexts[shard], v.record.Boundary, &leafhost.Kept{Holder: v.holder(), Revision: revisions[shard]})
+	})
 }
 
 func (v *view) holder() string { return "view-" + v.name }

@@ -2,16 +2,16 @@ package coordinator
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
-	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/leafhost"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -26,12 +26,12 @@ const (
 
 // flat is a composition as one knowledge base.
 type flat struct {
+	key    string
 	state  *composite.State
 	value  *engine.Value
 	reader *engine.Reader
-	// leaves has the key of each leaf, by the source that states its premises.
-	leaves     map[string]string
-	resolution atomic.Pointer[engine.Resolution]
+	// leaves has the identity of each leaf, by the source that states its premises.
+	leaves map[string]string
 }
 
 // flatLeaf is a leaf's place in a flat.
@@ -68,7 +68,12 @@ func (c *Coordinator) flatten(ctx context.Context, r *reading) (*flat, error) {
 	} else if last.state == r.state {
 		return last, nil
 	}
-	next, names := &flat{state: r.state, leaves: map[string]string{}}, r.state.Names()
+	// A solve has every name as a sentence, besides the premises.
+	const growth = 8
+	if err := c.room(growth * r.state.Bytes()); err != nil {
+		return nil, err
+	}
+	next, names := &flat{key: rand.Text(), state: r.state, leaves: map[string]string{}}, r.state.Names()
 	writes := []engine.Write{{Source: onBoundary, Replace: true, Strength: engine.Monotonic}}
 	for _, name := range names {
 		if name.Label.Class() == engine.Monotonic {
@@ -76,7 +81,7 @@ func (c *Coordinator) flatten(ctx context.Context, r *reading) (*flat, error) {
 		}
 	}
 	for _, leaf := range leaves {
-		if next.leaves[leaf.source] = leaf.Key(); last.leaves[leaf.source] == leaf.Key() {
+		if next.leaves[leaf.source] = leaf.Identity(); last.leaves[leaf.source] == leaf.Identity() {
 			continue
 		}
 		premises, err := leaf.Flatten(ctx, leaf.Flattening)
@@ -85,7 +90,7 @@ func (c *Coordinator) flatten(ctx context.Context, r *reading) (*flat, error) {
 		}
 		writes = append(writes, engine.Write{Source: leaf.source, Replace: true, Assert: premises})
 	}
-	value, _, err := last.value.Apply(writes...)
+	value, _, err := last.value.Within(ctx, reads.Limits(ctx)).Apply(writes...)
 	if err != nil {
 		return nil, err
 	}
@@ -124,62 +129,39 @@ func (f *flat) check(names []engine.Name) error {
 	return nil
 }
 
+func (f *flat) beliefs(server *reads.Server) reads.Local {
+	return reads.Local{Server: server, Key: f.key, Reader: func(context.Context) (*engine.Reader, error) { return f.reader, nil }}
+}
+
 // solve answers a query that has cautiously or bravely goals.
-func (c *Coordinator) solve(ctx context.Context, r *reading, page leafhost.Page) (reply transport.QueryReply, err error) {
-	f, err := c.flatten(ctx, r)
+func (r *reading) solve(ctx context.Context, query reads.Query, page reads.Page) (part reads.Part[transport.QueryReply], err error) {
+	f, err := r.c.flatten(ctx, r)
 	if err != nil {
-		return reply, err
+		return part, err
 	}
-	reply, err = c.pages.Answer(f.reader, page, func(query sentence.Expr) (*engine.Answers, error) { return c.Solving.Query(ctx, f.reader, query) })
-	if r.state.Refuted() {
-		reply.Answers, reply.Total = nil, 0
-	}
-	return reply, err
+	return f.beliefs(r.c.reads).Answers(ctx, query, page)
 }
 
-func (c *Coordinator) resolve(ctx context.Context, from source, req *transport.ComposedResolveRequest) (reply transport.ComposedResolveReply, err error) {
-	start := cursor{Scope: req.Scope, Context: req.Context}
-	reply.Cursor, err = paged(ctx, c, from, start, req.Paging, req.ReadOptions, func(r *reading, page leafhost.Page) (int, int, error) {
-		whole, err := c.resolution(ctx, r, page.Offset > 0)
-		if err != nil {
-			return 0, 0, err
-		}
-		window := c.pages.Window(page.Offset, page.Limit)
-		reply.Resolution, reply.Standing, reply.Revision = *whole, r.standing(), r.revision()
-		reply.Unmet, reply.Facts = leafhost.Take(window, whole.Unmet), leafhost.Take(window, whole.Facts)
-		return len(reply.Unmet) + len(reply.Facts), len(whole.Unmet) + len(whole.Facts), nil
-	})
-	return reply, err
-}
-
-// resolution lists the facts that the read sees, and every removal and choice.
-// One that stopped early is kept only for its later pages.
-func (c *Coordinator) resolution(ctx context.Context, r *reading, laterPage bool) (*engine.Resolution, error) {
+// Resolve implements reads.Beliefs. It lists the facts that the read sees, and every removal and choice.
+func (r *reading) Resolve(ctx context.Context, page reads.Page) (part reads.Part[transport.ResolveReply], err error) {
 	if r.state.Refuted() {
-		return nil, transport.Errorf(transport.CodeCondition, "a prepared leaf refutes the composition, so there are no facts to resolve: ask why")
+		return part, transport.Errorf(transport.CodeCondition, "a prepared leaf refutes the composition, so there are no facts to resolve: ask why")
 	}
-	f, err := c.flatten(ctx, r)
+	f, err := r.c.flatten(ctx, r)
 	if err != nil {
-		return nil, err
-	}
-	if kept := f.resolution.Load(); kept != nil && (laterPage || kept.Stopped == "") {
-		return kept, nil
-	}
-	whole, err := c.Solving.Resolve(ctx, f.reader)
-	if err != nil {
-		return nil, err
+		return part, err
 	}
 	leaves, _ := r.flatLeaves()
-	whole.Facts = slices.DeleteFunc(whole.Facts, func(v engine.Verdict) bool {
-		literal := v.Sentence
-		if literal.Head() == "not" {
-			literal = literal.Items()[1]
+	return f.beliefs(r.c.reads).ResolveWith(ctx, page, func(whole *engine.Resolution) {
+		whole.Facts = slices.DeleteFunc(whole.Facts, func(v engine.Verdict) bool {
+			literal := v.Sentence
+			if literal.Head() == "not" {
+				literal = literal.Items()[1]
+			}
+			return !v.Removed && !v.Chosen && slices.ContainsFunc(leaves, func(l flatLeaf) bool { return l.Suffix != "" && strings.HasSuffix(literal.Head(), l.Suffix) })
+		})
+		for i := range whole.Facts {
+			whole.Facts[i].Record = nil // a composition has no context to record in
 		}
-		return !v.Removed && !v.Chosen && slices.ContainsFunc(leaves, func(l flatLeaf) bool { return l.Suffix != "" && strings.HasSuffix(literal.Head(), l.Suffix) })
 	})
-	for i := range whole.Facts {
-		whole.Facts[i].Record = nil // a composition has no context to record in
-	}
-	f.resolution.Store(&whole)
-	return &whole, nil
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -40,8 +41,8 @@ type passedBack struct {
 
 func (c *Coordinator) ownerSubject(name string) string { return c.Subjects.Internal("view", name) }
 
-// routeView registers a verb of views, and returns the function that starts to listen for it.
-func routeView[Req, Reply any](c *Coordinator, verb string, handler func(context.Context, *view, *Req) (Reply, error)) func() error {
+// serveView serves a verb of views, on whichever coordinator runs each.
+func serveView[Req, Reply any](c *Coordinator, verb string, handler func(context.Context, *view, *Req) (Reply, error)) {
 	c.viewVerbs[verb] = func(ctx context.Context, v *view, body json.RawMessage) (json.RawMessage, error) {
 		req := new(Req)
 		if err := json.Unmarshal(body, req); err != nil {
@@ -53,15 +54,20 @@ func routeView[Req, Reply any](c *Coordinator, verb string, handler func(context
 		}
 		return transport.Marshal(reply)
 	}
-	route := rpc.Route{Subject: c.Subjects.View("*", verb), Name: "view." + verb}
-	serve := func(ctx context.Context, subject string, req *Req) (reply Reply, err error) {
-		tokens := strings.Split(subject, ".")
-		name := tokens[len(tokens)-2]
+	route := rpc.Route{Subject: c.Subjects.View("*", verb), Name: "view." + verb, Prompt: verb == transport.VerbStatus}
+	serve(c, route, func(ctx context.Context, subject string, req *Req) (reply Reply, err error) {
+		name := nameIn(subject, route.Subject)
 		if err := transport.CheckName("view", name); err != nil {
 			return reply, err
 		}
 		if create, ok := any(req).(*transport.ViewCreateRequest); ok {
 			if err := c.defineView(ctx, name, create); err != nil {
+				return reply, err
+			}
+		}
+		if read, ok := any(req).(interface{ ReadBudget() transport.Duration }); ok {
+			// Only here is it known whether the client shows that it is still waiting.
+			if ctx, err = reads.Allow(ctx, read.ReadBudget()); err != nil {
 				return reply, err
 			}
 		}
@@ -78,11 +84,10 @@ func routeView[Req, Reply any](c *Coordinator, verb string, handler func(context
 			if !errors.Is(err, errMoved) {
 				return reply, err
 			}
-			time.Sleep(time.Duration(attempt) * handoverPause)
+			wait.For(ctx, time.Duration(attempt)*handoverPause)
 		}
 		return reply, transport.Errorf(transport.CodeUnavailable, "view %s: %v: try again", name, errMoved)
-	}
-	return func() error { return serveSubject(c, route, serve) }
+	})
 }
 
 // passOn waits for the view's coordinator for as long as that one keeps its lease.
@@ -113,12 +118,7 @@ func passOn[Reply, Req any](ctx context.Context, c *Coordinator, name, verb stri
 // awaitHandover returns when the view's lease lapses or changes hands, or ctx ends.
 func (c *Coordinator) awaitHandover(ctx context.Context, name string) {
 	holder := ""
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(c.beat() / 4):
-		}
+	for wait.For(ctx, c.beat()/4) {
 		now, version, err := get[leaseRecord](ctx, c.store.leases, name)
 		if err != nil {
 			continue
@@ -139,7 +139,7 @@ func (v *view) answerPeer(ctx context.Context, _ string, req *passedOn) (back pa
 	if !ok {
 		return back, transport.Errorf(transport.CodeUnavailable, "the coordinator of view %s is too old to know %s", v.name, req.Verb)
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := v.c.bound(ctx)
 	defer cancel()
 	if v.c.runningView(v.name) != v {
 		err = errMoved

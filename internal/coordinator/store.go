@@ -21,8 +21,9 @@ import (
 const (
 	maxHandles = 250_000
 	maxViews   = 1000
-	// recordFormat is the version of the records in the buckets.
-	recordFormat = 1
+	// The versions of the records in the buckets. Format 2 added private, so a record of format 1 reads as one that has none.
+	definitionFormat = 2
+	leaseFormat      = 1
 	// A call to JetStream is tried for firstTry, and then for twice as long each time, up to lastTry.
 	firstTry = time.Second
 	lastTry  = 8 * time.Second
@@ -55,12 +56,13 @@ func openStore(ctx context.Context, js jetstream.JetStream, c Config) (*store, e
 	for _, b := range []struct {
 		into   **bucket
 		kind   string
+		format int
 		most   int64
 		config jetstream.KeyValueConfig
 	}{
-		{&s.handles, "handle", maxHandles, jetstream.KeyValueConfig{LimitMarkerTTL: time.Second}},
-		{&s.views, "view", maxViews, jetstream.KeyValueConfig{}},
-		{&s.leases, "lease", -1, jetstream.KeyValueConfig{TTL: c.Lease, Storage: jetstream.MemoryStorage}},
+		{&s.handles, "handle", definitionFormat, maxHandles, jetstream.KeyValueConfig{LimitMarkerTTL: time.Second}},
+		{&s.views, "view", definitionFormat, maxViews, jetstream.KeyValueConfig{}},
+		{&s.leases, "lease", leaseFormat, -1, jetstream.KeyValueConfig{TTL: c.Lease}},
 	} {
 		name, err := insist(ctx, func(ctx context.Context) (string, error) { return jetstore.BucketName(ctx, js, c.Subjects, b.kind+"s") })
 		if err != nil {
@@ -71,7 +73,7 @@ func openStore(ctx context.Context, js jetstream.JetStream, c Config) (*store, e
 		if err != nil {
 			return nil, fmt.Errorf("open the JetStream bucket %s: %w", b.config.Bucket, err)
 		}
-		opened.kind, *b.into = b.kind, opened
+		opened.kind, opened.format, *b.into = b.kind, b.format, opened
 	}
 	return &s, nil
 }
@@ -79,6 +81,7 @@ func openStore(ctx context.Context, js jetstream.JetStream, c Config) (*store, e
 // bucket is a key-value bucket of versioned JSON records.
 type bucket struct {
 	kind     string
+	format   int
 	most     int64
 	js       jetstream.JetStream
 	subjects transport.Subjects
@@ -112,14 +115,14 @@ type versioned[T any] struct {
 	Record T   `json:"record"`
 }
 
-func decodeRecord[T any](data []byte) (T, error) {
+func decodeRecord[T any](data []byte, newest int) (T, error) {
 	var record T
 	var stored versioned[json.RawMessage]
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return record, err
 	}
-	if stored.Format != recordFormat {
-		return record, fmt.Errorf("it is in format %d and this coordinator reads format %d: upgrade the coordinator", stored.Format, recordFormat)
+	if stored.Format < 1 || stored.Format > newest {
+		return record, fmt.Errorf("it is in format %d and this coordinator reads up to format %d: upgrade the coordinator", stored.Format, newest)
 	}
 	err := json.Unmarshal(stored.Record, &record)
 	return record, err
@@ -140,7 +143,7 @@ func get[T any](ctx context.Context, b *bucket, key string) (record T, version u
 	} else if err != nil {
 		return record, 0, b.failed(err)
 	}
-	if record, err = decodeRecord[T](entry.Value()); err != nil {
+	if record, err = decodeRecord[T](entry.Value(), b.format); err != nil {
 		return record, 0, transport.Errorf(transport.CodeInternal, "cannot read %s %s: %v", b.kind, key, err)
 	}
 	return record, entry.Revision(), nil
@@ -148,7 +151,7 @@ func get[T any](ctx context.Context, b *bucket, key string) (record T, version u
 
 // put replaces the key's given version, and returns the new one. With a ttl, the record then expires.
 func put[T any](ctx context.Context, b *bucket, key string, record T, version uint64, ttl time.Duration) (uint64, error) {
-	data, err := transport.Marshal(versioned[T]{recordFormat, record})
+	data, err := transport.Marshal(versioned[T]{b.format, record})
 	if err != nil {
 		return 0, err
 	}
@@ -189,7 +192,7 @@ func (b *bucket) remove(ctx context.Context, key string, version uint64) error {
 	}))
 }
 
-// keys lists the keys, sorted. It restores a bucket that NATS lost, as it does one in memory on a restart.
+// keys lists the keys, sorted. It restores a bucket that NATS lost.
 func (b *bucket) keys(ctx context.Context) ([]string, error) {
 	stream, err := b.ensure(ctx)
 	if err != nil {

@@ -79,6 +79,17 @@ func (t *term) addLeaf(shard, context string) error {
 	return transport.CheckName("shard", shard)
 }
 
+// shards names those that have the term's own leaves.
+func (t *term) shards() (names []string) {
+	for _, l := range t.leaves.list {
+		names = append(names, l.Shard)
+	}
+	for _, p := range t.programs.list {
+		names = append(names, p.shard)
+	}
+	return names
+}
+
 func isWord(e sentence.Expr) bool {
 	return e.Kind() == sentence.KindSymbol || e.Kind() == sentence.KindString || e.Kind() == sentence.KindNumber
 }

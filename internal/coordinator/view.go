@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenet-kb/tenet/internal/feed"
 	"github.com/tenet-kb/tenet/internal/jetstore"
 	"github.com/tenet-kb/tenet/internal/leafhost"
-	"github.com/tenet-kb/tenet/transport"
+	"github.com/tenet-kb/tenet/internal/reads"
 )
 
 // noticeDelay lets a writer's own fresh read, which usually comes at once, do the work just one time.
@@ -45,6 +46,7 @@ type view struct {
 	// ctx ends the view's work. Its lease can outlast that.
 	ctx           context.Context
 	cancel, leave context.CancelFunc
+	halted        atomic.Bool
 	workers       sync.WaitGroup
 	stopped       chan struct{}
 }
@@ -109,13 +111,15 @@ func (v *view) start(ctx context.Context, from *head) error {
 	return nil
 }
 
-// halt ends the view's work and waits for that, but keeps its lease.
-func (v *view) halt() {
+// halt ends the view's work and waits for that, but keeps its lease. It reports whether it was the first to.
+func (v *view) halt() (first bool) {
+	first = !v.halted.Swap(true)
 	v.cancel()
 	v.workers.Wait()
 	// A reader's refresh must end too: it could write the view's record.
 	v.turn <- struct{}{}
 	<-v.turn
+	return first
 }
 
 // stop ends the view here, and waits until another can take it.
@@ -166,36 +170,70 @@ func (v *view) behind() bool {
 // It shares the outcome of any refresh that begins after the call, and otherwise makes one.
 func (v *view) fresh(ctx context.Context) (*snapshot, error) {
 	seen := v.begun.Load()
-	select {
-	case v.turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	defer func() { <-v.turn }()
-	if v.ctx.Err() == nil && v.begun.Load() == seen {
-		v.begun.Add(1)
-		v.outcome = v.refresh(ctx)
-	}
-	switch {
-	case v.ctx.Err() != nil:
-		return nil, errMoved
-	case v.outcome != nil:
-		return nil, v.outcome
-	}
-	return v.current.Load(), nil
+	return v.inTurn(ctx, func(ctx context.Context) error {
+		if v.begun.Load() == seen {
+			v.begun.Add(1)
+			v.outcome = v.refresh(ctx)
+		}
+		return v.outcome
+	})
 }
 
-func (v *view) snapshot(ctx context.Context, _ transport.Scope, options transport.ReadOptions, lost *snapshot) (*snapshot, error) {
+// inTurn changes the view, and returns it as that leaves it. Others gain by the change too, so it
+// takes the asker's trace but goes on if the asker leaves. Halt waits for it.
+func (v *view) inTurn(asker context.Context, change func(context.Context) error) (*snapshot, error) {
+	select {
+	case v.turn <- struct{}{}:
+	case <-asker.Done():
+		return nil, context.Cause(asker)
+	}
+	var at *snapshot
+	done := make(chan error, 1)
+	go func() {
+		defer func() { <-v.turn }()
+		ctx, cancel := v.c.bound(trace.ContextWithSpan(v.ctx, trace.SpanFromContext(asker)))
+		defer cancel()
+		var err error
+		if v.ctx.Err() == nil {
+			err = change(ctx)
+		}
+		if at = v.current.Load(); v.ctx.Err() != nil {
+			err = errMoved
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if err != nil {
+			return nil, err
+		}
+		return at, nil
+	case <-asker.Done():
+		return nil, context.Cause(asker)
+	}
+}
+
+func (v *view) snapshot(ctx context.Context, want reads.Want, lost *snapshot) (*snapshot, error) {
 	at := v.current.Load()
 	if lost != nil {
 		v.lost.Store(lost)
-	} else if options.Stale && at != nil && at.allAtLeast(options.After) {
+	} else if want.Stale && at != nil && at.allAtLeast(want.After) {
 		return at, nil
 	}
 	return v.fresh(ctx)
 }
 
-func (*view) resumable() bool { return false }
+func (v *view) tell(ctx context.Context, want reads.Want, _ *snapshot) (*snapshot, error) {
+	return v.inTurn(ctx, func(ctx context.Context) error {
+		told, err := v.c.told(ctx, want, *v.current.Load())
+		if err != nil {
+			return err
+		}
+		return v.publish(ctx, told)
+	})
+}
+
+func (v *view) secret(reads.Want) (string, bool) { return v.c.id + v.name, false }
 
 // allAtLeast is how a view honours after, which does not say whose revision it is.
 func (s snapshot) allAtLeast(after uint64) bool {

@@ -119,7 +119,7 @@ func TestDefiningAndDeletingViews(t *testing.T) {
 		c.refused(c.front.View("ops", transport.VerbQuery), "(down ?x)", transport.CodeNotFound, "no view named ops")
 		c.view("ops", "infra apps", outageBoundary...)
 		c.view("ops", "apps infra", outageBoundary...)
-		c.refused(create, `{"shards":["infra"],"boundary":["down"]}`, transport.CodeCondition, "delete it first")
+		c.refused(create, `{"shards":["infra"],"boundary":["down"]}`, transport.CodeCondition, "update")
 		if views := ask[transport.ViewListReply](c, c.front.Views(), nil).Views; !slices.Equal(views, []string{"ops"}) {
 			t.Errorf("the views are %v", views)
 		}
@@ -141,6 +141,11 @@ func TestAViewsCursorStaysOnItsRevisions(t *testing.T) {
 	if second.Cursor != "" || !maps.Equal(first.Revisions, second.Revisions) {
 		t.Errorf("the pages are at %v and %v, and the last has the cursor %q", first.Revisions, second.Revisions, second.Cursor)
 	}
+	for _, other := range []string{`"query": "(impacted ?x)"`, `"shard": "apps"`, `"assume": ["(down Db)"]`} {
+		c.refused(c.front.View("ops", transport.VerbQuery), fmt.Sprintf(`{%s, "cursor": %q}`, other, first.Cursor), transport.CodeMalformed, "another request")
+	}
+	c.view("other", "infra", "down")
+	c.refused(c.front.View("other", transport.VerbQuery), transport.Paging{Cursor: first.Cursor}, transport.CodeMalformed, "another shard, view or handle")
 	c.refused(c.front.View("ops", transport.VerbQuery), `{"cursor":"made up"}`, transport.CodeMalformed, "cursor")
 }
 
@@ -153,7 +158,7 @@ func TestWithAShardDown(t *testing.T) {
 	c.expect("ops", "(impacted ?a)", "(impacted Shop) default", stale)
 
 	// A leader that is paused still listens, and answers nothing.
-	paused, err := c.conn.SubscribeSync(c.subjects.Internal("leaf", "infra", "*"))
+	paused, err := c.conn.SubscribeSync(c.subjects.Internal("leaf", "infra", ">"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -329,7 +334,7 @@ func TestAnotherCoordinatorTakesOver(t *testing.T) {
 	}
 }
 
-func TestFiftyThousandFactsCrossInThreeRounds(t *testing.T) {
+func TestFiftyThousandFactsGoOnlyToTheLeavesThatReadThem(t *testing.T) {
 	c := newCluster(t, "left", "right")
 	coordinator := c.startCoordinator()
 	var text strings.Builder
@@ -342,13 +347,13 @@ func TestFiftyThousandFactsCrossInThreeRounds(t *testing.T) {
 	expect := func(total, names int) {
 		t.Helper()
 		got := c.query("v", "(third ?x)", func(q *transport.ComposedQueryRequest) { q.Count = true }).Total
-		if cost := coordinator.runningView("v").current.Load().state.Cost(); got != total || cost.Rounds != 3 || cost.D != names {
-			t.Errorf("%d facts came back for %+v, want %d for %d names in 3 rounds", got, cost, total, names)
+		if cost := coordinator.runningView("v").current.Load().state.Cost(); got != total || cost.Rounds != 2 || cost.D != names {
+			t.Errorf("%d facts came back for %+v, want %d for %d names in 2 rounds", got, cost, total, names)
 		}
 	}
-	expect(50_000, 150_000)
+	expect(50_000, 100_000)
 	c.retract("left", "(first 7)")
-	expect(49_999, 3)
+	expect(49_999, 2)
 }
 
 // BenchmarkWriteToView compares a write to three replicas with that write and a fresh read of what it brings about in another shard.

@@ -3,12 +3,16 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/leafhost"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -20,7 +24,7 @@ type viewRecord struct {
 }
 
 func (r viewRecord) defines(other transport.ViewCreateRequest) bool {
-	return slices.Equal(r.Shards, other.Shards) && slices.Equal(r.Boundary, other.Boundary)
+	return slices.Equal(r.Shards, other.Shards) && slices.Equal(r.Boundary, other.Boundary) && slices.Equal(r.Private, other.Private)
 }
 
 // contexts lists, by shard, the contexts that the view reads.
@@ -50,7 +54,7 @@ func (c *Coordinator) viewRecord(ctx context.Context, name string) (record viewR
 
 func newViewRecord(name string, req *transport.ViewCreateRequest) (record viewRecord, err error) {
 	switch {
-	case handlePattern.MatchString(name):
+	case transport.IsHandle(name):
 		return record, transport.Errorf(transport.CodeMalformed, "%s would be taken for a handle: choose another name", name)
 	case len(req.Shards) == 0:
 		return record, transport.Errorf(transport.CodeMalformed, "the view has no shards: list those that it joins")
@@ -68,10 +72,27 @@ func newViewRecord(name string, req *transport.ViewCreateRequest) (record viewRe
 		return record, err
 	}
 	record.Shards, record.Boundary = t.leaves.list, orEmpty(boundary.Predicates())
+	if record.Private, err = checkPrivate(req.Private, record.Boundary); err != nil {
+		return record, err
+	}
 	slices.SortFunc(record.Shards, func(a, b transport.ViewLeaf) int {
 		return cmp.Or(cmp.Compare(a.Shard, b.Shard), cmp.Compare(a.Context, b.Context))
 	})
 	return record, checkSize(len(record.Shards), 0, 0)
+}
+
+// checkPrivate returns the predicates sorted, each once.
+func checkPrivate(private, boundary []string) ([]string, error) {
+	for _, name := range private {
+		if slices.Contains(boundary, name) {
+			return nil, transport.Errorf(transport.CodeMalformed, "%s is both on the boundary and private: leave it out of one", name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(private))), nil
+}
+
+func without(list, dropped []string) []string {
+	return slices.DeleteFunc(slices.Clone(list), func(name string) bool { return slices.Contains(dropped, name) })
 }
 
 // defineView stores a new view, once it has come to rest, and starts to run it from that state.
@@ -86,7 +107,7 @@ func (c *Coordinator) defineView(ctx context.Context, name string, req *transpor
 	case err == nil && existing.defines(wanted.ViewCreateRequest):
 		return nil
 	case err == nil:
-		return transport.Errorf(transport.CodeCondition, "view %s exists with another definition: delete it first", name)
+		return transport.Errorf(transport.CodeCondition, "view %s exists with another definition: change it with update", name)
 	case !transport.HasCode(err, transport.CodeNotFound):
 		return err
 	}
@@ -103,22 +124,31 @@ func (c *Coordinator) defineView(ctx context.Context, name string, req *transpor
 
 // openView builds a view's composition at its shards' current revisions.
 func (c *Coordinator) openView(ctx context.Context, record viewRecord, isNew bool) (*snapshot, error) {
+	contexts := record.contexts()
+	return c.assemble(ctx, record, func(ctx context.Context, shard string) (leafhost.Moved, error) {
+		moved, err := c.shards.Open(ctx, shard, contexts[shard], record.Boundary, nil)
+		return moved, unknownIfAbsent(err, shard, isNew)
+	})
+}
+
+// assemble joins the leaves that open gives for each of a view's shards.
+func (c *Coordinator) assemble(ctx context.Context, record viewRecord, open func(context.Context, string) (leafhost.Moved, error)) (*snapshot, error) {
 	boundary, err := c.boundaries.of(record.Boundary)
 	if err != nil {
 		return nil, err
 	}
-	shards, contexts := record.shardNames(), record.contexts()
-	opened, err := gather(ctx, shards, func(ctx context.Context, shard string) (leafhost.Moved, error) {
-		moved, err := c.shards.Open(ctx, shard, contexts[shard], record.Boundary, nil)
-		return moved, unknownIfAbsent(err, shard, isNew)
-	})
+	shards := record.shardNames()
+	opened, err := gather(ctx, shards, open)
 	if err != nil {
 		return nil, err
 	}
-	at := &snapshot{revisions: map[string]uint64{}}
+	at := &snapshot{revisions: map[string]uint64{}, private: record.Private}
+	origin := sha256.New()
+	fmt.Fprintf(origin, "%q", record.ViewCreateRequest)
 	var leaves []*composite.State
 	for i, moved := range opened {
 		at.revisions[shards[i]] = moved.Revision
+		fmt.Fprint(origin, moved.Lineage)
 		for _, step := range moved.Steps {
 			leaf, err := boundary.Open(ctx, step)
 			if err != nil {
@@ -127,7 +157,10 @@ func (c *Coordinator) openView(ctx context.Context, record viewRecord, isNew boo
 			leaves = append(leaves, leaf)
 		}
 	}
-	at.state, err = c.join(ctx, leaves)
+	at.origin = hex.EncodeToString(origin.Sum(nil))
+	if at.state, err = c.join(ctx, leaves); err == nil {
+		_, err = at.state.Read(ctx)
+	}
 	return at, err
 }
 
@@ -140,14 +173,20 @@ func (c *Coordinator) greetView(ctx context.Context, v *view, _ *transport.ViewC
 	if err != nil {
 		return reply, err
 	}
-	return transport.ViewCreateReply{Warnings: compositionWarnings(ctx, at.state, true), Standing: at.standing()}, nil
+	return c.greeting(ctx, v.record, at), nil
+}
+
+func (c *Coordinator) greeting(ctx context.Context, record viewRecord, at *snapshot) transport.ViewCreateReply {
+	return transport.ViewCreateReply{Warnings: compositionWarnings(ctx, at.state, record.Private, true), Standing: at.standing()}
 }
 
 // deleteView runs on the view's own coordinator, which can stop the feed before it removes the stream.
 func (c *Coordinator) deleteView(ctx context.Context, v *view, _ *struct{}) (transport.ViewDeleteReply, error) {
 	reply := transport.ViewDeleteReply{Warnings: []engine.Warning{}}
 	// The lease stays until the record is gone, so that nobody takes over a view that is half deleted.
-	v.halt()
+	if !v.halt() {
+		return reply, errMoved
+	}
 	defer v.stop()
 	record, version, err := c.viewRecord(ctx, v.name)
 	if err != nil {
@@ -165,19 +204,19 @@ func (c *Coordinator) deleteView(ctx context.Context, v *view, _ *struct{}) (tra
 	return reply, nil
 }
 
-func (c *Coordinator) listViews(ctx context.Context, _ *struct{}) (transport.ViewListReply, error) {
+func (c *Coordinator) listViews(ctx context.Context, _ string, _ *struct{}) (transport.ViewListReply, error) {
 	names, err := c.store.views.keys(ctx)
 	return transport.ViewListReply{Views: names}, err
 }
 
 func (c *Coordinator) viewStatus(ctx context.Context, v *view, _ *struct{}) (transport.ViewStatusReply, error) {
 	reply := transport.ViewStatusReply{View: v.name, ViewCreateRequest: v.record.ViewCreateRequest, Coordinator: c.id, Stream: v.feed.Name()}
-	at, err := v.snapshot(ctx, transport.Scope{}, transport.ReadOptions{Stale: true}, nil)
+	at, err := v.snapshot(ctx, reads.Want{ReadOptions: transport.ReadOptions{Stale: true}}, nil)
 	if err != nil {
 		reply.Stalled = transport.AsError(err)
 		return reply, nil
 	}
-	reader, err := at.state.Reader()
+	reader, err := at.state.Read(ctx)
 	if err != nil {
 		return reply, err
 	}

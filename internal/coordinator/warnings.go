@@ -7,12 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/leafhost"
+	"github.com/tenet-kb/tenet/internal/nearest"
 )
 
 const (
@@ -59,7 +58,7 @@ func supplier(all []usage, predicate string) (shard string) {
 
 // compositionWarnings names what was probably left off the boundary or, if the shards are the only
 // source of facts and all hold something, misspelt on it.
-func compositionWarnings(ctx context.Context, s *composite.State, shardsAlone bool) []engine.Warning {
+func compositionWarnings(ctx context.Context, s *composite.State, private []string, shardsAlone bool) []engine.Warning {
 	all, boundary := survey(ctx, s), s.Boundary().Predicates()
 	var warnings set[engine.Warning]
 	var known set[string]
@@ -68,7 +67,7 @@ func compositionWarnings(ctx context.Context, s *composite.State, shardsAlone bo
 		shardsAlone = shardsAlone && len(u.read) > 0
 		for _, p := range slices.Sorted(maps.Keys(u.read)) {
 			known.add(p)
-			if other := supplier(all, p); u.read[p] && !u.supplied[p] && other != "" && isUsers(p) && !slices.Contains(boundary, p) {
+			if other := supplier(all, p); u.read[p] && !u.supplied[p] && other != "" && isUsers(p) && !slices.Contains(boundary, p) && !slices.Contains(private, p) {
 				warnings.add(engine.Warning{Kind: privatePredicate, Name: p, Message: fmt.Sprintf(
 					"shard %s reads %s, which only shard %s supplies, but it is not on the boundary: add it if they mean the same", u.shard, p, other)})
 			}
@@ -85,7 +84,7 @@ func compositionWarnings(ctx context.Context, s *composite.State, shardsAlone bo
 // queryWarnings names the predicates of a boundary read that are not on the boundary and, if it
 // may ask the shards, which of them has each.
 func queryWarnings(ctx context.Context, s *composite.State, query sentence.Expr, mayAsk bool) []engine.Warning {
-	boundary, predicates := s.Boundary().Predicates(), predicatesOf(query)
+	boundary, predicates := s.Boundary().Predicates(), engine.PredicatesOf(query)
 	var all []usage
 	if mayAsk && slices.ContainsFunc(predicates, func(p string) bool { return !slices.Contains(boundary, p) }) {
 		all = survey(ctx, s)
@@ -104,36 +103,8 @@ func queryWarnings(ctx context.Context, s *composite.State, query sentence.Expr,
 }
 
 func unknown(predicate, format string, known []string) engine.Warning {
-	w := engine.Warning{Kind: unknownPredicate, Name: predicate, Message: fmt.Sprintf(format, predicate)}
-	const longest = 128
-	least := min(len(predicate), longest)/3 + 2
-	for _, name := range known {
-		if len(predicate) > longest || len(name) > longest || name == predicate {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(predicate, name); distance < least {
-			w.Nearest, least = name, distance
-		}
-	}
-	if w.Nearest != "" {
-		w.Message += ": did you mean " + w.Nearest + "?"
-	}
-	return w
-}
-
-// predicatesOf lists the users' predicates in a rule body.
-func predicatesOf(body sentence.Expr) []string {
-	var found set[string]
-	for todo := []sentence.Expr{body}; len(todo) > 0; todo = todo[1:] {
-		switch e := todo[0]; {
-		case e.Head() == "evaluate":
-		case slices.ContainsFunc(e.Items(), func(item sentence.Expr) bool { return len(item.Items()) > 0 }):
-			todo = append(todo, e.Items()...)
-		case e.Head() != "" && isUsers(e.Head()):
-			found.add(e.Head())
-		}
-	}
-	return found.list
+	meant := nearest.Name(predicate, known)
+	return engine.Warning{Kind: unknownPredicate, Name: predicate, Nearest: meant, Message: fmt.Sprintf(format, predicate) + nearest.Hint(meant)}
 }
 
 // isUsers reports whether a predicate is not built in.

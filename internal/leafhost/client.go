@@ -9,7 +9,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -22,8 +24,6 @@ const (
 	pingTimeout = 1500 * time.Millisecond
 	// A shard that leaves this many pings in a row unanswered is down.
 	missedPings = 3
-	// longestCall ends a call to a leader that answers pings and nothing else.
-	longestCall = 10 * time.Minute
 )
 
 // ErrStateLost means that a shard no longer has a leaf's state. The composition must be built again,
@@ -76,6 +76,19 @@ func (c *Client) finish(shard string, t token) {
 	}
 }
 
+// Flush tells the shards of the states that are finished with, which otherwise waits for the next call to each.
+// If a notice is lost, they go when they have been idle.
+func (c *Client) Flush() {
+	c.lock.Lock()
+	finished := c.finished
+	c.finished = map[string][]token{}
+	c.lock.Unlock()
+	for shard, tokens := range finished {
+		body, _ := transport.Marshal(envelope[none]{Drop: tokens}) // Strings always encode.
+		_ = c.conn.Publish(leafSubject(c.subjects, shard, opDrop), body)
+	}
+}
+
 func (c *Client) takeFinished(shard string) []token {
 	c.lock.Lock()
 	defer c.lock.Unlock()
@@ -86,10 +99,8 @@ func (c *Client) takeFinished(shard string) []token {
 
 // call outlasts an election and lost messages. Its errors name the shard.
 func call[Reply, Req any](ctx context.Context, c *Client, shard, op string, req Req) (Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, longestCall)
-	defer cancel()
 	var failed Reply
-	body, err := transport.Marshal(envelope[Req]{Call: rand.Text(), Drop: c.takeFinished(shard), Body: req})
+	body, err := transport.Marshal(envelope[Req]{Call: rand.Text(), Drop: c.takeFinished(shard), Budget: reads.Asked(ctx), Body: req})
 	if err != nil {
 		return failed, err
 	}
@@ -98,6 +109,9 @@ func call[Reply, Req any](ctx context.Context, c *Client, shard, op string, req 
 		reply, err := attempt[Reply](ctx, c, shard, op, body)
 		if err == nil {
 			return reply, nil
+		}
+		if ctx.Err() != nil {
+			return failed, context.Cause(ctx)
 		}
 		refusal := *transport.AsError(err)
 		if refusal.Code != transport.CodeUnavailable {
@@ -113,11 +127,11 @@ func call[Reply, Req any](ctx context.Context, c *Client, shard, op string, req 
 		case unheard && !c.hasReplica(ctx, shard):
 			return failed, transport.Errorf(transport.CodeUnavailable, "shard %s is unavailable: %w", shard, ErrNoReplica)
 		case unheard && time.Since(leaderless) > electionWait:
-			return failed, transport.Errorf(transport.CodeUnavailable, "shard %s is unavailable: it has no leader", shard)
-		case errors.Is(err, errSilent), ctx.Err() != nil, time.Since(leaderless) > electionWait:
+			return failed, transport.Errorf(transport.CodeUnavailable, "shard %s is unavailable: it has no leader, or runs another release of tenet than this coordinator", shard)
+		case errors.Is(err, errSilent), time.Since(leaderless) > electionWait:
 			return failed, transport.Errorf(transport.CodeUnavailable, "shard %s is unavailable: %s", shard, refusal.Message)
 		}
-		time.Sleep(retryPause)
+		wait.For(ctx, retryPause)
 	}
 }
 
@@ -144,17 +158,14 @@ func attempt[Reply any](ctx context.Context, c *Client, shard, op string, body [
 		defer close(repeated)
 		var senders sync.WaitGroup
 		defer senders.Wait()
-		for wait := firstRepeat; ctx.Err() == nil; wait *= 2 {
+		for pause := firstRepeat; ctx.Err() == nil; pause *= 2 {
 			if err := c.ping(ctx, shard); err != nil {
 				var failed Reply
 				report(failed, err)
 				return
 			}
 			senders.Go(send)
-			select {
-			case <-ctx.Done():
-			case <-time.After(2 * wait):
-			}
+			wait.For(ctx, 2*pause)
 		}
 	})
 	if send(); !repeats.Stop() {

@@ -19,8 +19,14 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/idle"
+	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/solving"
+	"github.com/tenet-kb/tenet/internal/upload"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -28,7 +34,9 @@ const (
 	maxTokens  = 16_384
 	tokenIdle  = 10 * time.Minute
 	queueGroup = "leaders"
-	sweepEvery = 10 * time.Second
+	sweepEvery = time.Second
+	// When memory is short, states go after pressedIdle. A view uses its own more often than that.
+	pressedIdle = 5 * time.Second
 	// noticeEvery bounds the rate of notices. A view that is told less often takes larger steps.
 	noticeEvery = 2 * time.Millisecond
 )
@@ -41,7 +49,11 @@ type Shard interface {
 	At(ctx context.Context, revision uint64) (*engine.Value, error)
 	// Hold keeps a recent or held revision, and these versions of blobs, until it expires or is released.
 	Hold(ctx context.Context, id string, revision uint64, digests []string, ttl time.Duration) error
+	// Holds reports whether a hold stands.
+	Holds(ctx context.Context, id string) (bool, error)
 	Release(ctx context.Context, id string) error
+	// Lineage differs once the shard is founded anew. It is no secret.
+	Lineage() (string, error)
 	// PutBlob replaces a named blob through the log. Empty data deletes it.
 	PutBlob(ctx context.Context, name string, data []byte) error
 	// BlobDigest returns the hex SHA-256 of the blob's current version.
@@ -55,6 +67,7 @@ type Config struct {
 	Subjects transport.Subjects
 	Name     string
 	Shard    Shard
+	Running  *rpc.Running
 	Logger   *slog.Logger
 }
 
@@ -63,9 +76,9 @@ type Host struct {
 	Config
 	id      string
 	server  *rpc.Server
-	states  *Cache[token, *state]
-	pages   *Pager
-	uploads uploads
+	states  *idle.Cache[token, *state]
+	reads   *reads.Server
+	uploads *upload.Uploads[string]
 	calls   singleflight.Group
 
 	revision  atomic.Uint64
@@ -81,9 +94,10 @@ func Start(config Config) (*Host, error) {
 	h := &Host{
 		Config:    config,
 		id:        rand.Text(),
-		server:    rpc.NewServer(config.Conn, rpc.Options{Subjects: config.Subjects, Logger: config.Logger}),
-		states:    NewCache[token, *state](maxTokens, tokenIdle),
-		pages:     NewPager(config.Conn),
+		server:    rpc.NewServer(config.Conn, rpc.Options{Subjects: config.Subjects, Running: config.Running, Logger: config.Logger}),
+		states:    idle.New[token, *state](idle.Limits{Items: maxTokens, Idle: tokenIdle}),
+		reads:     reads.NewServer(config.Conn.MaxPayload, solving.Options{}),
+		uploads:   upload.New[string](min(maxStagedBytes, memory.Allowance()/4)),
 		committed: make(chan struct{}, 1),
 	}
 	// A ping skips the workers, so that a busy leader is not taken for a stopped one.
@@ -93,8 +107,9 @@ func Start(config Config) (*Host, error) {
 	_, prepareErr := rpc.Handle(h.server, prepare, h.prepare)
 	if err := errors.Join(pingErr, prepareErr,
 		serve(h, opOpen, h.open), serve(h, opExtend, h.extend), serve(h, opAdvance, h.advance), serve(h, opSuppose, h.suppose),
-		serve(h, opQuery, h.query), serve(h, opWhy, h.why), serve(h, opClashes, h.clashes), serve(h, opSurvey, h.survey),
-		serve(h, opFlatten, h.flatten),
+		serve(h, opQuery, reading(h, h.query)), serve(h, opWhy, reading(h, why)), serve(h, opClashes, reading(h, h.clashes)),
+		serve(h, opSurvey, reading(h, survey)), serve(h, opFlatten, h.flatten),
+		serve(h, opDrop, func(context.Context, none) (none, error) { return none{}, nil }),
 		serve(h, opCurrent, h.current), serve(h, opHold, h.hold), serve(h, opRelease, h.release), serve(h, opProgram, h.program),
 	); err != nil {
 		h.server.Close()
@@ -107,14 +122,28 @@ func Start(config Config) (*Host, error) {
 }
 
 func serve[Req, Reply any](h *Host, op string, handler func(context.Context, Req) (Reply, error)) error {
-	route := rpc.Route{Subject: leafSubject(h.Subjects, h.Name, op), Queue: queueGroup, Name: "leaf." + op}
+	route := rpc.Route{Subject: leafSubject(h.Subjects, h.Name, op), Queue: queueGroup, Name: "leaf." + op, OneWay: op == opDrop}
 	_, err := rpc.Handle(h.server, route, func(ctx context.Context, _ string, call *envelope[Req]) (Reply, error) {
 		for _, t := range call.Drop {
 			h.states.Remove(t)
 		}
-		shared, err, _ := h.calls.Do(op+call.Call, func() (any, error) { return handler(ctx, call.Body) })
-		reply, _ := shared.(Reply)
-		return reply, err
+		var failed Reply
+		limits, err := rpc.Allow(ctx, call.Budget)
+		if err != nil {
+			return failed, err
+		}
+		ctx = composite.WithLimits(reads.WithLimits(ctx, call.Budget, limits), composite.Limits{Engine: limits})
+		for {
+			worked := false
+			shared, err, _ := h.calls.Do(op+call.Call, func() (any, error) {
+				worked = true
+				return handler(ctx, call.Body)
+			})
+			// The copy that was at work may only have been put off.
+			if reply, _ := shared.(Reply); worked || !transport.HasCode(err, transport.CodeOverloaded) {
+				return reply, err
+			}
+		}
 	})
 	return err
 }
@@ -146,14 +175,22 @@ func (h *Host) tend(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case now := <-sweep.C:
-			h.states.Sweep(now)
-			h.uploads.sweep(now)
-			h.pages.Sweep(now)
+			h.sweep(now)
 		case <-h.committed:
 			h.notify()
 			time.Sleep(noticeEvery)
 		}
 	}
+}
+
+func (h *Host) sweep(now time.Time) {
+	h.uploads.Sweep(now)
+	h.reads.Sweep(now)
+	if memory.Room() < memory.Allowance()/8 {
+		h.reads.Shed()
+		now = now.Add(tokenIdle - pressedIdle)
+	}
+	h.states.Sweep(now)
 }
 
 func (h *Host) notify() {

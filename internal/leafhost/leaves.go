@@ -10,6 +10,8 @@ import (
 
 	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -42,13 +44,13 @@ func (h *Host) keep(ctx context.Context, from origin, made composite.Step) step 
 	h.states.Put(t, &state{leaf, from})
 	trace.SpanFromContext(ctx).SetAttributes(
 		attribute.String("tenet.shard", h.Name),
-		attribute.Int("tenet.leaf.changes", len(made.Changes)),
+		attribute.Int("tenet.leaf.changes", made.Packed.Len()),
 		attribute.Int("tenet.settle.edits", work.Edits),
 		attribute.Int("tenet.settle.region", work.Region),
 		attribute.Int("tenet.settle.derived", work.Derived),
 		attribute.Int("tenet.settle.defeats", work.Defeats),
 		attribute.Int("tenet.settle.rounds", work.Rounds))
-	return step{t, packNames(made.Changes), made.Dependencies, made.Satisfiable}
+	return step{t, made.Packed, made.Dependencies, made.Satisfiable, made.Needs}
 }
 
 func (h *Host) open(ctx context.Context, req openRequest) (reply stepsReply, err error) {
@@ -57,17 +59,20 @@ func (h *Host) open(ctx context.Context, req openRequest) (reply stepsReply, err
 		return reply, err
 	}
 	var value *engine.Value
-	if req.Revision == nil {
+	if req.At == nil {
 		value, reply.Revision, err = h.Shard.Current(ctx)
-	} else {
-		reply.Revision = *req.Revision
+	} else if err = h.check(ctx, *req.At); err == nil {
+		reply.Revision = req.At.Revision
 		value, err = h.Shard.At(ctx, reply.Revision)
 	}
 	if err != nil {
 		return reply, err
 	}
+	if reply.Lineage, err = h.Shard.Lineage(); err != nil {
+		return reply, err
+	}
 	for _, name := range req.Contexts {
-		opened, err := boundary.OpenLocal(h.Name, value, name)
+		opened, err := boundary.OpenThin(h.Name, value.Within(ctx, reads.Limits(ctx)), name)
 		if err != nil {
 			return reply, err
 		}
@@ -81,11 +86,7 @@ func (h *Host) extend(ctx context.Context, req extendRequest) (step, error) {
 	if err != nil {
 		return step{}, err
 	}
-	imports, err := req.Names.unpack()
-	if err != nil {
-		return step{}, err
-	}
-	extended, err := s.leaf.Extend(ctx, imports)
+	extended, err := s.leaf.Import(ctx, req.Names)
 	if err != nil {
 		return step{}, err
 	}
@@ -112,10 +113,26 @@ func (h *Host) advance(ctx context.Context, req moveRequest) (stepsReply, error)
 		return stepsReply{}, err
 	}
 	value, revision, err := h.Shard.Current(ctx)
-	if err != nil || revision == states[0].revision {
-		return stepsReply{Revision: revision}, err
+	if err != nil {
+		return stepsReply{}, err
+	}
+	if revision == states[0].revision {
+		return h.compact(ctx, states)
 	}
 	return h.move(ctx, states, value, revision)
+}
+
+// compact has steps only if every leaf needed it. One that needs it alone is compacted by its next import.
+func (h *Host) compact(ctx context.Context, states []*state) (stepsReply, error) {
+	reply := stepsReply{Revision: states[0].revision}
+	for _, s := range states {
+		compact, err := s.leaf.Compact(ctx)
+		if err != nil || compact.Leaf == nil {
+			return stepsReply{Revision: reply.Revision}, err
+		}
+		reply.Steps = append(reply.Steps, h.keep(ctx, s.origin, compact))
+	}
+	return reply, nil
 }
 
 func (h *Host) suppose(ctx context.Context, req moveRequest) (stepsReply, error) {
@@ -127,19 +144,19 @@ func (h *Host) suppose(ctx context.Context, req moveRequest) (stepsReply, error)
 	if err != nil {
 		return stepsReply{}, err
 	}
-	value, _, err := states[0].value.Apply(write)
+	value, _, err := states[0].value.Within(ctx, reads.Limits(ctx)).Apply(write)
 	if err != nil {
 		return stepsReply{}, err
 	}
 	reply, err := h.move(ctx, states, value, states[0].revision)
-	reply.Warnings = states[0].privately(value.Warnings(write.Context, write.Assert...))
+	reply.Warnings = states[0].warnings(value, write.Context, write.Assert)
 	return reply, err
 }
 
 func (h *Host) move(ctx context.Context, states []*state, value *engine.Value, revision uint64) (stepsReply, error) {
 	reply := stepsReply{Revision: revision}
 	for _, s := range states {
-		moved, err := s.leaf.Advance(value)
+		moved, err := s.leaf.Advance(value.Within(ctx, reads.Limits(ctx)))
 		if err != nil {
 			return reply, err
 		}
@@ -148,45 +165,9 @@ func (h *Host) move(ctx context.Context, states []*state, value *engine.Value, r
 	return reply, nil
 }
 
-// privately drops the warnings that a boundary predicate is unknown: another leaf may supply it.
-func (o origin) privately(warnings []engine.Warning) []engine.Warning {
-	return slices.DeleteFunc(warnings, func(w engine.Warning) bool {
+// warnings leaves out those that a boundary predicate is unknown: another leaf may supply it.
+func (o origin) warnings(value *engine.Value, context string, sentences []sentence.Expr) []engine.Warning {
+	return slices.DeleteFunc(value.Warnings(context, sentences...), func(w engine.Warning) bool {
 		return w.Kind == "unknown-predicate" && slices.Contains(o.boundary, w.Name)
 	})
-}
-
-func (h *Host) query(_ context.Context, req readRequest) (transport.QueryReply, error) {
-	s, err := h.state(req.Token)
-	if err != nil {
-		return transport.QueryReply{}, err
-	}
-	reply, err := h.pages.Query(s.leaf.Reader(), req.Page)
-	if err == nil {
-		reply.Warnings = s.privately(s.value.Warnings(s.context, req.Page.Query))
-	}
-	return reply, err
-}
-
-func (h *Host) why(ctx context.Context, req readRequest) ([]engine.Explanation, error) {
-	s, err := h.state(req.Token)
-	if err != nil {
-		return nil, err
-	}
-	return s.leaf.Why(ctx, req.Sentences, req.Supports)
-}
-
-func (h *Host) clashes(_ context.Context, req readRequest) (ReportPage, error) {
-	s, err := h.state(req.Token)
-	if err != nil {
-		return ReportPage{}, err
-	}
-	return h.pages.Clashes(s.leaf.Reader(), req.Page)
-}
-
-func (h *Host) survey(_ context.Context, req readRequest) (Survey, error) {
-	s, err := h.state(req.Token)
-	if err != nil {
-		return Survey{}, err
-	}
-	return Survey{Uses: s.value.Predicates(), Warnings: s.value.Warnings(s.context)}, nil
 }

@@ -1,13 +1,12 @@
 package leafhost
 
 import (
-	"math"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
-	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -26,9 +25,15 @@ const (
 	opHold    = "hold"
 	opRelease = "release"
 	opProgram = "program"
+	opDrop    = "drop"
 )
 
-func leafSubject(s transport.Subjects, shard, op string) string { return s.Internal("leaf", shard, op) }
+// protocol changes when one side could misread the other, so that such a pair cannot talk at all.
+const protocol = "v2"
+
+func leafSubject(s transport.Subjects, shard, op string) string {
+	return s.Internal("leaf", shard, protocol, op)
+}
 
 // NoticeSubject is where a shard's leader says that it has a new revision.
 // Notices may be lost or merged, so they only make a view prompt, never right.
@@ -49,57 +54,30 @@ type envelope[T any] struct {
 	Call string `json:"call"`
 	// Drop lists tokens that the caller has finished with.
 	Drop []token `json:"drop,omitempty"`
-	Body T       `json:"body"`
+	// Budget is what the request behind the call asked for.
+	Budget transport.Duration `json:"budget,omitempty"`
+	Body   T                  `json:"body"`
 }
 
 type none struct{}
 
-// names is a list of engine.Name, compact because whole frontiers travel in it.
-type names struct {
-	Literals []sentence.Expr `json:"literals,omitempty"`
-	Labels   []int64         `json:"labels,omitempty"`
-}
-
-const goneLabel = -1
-
-func packNames(list []engine.Name) names {
-	packed := names{make([]sentence.Expr, len(list)), make([]int64, len(list))}
-	for i, n := range list {
-		if packed.Literals[i], packed.Labels[i] = n.Literal, int64(n.Label); n.Gone {
-			packed.Labels[i] = goneLabel
-		}
-	}
-	return packed
-}
-
-func (n names) unpack() ([]engine.Name, error) {
-	if len(n.Literals) != len(n.Labels) {
-		return nil, transport.Errorf(transport.CodeMalformed, "%d names have %d labels", len(n.Literals), len(n.Labels))
-	}
-	list := make([]engine.Name, len(n.Literals))
-	for i, label := range n.Labels {
-		switch list[i].Literal = n.Literals[i]; {
-		case label == goneLabel:
-			list[i].Gone = true
-		case label >= 0 && label <= math.MaxUint32:
-			list[i].Label = engine.Label(label)
-		default:
-			return nil, transport.Errorf(transport.CodeMalformed, "%d is no label", label)
-		}
-	}
-	return list, nil
-}
-
 type openRequest struct {
 	Boundary []string `json:"boundary"`
 	Contexts []string `json:"contexts"`
-	// Revision is a held one, or nil for the current one.
-	Revision *uint64 `json:"revision,omitempty"`
+	// At is nil for the current revision.
+	At *Kept `json:"at,omitempty"`
+}
+
+// Kept is a revision, and a holder that keeps it. A shard that was founded anew may have
+// a revision of that number, but not the hold, and so cannot be taken for the old one.
+type Kept struct {
+	Holder   string `json:"holder"`
+	Revision uint64 `json:"revision"`
 }
 
 type extendRequest struct {
-	Token token `json:"token"`
-	Names names `json:"names"`
+	Token token            `json:"token"`
+	Names composite.Packed `json:"names"`
 }
 
 // moveRequest moves leaves together: to the current revision, or to what a write would make of their own.
@@ -110,6 +88,8 @@ type moveRequest struct {
 
 type stepsReply struct {
 	Revision uint64 `json:"revision"`
+	// Lineage differs once the shard is founded anew.
+	Lineage string `json:"lineage,omitempty"`
 	// Steps answer the contexts or tokens in order. There are none if an advance had nowhere to go.
 	Steps    []step           `json:"steps,omitempty"`
 	Warnings []engine.Warning `json:"warnings,omitempty"`
@@ -117,24 +97,10 @@ type stepsReply struct {
 
 type step struct {
 	Token        token               `json:"token"`
-	Changes      names               `json:"changes"`
+	Changes      composite.Packed    `json:"changes"`
 	Dependencies []engine.Dependency `json:"dependencies,omitempty"`
 	Satisfiable  bool                `json:"satisfiable"`
-}
-
-// readRequest is a read inside a leaf.
-type readRequest struct {
-	Token     token           `json:"token"`
-	Sentences []sentence.Expr `json:"sentences,omitempty"`
-	Supports  int             `json:"supports,omitempty"`
-	Page      Page            `json:"page,omitzero"`
-}
-
-// Survey is what a leaf's shard says about predicates.
-type Survey struct {
-	Uses []engine.PredicateUse `json:"uses"`
-	// Warnings are about the leaf's context.
-	Warnings []engine.Warning `json:"warnings,omitempty"`
+	composite.Needs
 }
 
 // Hold is what one handle or view keeps on one shard.
@@ -142,6 +108,8 @@ type Hold struct {
 	Holder    string   `json:"holder"`
 	Revisions []uint64 `json:"revisions,omitempty"`
 	Digests   []string `json:"digests,omitempty"`
+	// Heir lists holds that must still stand: those that kept Revisions until now.
+	Heir []Kept `json:"heir,omitempty"`
 	// Current and Programs ask for the current revision, and the current versions of these programs, as well.
 	Current  bool               `json:"current,omitempty"`
 	Programs []string           `json:"programs,omitempty"`

@@ -48,7 +48,7 @@ func sortByKey[T any](items []T, key func(T) []sentence.Expr) {
 // Clashes answers with a page of a transport.ClashesReply, and the Standing if the source has one.
 func (s *Server) Clashes(ctx context.Context, from Source, req *transport.ComposedClashesRequest) (json.RawMessage, error) {
 	asked := question{Verb: transport.VerbClashes, Context: req.Context, AllContexts: req.AllContexts, Scope: req.Scope}
-	return clashPages.page(ctx, s, from, turn{asked, req.Paging, req.ReadOptions}, func(at Snapshot, q question, page Page) (Part[transport.ClashesReply], error) {
+	return clashPages.page(ctx, s, from, turn{asked, req.Paging, req.ReadOptions}, func(ctx context.Context, at Snapshot, q question, page Page) (Part[transport.ClashesReply], error) {
 		return at.Beliefs.Clashes(ctx, q.AllContexts, page)
 	})
 }
@@ -79,7 +79,7 @@ func (l Local) report(ctx context.Context, allContexts bool) (engine.Report, err
 	case allContexts:
 		return l.AllContexts(ctx)
 	}
-	reader, err := l.Reader(ctx)
+	reader, err := l.reader(ctx)
 	if err != nil {
 		return engine.Report{}, err
 	}

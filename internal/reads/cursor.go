@@ -9,6 +9,7 @@ import (
 	"reflect"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -22,6 +23,14 @@ type question struct {
 	Source      string `json:"s,omitempty"`
 	Predicate   string `json:"p,omitempty"`
 	Kind        string `json:"k,omitempty"`
+}
+
+func (q question) want(options transport.ReadOptions, resume *Mark) Want {
+	want := Want{ReadOptions: options, Scope: q.Scope, Resume: resume}
+	if want.Context = q.Context; !q.Body.IsZero() {
+		want.About = []sentence.Expr{q.Body}
+	}
+	return want
 }
 
 // fields are those that the question gives, each as JSON.

@@ -30,6 +30,14 @@ type whole struct {
 	resolution engine.Resolution
 }
 
+func (l Local) reader(ctx context.Context) (*engine.Reader, error) {
+	reader, err := l.Reader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return reader.Within(ctx, Limits(ctx)), nil
+}
+
 func (l Local) warnings(sentences ...sentence.Expr) []engine.Warning {
 	if l.Warnings == nil {
 		return []engine.Warning{}
@@ -42,7 +50,7 @@ func (l Local) Why(ctx context.Context, asked sentence.Expr, supports int) (repl
 	if asked.IsZero() {
 		return reply, malformed(`the sentence is missing: send one, such as {"sentence": "(down Db)"}`)
 	}
-	reader, err := l.Reader(ctx)
+	reader, err := l.reader(ctx)
 	if err != nil {
 		return reply, err
 	}

@@ -101,16 +101,16 @@ type turn struct {
 
 // page answers with as many items as are asked for and fit one message.
 func (p pager[Reply]) page(
-	ctx context.Context, s *Server, from Source, t turn, fetch func(Snapshot, question, Page) (Part[Reply], error),
+	ctx context.Context, s *Server, from Source, t turn, fetch func(context.Context, Snapshot, question, Page) (Part[Reply], error),
 ) (json.RawMessage, error) {
 	if t.Limit < 0 {
 		return nil, malformed("the limit cannot be negative")
 	}
-	at, asked, after, err := open(ctx, from, t)
+	ctx, at, asked, after, err := open(ctx, from, t)
 	if err != nil {
 		return nil, err
 	}
-	part, err := fetch(at, asked, Page{after, min(cmp.Or(t.Limit, defaultPage), maxPage)})
+	part, err := fetch(ctx, at, asked, Page{after, min(cmp.Or(t.Limit, defaultPage), maxPage)})
 	if err != nil {
 		return nil, err
 	}
@@ -129,21 +129,20 @@ func (p pager[Reply]) page(
 	return encoded, err
 }
 
-// open returns the snapshot of a first page or, with a cursor, the question and the snapshot that the first page had.
-func open(ctx context.Context, from Source, t turn) (at Snapshot, asked question, after *Key, err error) {
+// open returns the snapshot of a first page or, with a cursor, the snapshot that the first page had.
+func open(ctx context.Context, from Source, t turn) (_ context.Context, at Snapshot, asked question, after *Key, err error) {
 	if t.Cursor == "" {
-		at, err = from.Snapshot(ctx, Want{ReadOptions: t.ReadOptions, Scope: t.asked.Scope})
-		return at, t.asked, nil, err
+		ctx, at, err = see(ctx, from, t.asked.want(t.ReadOptions, nil))
+		return ctx, at, t.asked, nil, err
 	}
 	c, err := decodeCursor(t.Cursor, t.asked)
 	if err != nil {
-		return at, asked, nil, err
+		return ctx, at, asked, nil, err
 	}
-	t.Context = c.Asked.Context
-	if at, err = from.Snapshot(ctx, Want{t.ReadOptions, c.Asked.Scope, &c.Mark}); err != nil {
-		return at, asked, nil, err
+	if ctx, at, err = see(ctx, from, c.Asked.want(t.ReadOptions, &c.Mark)); err != nil {
+		return ctx, at, asked, nil, err
 	}
-	return at, c.Asked, &c.After, c.check(at)
+	return ctx, at, c.Asked, &c.After, c.check(at)
 }
 
 // Fit encodes the reply that holds the most items, up to n, that one message can. It

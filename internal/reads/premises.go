@@ -29,7 +29,7 @@ func (s Shard) Premises(ctx context.Context, _ string, req *transport.PremisesRe
 		return nil, malformed(`the kind %.64q is unknown: use "fact", "rule" or "except"`, req.Kind)
 	}
 	asked := question{Verb: transport.VerbPremises, Context: req.Context, Source: req.Source, Predicate: req.Predicate, Kind: req.Kind}
-	return premisePages.page(ctx, s.Server, s, turn{asked, req.Paging, req.ReadOptions}, func(at Snapshot, q question, page Page) (Part[transport.PremisesReply], error) {
+	return premisePages.page(ctx, s.Server, s, turn{asked, req.Paging, req.ReadOptions}, func(ctx context.Context, at Snapshot, q question, page Page) (Part[transport.PremisesReply], error) {
 		v, _ := at.Beliefs.(stated)
 		return v.premises(engine.Filter{Source: q.Source, Context: q.Context, Predicate: q.Predicate, Kind: q.Kind}, page)
 	})

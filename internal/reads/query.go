@@ -50,7 +50,7 @@ func (s *Server) Query(ctx context.Context, from Source, req *transport.Composed
 	if req.Count {
 		t.Cursor = ""
 	}
-	return answerPages.page(ctx, s, from, t, func(at Snapshot, q question, page Page) (Part[transport.QueryReply], error) {
+	return answerPages.page(ctx, s, from, t, func(ctx context.Context, at Snapshot, q question, page Page) (Part[transport.QueryReply], error) {
 		return at.Beliefs.Answers(ctx, q.Query, page)
 	})
 }
@@ -59,9 +59,9 @@ func (s *Server) Query(ctx context.Context, from Source, req *transport.Composed
 func (l Local) Answers(ctx context.Context, query Query, page Page) (part Part[transport.QueryReply], err error) {
 	part.Reply.Warnings = l.warnings(query.Body)
 	if query.Count {
-		reader, err := l.Reader(ctx)
+		reader, err := l.reader(ctx)
 		if err == nil {
-			part.Reply.Total, err = l.Server.solving.Count(ctx, reader, query.Body)
+			part.Reply.Total, err = l.Server.solver(ctx).Count(ctx, reader, query.Body)
 		}
 		return part, err
 	}
@@ -86,23 +86,20 @@ func (l Local) Answers(ctx context.Context, query Query, page Page) (part Part[t
 		room -= leastAnswerBytes + textBytes(answer.Sentence)
 	}
 	if part.More = next < answers.Len(); part.More && !found {
-		l.Server.wholes.PutSized(key, whole{answers: answers}, int64(answers.Len())*int64(len(part.Reply.Variables)+1)*termBytes)
+		l.Server.wholes.PutSized(key, whole{answers: answers}, answers.Bytes())
 	}
 	return part, nil
 }
 
-const (
-	// leastAnswerBytes is what the names of an answer's fields take in a reply.
-	leastAnswerBytes = 64
-	termBytes        = 8
-)
+// leastAnswerBytes is what the names of an answer's fields take in a reply.
+const leastAnswerBytes = 64
 
 func (l Local) find(ctx context.Context, query Query) (*engine.Answers, error) {
-	reader, err := l.Reader(ctx)
+	reader, err := l.reader(ctx)
 	if err != nil {
 		return nil, err
 	}
-	answers, err := l.Server.solving.Query(ctx, reader, query.Body)
+	answers, err := l.Server.solver(ctx).Query(ctx, reader, query.Body)
 	if err != nil {
 		return nil, err
 	}

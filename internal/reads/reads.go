@@ -40,6 +40,8 @@ type Source interface {
 type Want struct {
 	transport.ReadOptions
 	transport.Scope
+	// About has the sentences that the read asks about. It is nil for one that could see anything.
+	About []sentence.Expr
 	// Resume is set for a later page. It comes from the client, so a Source must refuse one that
 	// the same client could not have been given lately.
 	Resume *Mark

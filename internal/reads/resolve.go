@@ -31,7 +31,7 @@ func verdictKey(v engine.Verdict) []sentence.Expr { return []sentence.Expr{v.Sen
 // Resolve answers with a page of a transport.ResolveReply, and the Standing if the source has one.
 func (s *Server) Resolve(ctx context.Context, from Source, req *transport.ComposedResolveRequest) (json.RawMessage, error) {
 	asked := question{Verb: transport.VerbResolve, Context: req.Context, Scope: req.Scope}
-	return resolutionPages.page(ctx, s, from, turn{asked, req.Paging, req.ReadOptions}, func(at Snapshot, _ question, page Page) (Part[transport.ResolveReply], error) {
+	return resolutionPages.page(ctx, s, from, turn{asked, req.Paging, req.ReadOptions}, func(ctx context.Context, at Snapshot, _ question, page Page) (Part[transport.ResolveReply], error) {
 		return at.Beliefs.Resolve(ctx, page)
 	})
 }
@@ -47,11 +47,11 @@ func (l Local) ResolveWith(ctx context.Context, page Page, edit func(*engine.Res
 	key := wholeKey{reader: l.Key, verb: transport.VerbResolve}
 	kept, found := l.Server.wholes.Get(key)
 	if !found || page.After == nil && kept.resolution.Stopped != "" {
-		reader, err := l.Reader(ctx)
+		reader, err := l.reader(ctx)
 		if err != nil {
 			return part, err
 		}
-		if kept.resolution, err = l.Server.solving.Resolve(ctx, reader); err != nil {
+		if kept.resolution, err = l.Server.solver(ctx).Resolve(ctx, reader); err != nil {
 			return part, err
 		}
 		edit(&kept.resolution)

@@ -32,6 +32,8 @@ type Version struct {
 	Describe func([]transport.StatedPremise) error
 }
 
+func (v Version) within(ctx context.Context) *engine.Value { return v.Value.Within(ctx, Limits(ctx)) }
+
 // Shard is the Source of a shard's reads. Its methods are handlers for rpc.Handle.
 type Shard struct {
 	Server   *Server
@@ -68,9 +70,9 @@ func (s Shard) Snapshot(ctx context.Context, want Want) (Snapshot, error) {
 	}
 	beliefs := Local{
 		Server: s.Server, Key: fmt.Sprint(v.Secret, "@", v.Revision, " ", contextOrUniverse(want.Context)),
-		Reader:      func(context.Context) (*engine.Reader, error) { return v.Value.Reader(want.Context) },
+		Reader:      func(ctx context.Context) (*engine.Reader, error) { return v.within(ctx).Reader(want.Context) },
 		Warnings:    func(sentences ...sentence.Expr) []engine.Warning { return v.Value.Warnings(want.Context, sentences...) },
-		AllContexts: func(context.Context) (engine.Report, error) { return v.Value.Clashes() },
+		AllContexts: func(ctx context.Context) (engine.Report, error) { return v.within(ctx).Clashes() },
 	}
 	return Snapshot{Mark: Mark{Revision: v.Revision}, Secret: v.Secret, Beliefs: stated{beliefs, v}}, nil
 }
@@ -101,11 +103,12 @@ func (s Shard) Profile(ctx context.Context, _ string, req *transport.ProfileRequ
 	if req.Top < 0 || req.Top > defaultPage {
 		return nil, overLimit("top must be from 1 to %d", defaultPage)
 	}
-	v, err := s.Versions.Version(ctx, req.ReadOptions)
+	ctx, at, err := see(ctx, s, Want{ReadOptions: req.ReadOptions})
 	if err != nil {
 		return nil, err
 	}
-	reader, err := v.Value.Reader(req.Context)
+	v, _ := at.Beliefs.(stated)
+	reader, err := v.reader(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -13,7 +14,7 @@ func (s *Server) Why(ctx context.Context, from Source, req *transport.ComposedWh
 	if req.Supports < 0 || req.Supports > engine.MaxSupports {
 		return nil, overLimit("supports must be from 0 to %d", engine.MaxSupports)
 	}
-	at, err := from.Snapshot(ctx, Want{ReadOptions: req.ReadOptions, Scope: req.Scope})
+	ctx, at, err := see(ctx, from, Want{ReadOptions: req.ReadOptions, Scope: req.Scope, About: []sentence.Expr{req.Sentence}})
 	if err != nil {
 		return nil, err
 	}

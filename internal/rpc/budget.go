@@ -29,17 +29,15 @@ var (
 
 type requestKey struct{}
 
-// Budget starts the metered part of a read, whose request asked for this budget or for none. The work must be
-// bound by the context and the limits that it returns, and must change nothing: if it is slow, the handler
-// may be stopped and run again from its start. Call it once the waiting for revisions and quorums is over.
-func Budget(ctx context.Context, asked transport.Duration) (context.Context, engine.Limits, error) {
+// Allow gives a request the budget that it asked for, or the default, and returns the limits of its work.
+func Allow(ctx context.Context, asked transport.Duration) (engine.Limits, error) {
 	r, served := ctx.Value(requestKey{}).(*request)
 	if !served {
-		return ctx, engine.Limits{Budget: time.Duration(asked)}, nil
+		return engine.Limits{Budget: time.Duration(asked)}, nil
 	}
 	limits, err := r.server.running.Limits(asked)
 	if err != nil {
-		return ctx, limits, err
+		return limits, err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -47,6 +45,20 @@ func Budget(ctx context.Context, asked transport.Duration) (context.Context, eng
 	if asked == 0 && r.msg.Header.Get(transport.WaitingHeader) == "" && unattendedFor < limits.Budget {
 		r.allowed, r.expired = unattendedFor, errUnattended
 	}
+	return limits, nil
+}
+
+// Budget is Allow for the metered part of a read. The work must be bound by the context and the limits that
+// it returns, and must change nothing: if it is slow, the handler may be stopped and run again from its start.
+// Call it once the waiting for revisions and quorums is over.
+func Budget(ctx context.Context, asked transport.Duration) (context.Context, engine.Limits, error) {
+	limits, err := Allow(ctx, asked)
+	r, served := ctx.Value(requestKey{}).(*request)
+	if err != nil || !served {
+		return ctx, limits, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.lane != onWorker {
 		return ctx, limits, nil
 	}

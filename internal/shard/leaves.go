@@ -73,6 +73,21 @@ func (l *leaves) Hold(ctx context.Context, id string, revision uint64, digests [
 	return l.writer.Change(ctx, func(d *writer.Draft) error { return d.Hold(id, revision, digests, ttl) })
 }
 
+// Holds reports whether a hold stands.
+func (l *leaves) Holds(ctx context.Context, id string) (bool, error) {
+	_, found, err := l.store.Record(raftfsm.Holds, id)
+	if found {
+		return true, nil
+	}
+	return false, l.missing(ctx, err)
+}
+
+// Lineage is a digest, since the lineage itself seals cursors.
+func (l *leaves) Lineage() (string, error) {
+	lineage, _, err := l.store.Record(raftfsm.Settings, replica.SettingLineage)
+	return hexDigest(append([]byte("leaf "), lineage.Value...)), err
+}
+
 // Release ends a hold, if there is one.
 func (l *leaves) Release(ctx context.Context, id string) error {
 	return l.writer.Change(ctx, func(d *writer.Draft) error {

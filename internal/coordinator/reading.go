@@ -1,0 +1,117 @@
+package coordinator
+
+import (
+	"context"
+
+	"github.com/tenet-kb/tenet/composite"
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/leafhost"
+	"github.com/tenet-kb/tenet/internal/reads"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// reading is the reads.Beliefs that one read sees: a snapshot under the read's assumptions, and perhaps one leaf of it.
+type reading struct {
+	c *Coordinator
+	snapshot
+	leaf    *leafhost.Remote // nil for the boundary
+	key     string
+	options transport.ReadOptions
+}
+
+// inLeaf reports whether a shard does the reading. A refuted composition has no facts anywhere.
+func (r *reading) inLeaf() bool { return r.leaf != nil && !r.state.Refuted() }
+
+func (r *reading) boundary() reads.Local {
+	return reads.Local{Server: r.c.reads, Key: r.key, Reader: r.state.Read}
+}
+
+// Answers implements reads.Beliefs.
+func (r *reading) Answers(ctx context.Context, query reads.Query, page reads.Page) (part reads.Part[transport.QueryReply], err error) {
+	switch {
+	case engine.NeedsSolver(query.Body):
+		part, err = r.solve(ctx, query, page)
+	case r.inLeaf():
+		return r.leaf.Answers(ctx, query, page)
+	default:
+		part, err = r.boundary().Answers(ctx, query, page)
+	}
+	if r.state.Refuted() {
+		// Not even a query made only of guards has an answer.
+		part.Reply.Answers, part.Reply.Total = nil, 0
+	}
+	if err == nil && r.leaf == nil && page.After == nil {
+		part.Reply.Warnings = append(part.Reply.Warnings, queryWarnings(ctx, r.state, query.Body, !r.options.Stale)...)
+	}
+	return part, err
+}
+
+// Clashes implements reads.Beliefs.
+func (r *reading) Clashes(ctx context.Context, allContexts bool, page reads.Page) (reads.Part[transport.ClashesReply], error) {
+	if r.inLeaf() && !allContexts {
+		return r.leaf.Clashes(ctx, page)
+	}
+	return r.boundary().Clashes(ctx, allContexts, page)
+}
+
+// Why implements reads.Beliefs.
+func (r *reading) Why(ctx context.Context, asked sentence.Expr, supports int) (reply transport.ComposedWhyReply, err error) {
+	if reply.Refutation, err = r.state.Refutation(ctx); err != nil {
+		return reply, err
+	}
+	if asked.IsZero() || asked.Equal(falsum) {
+		err = r.whyUnsatisfiable(ctx, &reply)
+		return reply, err
+	}
+	var in composite.Leaf
+	if r.leaf != nil {
+		in = r.leaf
+	}
+	ctx = composite.WithLimits(ctx, composite.Limits{Engine: reads.Limits(ctx), Room: r.c.room})
+	reply.Explanation, err = r.state.Why(ctx, in, asked, supports)
+	if err == nil && r.leaf == nil && !reply.Believed {
+		reply.Warnings = queryWarnings(ctx, r.state, asked, !r.options.Stale)
+	}
+	return reply, err
+}
+
+var falsum = sentence.Symbol("false")
+
+// conflictsShown bounds the conflicts that why lists from each leaf. Clashes pages through them all.
+const conflictsShown = 20
+
+// whyUnsatisfiable explains the sentence false, which is believed where the composition is unsatisfiable.
+func (r *reading) whyUnsatisfiable(ctx context.Context, reply *transport.ComposedWhyReply) error {
+	reply.Sentence, reply.Believed, reply.Proof = falsum, !r.state.Satisfiable(), reply.Refutation
+	if !reply.Believed {
+		reply.Reason, reply.Cause = engine.NotDerivable, &engine.Cause{Message: "the composition is satisfiable: give a sentence to ask about"}
+		return nil
+	}
+	if reply.Strength = engine.Monotonic; r.state.Refuted() {
+		return nil
+	}
+	seen, first := map[string]bool{}, reads.Page{Limit: conflictsShown}
+	add := func(place string, part reads.Part[transport.ClashesReply]) {
+		for _, clash := range part.Reply.Conflicts {
+			if key := clash.Kind + sentence.List(clash.Members...).String(); !seen[key] {
+				seen[key], reply.Conflicts = true, append(reply.Conflicts, transport.LeafClash{Clash: clash, Shard: place})
+			}
+		}
+	}
+	shared := r.boundary()
+	shared.Key += " shared"
+	part, err := shared.Clashes(ctx, false, first)
+	if err != nil {
+		return err
+	}
+	add(composite.OnBoundary, part)
+	leaves := remotes(r.state)
+	parts, err := gather(ctx, leaves, func(ctx context.Context, leaf *leafhost.Remote) (reads.Part[transport.ClashesReply], error) {
+		return leaf.Clashes(ctx, first)
+	})
+	for i, part := range parts {
+		add(leaves[i].Shard, part)
+	}
+	return err
+}
