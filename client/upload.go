@@ -29,6 +29,8 @@ type Bulk struct {
 	Preview bool
 	// FactsOnly uses the subject that takes only plain facts and denials.
 	FactsOnly bool
+	// OwnSource uses the facts subject of the write's source, which can touch no other.
+	OwnSource bool
 	// Progress, if set, hears how many of the messages have been sent. It may be called concurrently.
 	Progress func(sent, total int)
 }
@@ -39,6 +41,10 @@ func (s Shard) Load(ctx context.Context, w Write, bulk Bulk) (transport.WriteRep
 	switch {
 	case bulk.Preview:
 		subject = s.subject(transport.VerbPreview)
+	case bulk.OwnSource && w.Source == "":
+		return transport.WriteReply{}, transport.Errorf(transport.CodeMalformed, "the facts subject of a source needs that source: name it")
+	case bulk.OwnSource:
+		subject = s.to.client.subjects.SourceFacts(s.to.shard, cmp.Or(w.Context, engine.Universe), w.Source)
 	case bulk.FactsOnly:
 		subject = s.to.client.subjects.Facts(s.to.shard, cmp.Or(w.Context, engine.Universe))
 	}
@@ -118,7 +124,10 @@ func splitWrite(w Write, more iter.Seq2[sentence.Expr, error], size int) ([]Writ
 			add(s)
 		}
 	}
-	w.Assert, w.Retract, w.Text = nil, nil, string(text)
+	if len(w.Assert) > 0 {
+		w.Assert = nil
+	}
+	w.Retract, w.Text = nil, string(text)
 	return append(parts, w), nil
 }
 

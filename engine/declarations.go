@@ -23,6 +23,14 @@ func (v *Value) Table(predicate string) (Table, bool) {
 	return Table{}, false
 }
 
+// Declaration returns the set/table of a predicate as it was stated, or the zero sentence.
+func (v *Value) Declaration(predicate string) sentence.Expr {
+	if rule := tableOf(v.dict, v.store.Declared(), predicate); rule != nil {
+		return rule.Written
+	}
+	return sentence.Expr{}
+}
+
 // Tables lists the declared tables, by predicate.
 func (v *Value) Tables() []Table {
 	var tables []Table

@@ -7,6 +7,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -91,4 +92,10 @@ func (r *recorder) matching(w Write, pattern sentence.Expr) (iter.Seq[premise.Pr
 			}
 		}
 	}, nil
+}
+
+// PlainPattern reports whether a pattern of RetractWhere can match only what is Plain.
+func PlainPattern(pattern sentence.Expr) bool {
+	st, err := form.Pattern(pattern)
+	return err == nil && st.Context == "" && !vocab.Builtin(st.Fact.Predicate.Text())
 }

@@ -68,7 +68,7 @@ func decode(body []byte, into any) error {
 }
 
 func decodeObject(body []byte, into any) error {
-	if err := checkShape(body); err != nil {
+	if err := checkShape(body, into); err != nil {
 		return err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
@@ -82,8 +82,11 @@ func decodeObject(body []byte, into any) error {
 	return nil
 }
 
-// checkShape finds what encoding/json lets pass: deep nesting, and a request's field given twice.
-func checkShape(body []byte) error {
+// exacting is a request that tells a field given as "" from one left out.
+type exacting interface{ noteEmpty(field string) }
+
+// checkShape finds what encoding/json lets pass: deep nesting, and a request's field given twice or as "".
+func checkShape(body []byte, into any) error {
 	depth, textStart, textEnd := 0, 0, 0
 	fields := make([][]byte, 0, 8)
 	for i := 0; i < len(body); i++ {
@@ -112,7 +115,11 @@ func checkShape(body []byte) error {
 			if slices.ContainsFunc(fields, func(earlier []byte) bool { return bytes.EqualFold(earlier, field) }) {
 				return Errorf(CodeMalformed, "the field %.64q is given twice: give it once", bytes.ToLower(field)).at(body, textStart)
 			}
-			if textStart = textEnd; len(fields) < maxFields {
+			if request, ok := into.(exacting); ok && bytes.HasPrefix(bytes.TrimLeft(body[i+1:], " \t\r\n"), []byte(`""`)) {
+				request.noteEmpty(strings.ToLower(string(field)))
+			}
+			textStart = textEnd
+			if len(fields) < maxFields {
 				fields = append(fields, field)
 			}
 		}

@@ -40,19 +40,24 @@ func ReplicaVerb(replica, verb string) string { return "replica." + replica + ".
 
 // WriteRequest is the body of write, facts, preview and ingest.
 type WriteRequest struct {
-	Assert  []sentence.Expr `json:"assert,omitempty"`
+	Assert  []sentence.Expr `json:"assert,omitzero"`
 	Retract []sentence.Expr `json:"retract,omitempty"`
+	// Named takes back the rules that set/named gave these names.
+	Named []string `json:"named,omitempty"`
+	// Where takes back the stated facts that match this literal.
+	Where sentence.Expr `json:"where,omitzero"`
 	// Text holds more sentences to assert, as in a .kb file. Errors give its lines and columns.
 	Text     string       `json:"text,omitempty"`
 	Context  string       `json:"context,omitempty"`
 	Strength engine.Class `json:"strength,omitempty"`
 	Source   string       `json:"source,omitempty"`
 
-	// ID makes a repeat return the first reply and change nothing.
+	// ID makes a repeat return the first reply and change nothing. A different write with the same ID is refused.
 	ID string `json:"id,omitempty"`
-	// Replace makes the asserted sentences all that Source states.
+	// Replace makes the asserted sentences all that Source states. To replace them with
+	// nothing, give MaxRemoved, or an Assert that is empty and not nil.
 	Replace bool `json:"replace,omitempty"`
-	// MaxRemoved refuses a replace that would remove more premises than this.
+	// MaxRemoved refuses a Replace or a Where that would remove more premises than this.
 	MaxRemoved *int `json:"max_removed,omitempty"`
 	// TTL has the leader retract the asserted premises after this long.
 	TTL Duration `json:"ttl,omitempty"`
@@ -62,6 +67,8 @@ type WriteRequest struct {
 	RefuseIf sentence.Expr `json:"refuse_if,omitzero"`
 	// Report asks for the change in beliefs, as a preview gives it.
 	Report bool `json:"report,omitempty"`
+	// Strict refuses the write if it raises a warning or opens a doubt.
+	Strict bool `json:"strict,omitempty"`
 	// Budget is the longest that the write may take to settle.
 	Budget Duration `json:"budget,omitempty"`
 
@@ -69,7 +76,37 @@ type WriteRequest struct {
 	Author string `json:"author,omitempty"`
 	Note   string `json:"note,omitempty"`
 
+	// Revert undoes that revision. RevertTo makes Source state again what it stated then.
+	Revert   *uint64 `json:"revert,omitempty"`
+	RevertTo Moment  `json:"revert_to,omitempty"`
+
+	// Headers name the columns of the tables that the facts came from, by predicate. The shard remembers them.
+	Headers map[string][]string `json:"headers,omitempty"`
+	// Describe asks what the shard knows of these predicates' columns, in place of writing anything.
+	Describe []string `json:"describe,omitempty"`
+
 	UploadPart
+
+	emptySource, emptyText bool
+}
+
+func (w *WriteRequest) noteEmpty(field string) {
+	w.emptySource = w.emptySource || field == "source"
+	w.emptyText = w.emptyText || field == "text"
+}
+
+// EmptySource reports whether the decoded body gave "" as its source, as an unset variable would.
+func (w *WriteRequest) EmptySource() bool { return w.emptySource }
+
+// Asserts reports whether the request has assert or text, even if that holds no sentence.
+func (w *WriteRequest) Asserts() bool { return w.Assert != nil || w.Text != "" || w.emptyText }
+
+// TableInfo is what a shard knows of a predicate's columns.
+type TableInfo struct {
+	// Declaration is its set/table, if it has one.
+	Declaration sentence.Expr `json:"declaration,omitzero"`
+	// Headers are those that it was loaded with, newest first.
+	Headers [][]string `json:"headers,omitempty"`
 }
 
 // UploadPart places a message in a request that is too large for one.
@@ -97,8 +134,11 @@ func (w *WriteRequest) SetAuthor(author string) { w.Author = author }
 // Write gathers the request's sentences into what the engine applies.
 func (w *WriteRequest) Write() (engine.Write, error) {
 	write := engine.Write{
-		Assert: w.Assert, Retract: w.Retract,
+		Assert: w.Assert, Retract: w.Retract, RetractNamed: w.Named,
 		Context: w.Context, Strength: w.Strength, Source: w.Source, Replace: w.Replace,
+	}
+	if !w.Where.IsZero() {
+		write.RetractWhere = []sentence.Expr{w.Where}
 	}
 	if w.Text == "" {
 		return write, nil
@@ -121,10 +161,16 @@ type WriteReply struct {
 	// Every accepted write takes one, even if it changes nothing.
 	Revision uint64           `json:"revision"`
 	Warnings []engine.Warning `json:"warnings"`
+	// Doubts are the first of those that the write opened. A facts subject names none.
+	Doubts []engine.Violation `json:"doubts,omitempty"`
 	// Absent counts retractions of what was not stated.
 	Absent int `json:"absent"`
 	// Replaced counts the premises that a replace took from its source.
 	Replaced int `json:"replaced,omitempty"`
+	// Retracted counts the premises that a where took back.
+	Retracted int `json:"retracted,omitempty"`
+	// Tables answers a describe. It leaves out a predicate of which nothing is known.
+	Tables map[string]TableInfo `json:"tables,omitempty"`
 	// Staged acknowledges a part of an upload. Nothing is applied yet.
 	Staged bool `json:"staged,omitempty"`
 	// BeliefChanges is set for a preview, and for a write that asked for a report.

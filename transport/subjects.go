@@ -46,6 +46,11 @@ func (s Subjects) Facts(shard, context string) string {
 	return s.Shard(shard, "facts."+EncodeToken(context))
 }
 
+// SourceFacts is where a shard takes plain facts for one source in one context.
+func (s Subjects) SourceFacts(shard, context, source string) string {
+	return s.Facts(shard, context) + "." + EncodeToken(source)
+}
+
 // Handle is where coordinators answer verb for handles.
 func (s Subjects) Handle(verb string) string { return s.Prefix() + ".handle." + verb }
 

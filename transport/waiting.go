@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"strings"
 	"time"
 
@@ -15,9 +16,10 @@ const WaitingHeader = "Tenet-Waiting"
 const WaitingFrom = time.Second
 
 // showWaiting lets the service see that the request is wanted, until stop is called.
-// Writes go without: they are too many and too quick, and only end early if the connection closes.
+// Writes with no budget go without: they are too many and too quick, and only end early if the connection closes.
 func showWaiting(nc *nats.Conn, request *nats.Msg) (stop func()) {
-	if strings.HasSuffix(request.Subject, "."+VerbWrite) || strings.Contains(request.Subject, ".facts.") {
+	write := strings.HasSuffix(request.Subject, "."+VerbWrite) || strings.Contains(request.Subject, ".facts.")
+	if write && !bytes.Contains(request.Data, []byte(`"budget":`)) {
 		return func() {}
 	}
 	subject := nc.NewInbox() + ".w" // as many tokens as a reply's subject, for permissions that count them

@@ -14,7 +14,7 @@ var (
 	}
 	leaderVerbs = []string{
 		transport.VerbAssert, transport.VerbRetract, transport.VerbWrite, transport.VerbPreview,
-		transport.VerbWatch, transport.VerbPrepare, "facts.*", "admin.*",
+		transport.VerbWatch, transport.VerbPrepare, "facts.*", "facts.*.*", "admin.*",
 	}
 )
 
@@ -59,7 +59,8 @@ func (s *Shard) listenAsLeader(r *rpc.Routes, l *leader) {
 	rpc.AddAsync(r, inOrder(transport.VerbRetract), l.writes.retract)
 	rpc.AddAsync(r, inOrder(transport.VerbWrite), l.writes.write)
 	rpc.AddAsync(r, inOrder("facts.*"), l.writes.facts)
-	rpc.Add(r, route(transport.VerbPreview), l.writes.preview)
+	rpc.AddAsync(r, inOrder("facts.*.*"), l.writes.facts)
+	rpc.AddAsync(r, route(transport.VerbPreview), l.writes.preview)
 	rpc.Add(r, route(transport.VerbWatch), l.streams.Watch)
 	rpc.Add(r, route(transport.VerbUnwatch), l.streams.Unwatch)
 	rpc.Add(r, prompt(route(transport.VerbCancel)), s.cancel)

@@ -65,7 +65,7 @@ func TestTheDefaultContextHasAFeedWithNoSetUp(t *testing.T) {
 	c := newCluster(t, 1, withStreams)
 	c.assert(birds)
 	c.write(transport.WriteRequest{Text: rows("open", 0, 20000), Source: "scan"})
-	c.write(`{"source": "scan", "replace": true}`)
+	c.write(`{"source": "scan", "replace": true, "assert": []}`)
 	c.restart("1")
 	beliefs, revisions := c.follow("CxUniverse", c.assert("(set/monotonic (not (flies Pingu)))"))
 	same(t, "beliefs", []string{"(bird Pingu)", "(bird Tweety)", "(flies Tweety)", "(not (flies Pingu))"}, beliefs)

@@ -1,7 +1,6 @@
 package shard
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -56,7 +55,7 @@ func (t *textRequest) SetPlainText(text string) error {
 }
 
 func (w *writes) assert(ctx context.Context, subject string, req *textRequest, reply rpc.Responder) {
-	if len(req.Retract) > 0 || req.Replace {
+	if len(req.Retract)+len(req.Named) > 0 || !req.Where.IsZero() || req.Replace || reverts(&req.WriteRequest) {
 		reply(nil, transport.Errorf(transport.CodeMalformed, "the assert subject only asserts: send this to the write subject"))
 		return
 	}
@@ -64,7 +63,7 @@ func (w *writes) assert(ctx context.Context, subject string, req *textRequest, r
 }
 
 func (w *writes) retract(ctx context.Context, subject string, req *textRequest, reply rpc.Responder) {
-	if len(req.Assert) > 0 || req.Replace {
+	if len(req.Assert) > 0 || req.Replace || reverts(&req.WriteRequest) {
 		reply(nil, transport.Errorf(transport.CodeMalformed, "the retract subject only retracts: send this to the write subject"))
 		return
 	}
@@ -77,22 +76,25 @@ func (w *writes) retract(ctx context.Context, subject string, req *textRequest, 
 	w.write(ctx, subject, &req.WriteRequest, reply)
 }
 
+func reverts(req *transport.WriteRequest) bool { return req.Revert != nil || req.RevertTo != "" }
+
 func (w *writes) write(ctx context.Context, subject string, req *transport.WriteRequest, reply rpc.Responder) {
 	w.submit(ctx, subject, req, "", reply)
 }
 
 func (w *writes) facts(ctx context.Context, subject string, req *transport.WriteRequest, reply rpc.Responder) {
-	context, err := transport.DecodeToken(strings.TrimPrefix(subject, w.factsPrefix))
-	if err != nil {
-		reply(nil, err)
-		return
-	}
-	w.submit(ctx, subject, req, cmp.Or(context, engine.Universe), reply)
+	w.submit(ctx, subject, req, strings.TrimPrefix(subject, w.factsPrefix), reply)
 }
 
 var staged = transport.WriteReply{Staged: true, Warnings: []engine.Warning{}}
 
 func (w *writes) submit(ctx context.Context, subject string, req *transport.WriteRequest, confinement string, reply rpc.Responder) {
+	if len(req.Describe) > 0 {
+		if err := w.writer.Describe(ctx, req, func(r writer.Reply) { reply(r.Body, r.Err) }); err != nil {
+			reply(nil, err)
+		}
+		return
+	}
 	wr, err := w.gather(subject, req, confinement)
 	if wr == nil {
 		reply(staged, err)
@@ -130,7 +132,15 @@ func (w *writes) gather(subject string, req *transport.WriteRequest, confinement
 }
 
 // preview tries a write on the newest committed value, beside the writer, and drops the result.
-func (w *writes) preview(ctx context.Context, subject string, req *transport.WriteRequest) (json.RawMessage, error) {
+func (w *writes) preview(ctx context.Context, subject string, req *transport.WriteRequest, reply rpc.Responder) {
+	if len(req.Describe) > 0 {
+		w.write(ctx, subject, req, reply)
+		return
+	}
+	reply(w.try(ctx, subject, req))
+}
+
+func (w *writes) try(ctx context.Context, subject string, req *transport.WriteRequest) (json.RawMessage, error) {
 	req.Report = true
 	wr, err := w.gather(subject, req, "")
 	if err != nil {

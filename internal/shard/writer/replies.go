@@ -2,6 +2,7 @@ package writer
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"maps"
@@ -44,15 +45,19 @@ func (d *Draft) repeated(r *Request) bool {
 	switch {
 	case !found:
 		return false
-	case !bytes.HasPrefix(record.Value, []byte(`{"error":`)):
+	case bytes.HasPrefix(record.Value, []byte(`{"error":`)):
+		var first refusal
+		if json.Unmarshal(record.Value, &first) != nil || !bytes.Equal(first.Digest, r.Write.digest()) {
+			return false
+		}
+		r.Err = first.Error
+	case r.Write.matches(record.Fingerprint):
 		r.Body = record.Value
-		return true
+	default:
+		r.Err = cmp.Or[error](r.Write.Lost, transport.Errorf(transport.CodeCondition,
+			"the id %.200q was used for a different write in the last %s, so this one changed nothing: give each write an id of its own",
+			r.Write.request.ID, d.state.settings.IDRetention))
 	}
-	var first refusal
-	if json.Unmarshal(record.Value, &first) != nil || !bytes.Equal(first.Digest, r.Write.digest()) {
-		return false
-	}
-	r.Err = first.Error
 	return true
 }
 
@@ -61,7 +66,7 @@ func (d *Draft) remember(r *Request) {
 		return
 	}
 	record := raftfsm.Record{
-		Table: raftfsm.Replies, Key: r.Write.id, Value: r.Body,
+		Table: raftfsm.Replies, Key: r.Write.id, Value: r.Body, Fingerprint: r.Write.fingerprint(),
 		Revision: d.entry.Step, Expires: d.entry.Time + int64(d.state.settings.IDRetention),
 	}
 	if r.Err != nil {

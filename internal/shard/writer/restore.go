@@ -31,6 +31,7 @@ func (d *Draft) restore(wr *Write) (*engine.Value, error) {
 	for _, name := range slices.Collect(maps.Keys(d.state.holds.names)) {
 		d.nameBlob(name, "", nil)
 	}
+	d.restoreHeaders(wr.Backup.Records)
 	blobs := map[string][]byte{}
 	for _, r := range wr.Backup.Records {
 		if r.Table == raftfsm.Blobs {

@@ -121,6 +121,7 @@ func (d *Draft) accept(r *Request, reply transport.WriteReply) {
 	if err := d.noteTTL(r.Write); err != nil {
 		d.abandon(err) // The engine took the write and now cannot read it.
 	}
+	d.noteHeaders(r.Write)
 	r.Body, r.Err = r.Write.encodeReply(d.state.value, reply, d.group.Room)
 	d.remember(r)
 }

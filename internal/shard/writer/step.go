@@ -35,6 +35,7 @@ type State struct {
 	pending  map[string]raftfsm.Record
 	expiries *schedule[string]
 	holds    *holds
+	headers  *headers
 	ingested Position
 	// watches are the contexts with a feed. One is false while it cannot be settled.
 	watches map[string]bool
@@ -49,11 +50,12 @@ func Load(settings Settings, term uint64, value *engine.Value, store *raftfsm.Vi
 		settings: settings, value: value, pending: map[string]raftfsm.Record{}, watches: map[string]bool{},
 		next: raftfsm.Entry{Term: term, Step: at.Step, Base: at.Revision, Revision: at.Revision, Floor: at.Floor},
 	}
-	var errs [4]error
+	var errs [5]error
 	var watched []string
 	s.expiries, errs[0] = loadExpiries(store)
 	s.holds, errs[1] = loadHolds(store)
 	s.ingested, errs[2] = IngestPosition(store)
+	s.headers, errs[4] = loadHeaders(store)
 	if !settings.NoFeeds {
 		watched, errs[3] = Watched(store)
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -15,13 +13,8 @@ import (
 	"github.com/tenet-kb/tenet/transport"
 )
 
-const (
-	// MaxNameBytes bounds an id, a source, a context, and the name of an upload.
-	MaxNameBytes = 1024
-	maxTTL       = 10 * 365 * 24 * time.Hour
-	// maxReported bounds each list in a reply.
-	maxReported = 20000
-)
+// maxReported bounds each list in a reply.
+const maxReported = 20000
 
 // Write is a request to change premises, read and checked as far as it can be without the shard.
 type Write struct {
@@ -34,6 +27,8 @@ type Write struct {
 	confined bool
 	// Weight is roughly the memory that its sentences take.
 	Weight int64
+	// sum is sumOf its sentences, if it may need a fingerprint.
+	sum uint64
 
 	// Lost, if set, refuses the write unless its id has an answer already.
 	Lost error
@@ -50,10 +45,11 @@ func Unreadable(err error) *Write { return &Write{request: &transport.WriteReque
 func Join(parts []*Write) *Write {
 	whole := *parts[len(parts)-1]
 	asserted, retracted := make([][]sentence.Expr, len(parts)), make([][]sentence.Expr, len(parts))
-	whole.Weight = 0
+	whole.Weight, whole.sum = 0, 0
 	for i, part := range parts {
 		asserted[i], retracted[i] = part.Assert, part.Retract
 		whole.Weight += part.Weight
+		whole.sum += part.sum
 	}
 	whole.Assert, whole.Retract = slices.Concat(asserted...), slices.Concat(retracted...)
 	return &whole
@@ -69,75 +65,11 @@ func (wr *Write) Preview(at *versions.Version, room int) (json.RawMessage, error
 	return wr.encodeReply(next, reply, room)
 }
 
-// Read checks a request. Confinement names the one context that it may touch, if any.
-func Read(req *transport.WriteRequest, confinement string) (*Write, error) {
-	if err := checkOptions(req); err != nil {
-		return nil, err
-	}
-	sentences, err := req.Write()
-	if err != nil {
-		return nil, err
-	}
-	wr := &Write{Write: sentences, request: req, confined: confinement != ""}
-	if wr.confined {
-		if req.Context != "" && req.Context != confinement {
-			return nil, transport.Errorf(transport.CodeMalformed, "this subject writes to %s alone, not to %s: leave the context out", confinement, req.Context)
-		}
-		wr.Context = confinement
-	}
-	if req.ID != "" {
-		wr.id = strconv.Itoa(len(confinement)) + ":" + confinement + req.ID
-	}
-	for _, list := range [][]sentence.Expr{wr.Assert, wr.Retract} {
-		for _, s := range list {
-			switch {
-			case s.IsZero():
-				return nil, transport.Errorf(transport.CodeMalformed, "a sentence is empty: leave it out")
-			case wr.confined && !engine.Plain(s):
-				_, err := engine.Write{Assert: []sentence.Expr{s}}.Asserted()
-				return nil, cmp.Or[error](err, s.Errorf(sentence.Malformed,
-					"%.200s is not a plain fact or denial, which is all that a facts subject takes: send it to the write subject", s))
-			}
-			wr.Weight += weigh(s)
-		}
-	}
-	return wr, nil
-}
-
-func checkOptions(req *transport.WriteRequest) error {
-	names := [...][2]string{{"id", req.ID}, {"source", req.Source}, {"context", req.Context}, {"upload", req.Upload}}
-	for _, name := range names {
-		if len(name[1]) > MaxNameBytes {
-			return transport.Errorf(transport.CodeLimit, "the %s is %d bytes long and the limit is %d: shorten it", name[0], len(name[1]), MaxNameBytes)
-		}
-	}
-	switch {
-	case req.More: // The options of a part are not read.
-	case req.Replace && req.Source == "":
-		return transport.Errorf(transport.CodeMalformed, "replace needs a source, whose premises it replaces")
-	case req.MaxRemoved != nil && !req.Replace:
-		return transport.Errorf(transport.CodeMalformed, "max_removed guards a replace: set replace, or leave it out")
-	case req.MaxRemoved != nil && *req.MaxRemoved < 0:
-		return transport.Errorf(transport.CodeMalformed, "max_removed cannot be negative")
-	case time.Duration(req.TTL) > maxTTL:
-		return transport.Errorf(transport.CodeLimit, "the ttl is over ten years: leave it out to keep the premises for good")
-	}
-	return nil
-}
-
-func weigh(e sentence.Expr) int64 {
-	const exprSize = 56
-	weight := int64(exprSize + len(e.Text()))
-	for _, item := range e.Items() {
-		weight += weigh(item)
-	}
-	return weight
-}
-
 // plain reports whether the write can be settled together with others.
 func (wr *Write) plain() bool {
 	req := wr.request
-	return wr.Lost == nil && wr.Backup == nil && !req.Replace && !req.Report && req.IfRevision == nil && req.RefuseIf.IsZero()
+	return wr.Lost == nil && wr.Backup == nil && !req.Replace && !req.Report && req.IfRevision == nil && req.RefuseIf.IsZero() &&
+		req.Where.IsZero() && !req.Strict && req.Budget == 0
 }
 
 // applier is the Apply of some value.
@@ -160,13 +92,16 @@ func (wr *Write) try(value *engine.Value, revision uint64, apply applier) (*engi
 	}
 	if req.MaxRemoved != nil && outcome.Removed > *req.MaxRemoved {
 		return nil, none, transport.Errorf(transport.CodeCondition,
-			"the replace would remove %d premises of %s, and max_removed is %d: check that the upload is whole, or raise it",
-			outcome.Removed, wr.Source, *req.MaxRemoved)
+			"the write would remove %d premises, and max_removed is %d: check that the upload is whole or the pattern is right, or raise it",
+			outcome.Removed, *req.MaxRemoved)
 	}
-	if err := wr.checkRefuseIf(next); err != nil {
+	if err := cmp.Or(wr.checkStrict(next), wr.checkRefuseIf(next)); err != nil {
 		return nil, none, err
 	}
 	reply := transport.WriteReply{Absent: outcome.Absent, Replaced: outcome.Removed}
+	if !req.Replace {
+		reply.Replaced, reply.Retracted = 0, outcome.Removed
+	}
 	if req.Report {
 		reply.BeliefChanges, err = changes(value, next, wr.Context)
 	}
@@ -199,6 +134,16 @@ func (wr *Write) record(value *engine.Value, apply applier) (*engine.Value, engi
 		}
 	}
 	return next, outcome, err
+}
+
+func (wr *Write) checkStrict(next *engine.Value) error {
+	if !wr.request.Strict {
+		return nil
+	}
+	if warnings := next.Warnings(wr.Context, wr.samples()...); len(warnings) > 0 {
+		return transport.Errorf(transport.CodeCondition, "the write is strict, and raises a warning: %s", warnings[0].Message)
+	}
+	return nil
 }
 
 func (wr *Write) checkRefuseIf(next *engine.Value) error {
