@@ -129,6 +129,20 @@ var features = map[string]string{
 		$reduce   agg/count | agg/sum | agg/min | agg/max | agg/avg
 		$sized    (and $x (agg/count ?n ?y $xy)) | (and $x ($reduce ?n ?v (score ?x ?v))) | (and ($reduce ?n [?v ?k] (score ?k ?v)) $x)
 		$bodyX    (and $x (agg/count ?n ?y $xy) ($order ?n 1))`,
+	"expressions": `
+		$opening  (name A $text) | (name B $text) | (release A $version) | (release B $version) | (implies $computed (label ?x ?n))
+		$sentence (name $term $text) | (name $term $text) | (release $term $version) | (release $term $version) | (not (name $term $text))
+		$sentence (implies $computed (label ?x ?n)) | (implies $computed (label ?x ?n)) | (implies (and (label ?x ?y) (name ?y ?_)) $xy)
+		$text     A | B | a | A/B | B/1 | "A/B" | 1
+		$version  v1.9.0 | v1.10.0 | 1.10.0-rc.1 | 0
+		$function (upper ?t) | (field ?t / 2) | (concat ?t / ?x) | (length ?t) | (capture ?t "^(\\w)/" 1) | (substring ?t 1 1) | (symbol ?t)
+		$test     (glob ?t A*) | (not (startsWith ?t ?x)) | (or (isNumber ?t) (matches ?t "[A-Z]")) | (valid (field ?t / 2))
+		$computed (and (name ?x ?t) (evaluate ?n $function)) | (and (evaluate ?n $function) (name ?x ?t))
+		$computed (and $x (agg/max ?n (version go ?v) (release ?x ?v))) | (and $x (agg/min ?n (length ?t) (name ?x ?t)))
+		$bodyX    (and (name ?x ?t) (test $test)) | (and (release ?x ?v) (lessThan (version go ?v) (version go $version))) | (label ?x $text)
+		$bodyXY   (and (release ?x ?v) (release ?y ?w) (greaterThanOrEqualTo (version go ?v) (version go ?w))) | (and (name ?x ?t) (evaluate ?y $function) ($type ?y))
+		$guard    (unknown (and (name ?x ?t) (test $test)))
+		$query    $computed`,
 	"generators": `
 		$sentence (kind $type $type) | (kind $type $type) | (not (kind $type $type)) | $generator | $generator | (set/defaultRule $generator)
 		$generator (implies (kind ?s ?t) $generated) | (implies (kind ?s ?t) $generated) | (implies $bodyX (implies $xy ($type ?y))) | (implies $fact $rule)
@@ -163,6 +177,7 @@ var mixes = []mix{
 	{"equality", "denials guards taxonomy equality functional excepts", "merge functional anti_symmetric"},
 	{"inheritance", "denials inheritance", "inherited"},
 	{"numbers", "denials guards numbers aggregates", "defeat"},
+	{"expressions", "denials guards equality expressions", "defeat merge"},
 	{"generators", "denials guards generators excepts", "defeat"},
 	{"backward", "graph denials guards taxonomy backward", "defeat"},
 	{"loops", "loops", "forced"},

@@ -3,7 +3,7 @@ package reference
 import (
 	"slices"
 
-	"github.com/tenet-kb/tenet/engine/internal/arith"
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -54,25 +54,9 @@ func (w *world) tuples(g form.Goal, m match) tuple {
 }
 
 func reduce(operator string, tuples tuple) (sentence.Expr, bool) {
-	count := sentence.Int(int64(len(tuples)))
-	values := make(tuple, 0, len(tuples)+1)
+	var values []expr.Value
 	for _, t := range tuples {
-		values = append(values, t.Items()[0])
+		values = append(values, expr.Eval(t.Items()[0]))
 	}
-	switch operator {
-	case "agg/count":
-		return count, true
-	case "agg/sum":
-		return arith.Apply("+", append(values, sentence.Int(0)))
-	case "agg/avg":
-		sum, _ := arith.Apply("+", values)
-		return arith.Apply("/", tuple{sum, count})
-	}
-	test := map[string]string{"agg/min": "lessThanOrEqualTo", "agg/max": "greaterThanOrEqualTo"}[operator]
-	for _, best := range distinct(values) {
-		if !slices.ContainsFunc(values, func(v sentence.Expr) bool { return !inOrder(test, tuple{best, v}) }) {
-			return best, true
-		}
-	}
-	return sentence.Expr{}, false
+	return expr.Reduce(operator, values).Lenient().Term()
 }

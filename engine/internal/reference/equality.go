@@ -3,6 +3,7 @@ package reference
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/vocab"
@@ -64,18 +65,22 @@ func (eq *equality) choose() bool {
 	return !maps.Equal(before, eq.representatives)
 }
 
-func (eq *equality) rewrite(e sentence.Expr) sentence.Expr {
+func (eq *equality) rewrite(e sentence.Expr) sentence.Expr { return eq.rewriteIn(e, false) }
+
+// rewriteIn leaves the names of functions alone. They head the lists that stand where a term could.
+func (eq *equality) rewriteIn(e sentence.Expr, isExpression bool) sentence.Expr {
 	if chosen, merged := eq.representatives[e.Text()]; merged && isSymbol(e) {
 		return sentence.Symbol(chosen)
 	}
-	head := e.Head()
-	if len(e.Items()) == 0 || len(eq.representatives) == 0 || head == "evaluate" {
+	if len(e.Items()) == 0 || len(eq.representatives) == 0 {
 		return e
 	}
-	items := slices.Clone(e.Items())
+	head, items := e.Head(), slices.Clone(e.Items())
+	isTest := head == "test" && len(items) == 2 && items[1].Kind() == sentence.KindList
+	computes := isExpression || isTest || head == "evaluate" || strings.HasPrefix(head, "lessThan") || strings.HasPrefix(head, "greaterThan")
 	for i, item := range items {
-		if i > 0 || (!vocab.Builtin(head) && !vocab.Reserved(head)) {
-			items[i] = eq.rewrite(item)
+		if i > 0 || e.Kind() == sentence.KindVector || !computes && !vocab.Builtin(head) && !vocab.Reserved(head) {
+			items[i] = eq.rewriteIn(item, computes || strings.HasPrefix(head, "agg/") && i == 2)
 		}
 	}
 	if e.Kind() == sentence.KindVector {

@@ -1,7 +1,7 @@
 // Package reference works out what a reader believes from nothing, in the
 // plainest way: whole sets, recomputed until they stop changing. Tests hold the
 // engine to it, so it shares nothing with the engine but the checking of
-// sentences and arithmetic. It is for knowledge bases of a few dozen premises.
+// sentences and the values of functions. It is for knowledge bases of a few dozen premises.
 package reference
 
 import (

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tenet-kb/tenet/engine/internal/arith"
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -98,17 +98,18 @@ func (w *world) step(g form.Goal, m match) []match {
 			all = append(all, next.unify(g.Literal.Args, a.args)...)
 		}
 	case g.Kind == form.Evaluate:
-		if value, ok := evaluate(terms[0]); ok {
-			return m.unify(tuple{g.Result}, tuple{value})
+		if value, ok := expr.Eval(terms[0]).Lenient().Term(); ok {
+			return m.unify(tuple{g.Result}, tuple{w.equality.rewrite(value)})
 		}
 	case isGuard(g) && w.other == nil:
 	case g.Kind == form.Aggregate:
 		for _, value := range w.aggregate(g, m) {
-			all = append(all, m.unify(tuple{g.Result}, tuple{value})...)
+			all = append(all, m.unify(tuple{g.Result}, tuple{w.equality.rewrite(value)})...)
 		}
 	case g.Kind == form.Unknown && len(w.other.solve(g.Goals[0], m)) == 0,
 		g.Kind == form.Different && len(distinct(terms)) == len(terms),
-		g.Kind == form.Compare && inOrder(g.Operator, terms):
+		g.Kind == form.Compare && holds(sentence.Literal(g.Operator, terms...)),
+		g.Kind == form.Test && holds(terms[0]):
 		return []match{m}
 	}
 	return all
@@ -118,24 +119,4 @@ func distinct(terms tuple) tuple {
 	return slices.CompactFunc(slices.SortedFunc(slices.Values(terms), sentence.Compare), sentence.Expr.Equal)
 }
 
-func inOrder(operator string, terms tuple) bool {
-	for i := 1; i < len(terms); i++ {
-		order, ordered := arith.Order(terms[i-1], terms[i])
-		holds := map[string]bool{"lessThan": order < 0, "greaterThan": order > 0, "lessThanOrEqualTo": order <= 0, "greaterThanOrEqualTo": order >= 0}
-		if !ordered || !holds[operator] {
-			return false
-		}
-	}
-	return true
-}
-
-func evaluate(e sentence.Expr) (sentence.Expr, bool) {
-	if e.Kind() != sentence.KindList {
-		return e, e.Kind() == sentence.KindNumber
-	}
-	operands := slices.Clone(e.Items()[1:])
-	for i := range operands {
-		operands[i], _ = evaluate(operands[i])
-	}
-	return arith.Apply(e.Head(), operands)
-}
+func holds(test sentence.Expr) bool { return expr.Eval(test).Lenient().True() }
