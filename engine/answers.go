@@ -28,6 +28,8 @@ type Answers struct {
 	rows      table.Rows
 	sorted    []intern.Term
 	contested *table.Table
+	disputed  int // of the rows, those that are contested
+	doubts    []Violation
 	steps     int
 }
 

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
@@ -10,75 +9,52 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
-	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 const (
-	nearestRules = 5       // near misses listed
-	sampleSize   = 1000    // matches among which the first in content order is shown
-	attemptSteps = 1 << 22 // spent on one rule
+	nearestRules    = 5    // near misses listed
+	nearestBranches = 10   // other branches listed for each
+	sampleSize      = 1000 // matches among which the first in content order is shown
 )
 
-// attempt is how far one rule gets toward a literal that is not believed.
+// attempt is how far one alternative of a rule gets toward a literal that is not believed.
 type attempt struct {
 	rule    *program.Instance
 	matched []sentence.Expr
 	passed  int
-	// failed is the first goal that has no match, filled in; it is zero if the whole body has one.
+	// failed is a goal that has no match beside those, filled in. It is zero if the whole body has one, which concludes head.
 	failed   sentence.Expr
-	blockers []sentence.Expr // what matched it, if it is an unknown
+	head     []intern.Term
+	blockers []sentence.Expr // what matched it, if it is an unknown and only unknowns fail
 	void     bool
 	hidden   bool
 }
 
 func (a attempt) fires() bool { return a.failed.IsZero() }
 
-// stopped says what kept the rule from concluding, if everything that it needs is there.
-func (a attempt) stopped() (Reason, *Cause) {
-	written := a.rule.Rule.Written
-	switch {
-	case a.blockers != nil && !a.hidden && a.rule.Mode <= form.Backward:
-		message := fmt.Sprintf("the guard %s does not hold", a.failed)
-		if len(a.blockers) > 0 {
-			message += ", because of " + spellAll(a.blockers)
-		}
-		return Excepted, &Cause{Message: message, Rule: written, Guard: a.failed, Matched: a.blockers}
-	case !a.fires():
-	case a.hidden:
-		except := sentence.Literal(vocab.Except, written)
-		return Excepted, &Cause{Message: fmt.Sprintf("a rule would conclude it, but %s hides that rule", except), Rule: written, Guard: except}
-	case a.rule.Mode == form.Inert:
-		return Inert, &Cause{Message: "only an inert rule would conclude it", Rule: written}
-	case a.void:
-		return Void, &Cause{Message: voidMessage, Rule: written, Matched: a.matched}
-	}
-	return "", nil
-}
-
-func nearMisses(literal sentence.Expr, attempts []attempt) *Cause {
-	cause := &Cause{Message: fmt.Sprintf("%s is not stated, and no rule could conclude it", literal)}
-	for _, a := range attempts {
-		if !a.fires() && !a.hidden && a.rule.Mode <= form.Backward && len(cause.Nearest) < nearestRules {
-			cause.Message = fmt.Sprintf("%s is not stated, and every rule that could conclude it has a goal that fails", literal)
-			cause.Nearest = append(cause.Nearest, NearMiss{Rule: a.shown(), Matched: a.matched, Failed: a.failed})
-		}
-	}
-	return cause
-}
-
 // shown is the rule as written, or the declaration that it stands for.
 func (a attempt) shown() sentence.Expr {
-	if a.rule.Spelling == 0 {
+	if a.rule.Spelling == 0 && len(a.rule.Rule.Body.Goals) > 0 {
 		return a.rule.Rule.Body.Goals[0].Written
 	}
 	return a.rule.Rule.Written
 }
 
-// attempts tries every rule whose head could make the literal hold, and lists the furthest first.
-func (q *question) attempts(shape intern.Shape, tuple []intern.Term) []attempt {
+func compareAttempts(a, b attempt) int {
+	return cmp.Or(cmp.Compare(b.passed, a.passed), sentence.Compare(a.rule.Rule.Written, b.rule.Rule.Written), sentence.Compare(a.failed, b.failed))
+}
+
+// vocabulary reads the tables that answer the question.
+func (q *question) vocabulary() program.Vocabulary {
 	v := q.model.Vocabulary(q.terms)
 	v.Tables = &q.tables
+	return v
+}
+
+// attempts tries every rule whose head could make a literal hold, and lists the furthest first. The tuple has 0 where any term will do.
+func (q *question) attempts(shape intern.Shape, tuple []intern.Term) []attempt {
+	v := q.vocabulary()
 	var attempts []attempt
 	hidden := q.hiddenRules(v)
 	for _, predicate := range v.Taxonomy().Feeding(shape.Predicate, shape.Denied) {
@@ -94,9 +70,7 @@ func (q *question) attempts(shape intern.Shape, tuple []intern.Term) []attempt {
 			}
 		}
 	}
-	slices.SortFunc(attempts, func(a, b attempt) int {
-		return cmp.Or(cmp.Compare(b.passed, a.passed), sentence.Compare(a.rule.Rule.Written, b.rule.Rule.Written), sentence.Compare(a.failed, b.failed))
-	})
+	slices.SortFunc(attempts, compareAttempts)
 	return attempts
 }
 
@@ -121,71 +95,69 @@ func (q *question) hiddenRules(v program.Vocabulary) map[intern.Relation][]progr
 	return hidden
 }
 
-// attempt adds one goal at a time, in the order that a person would try them, until there is no match.
 func (q *question) attempt(v program.Vocabulary, c program.Conclusion, goals []*form.Goal, tuple []intern.Term) (attempt, bool) {
 	route := believedSources(v)
 	if c.Mode == form.Backward {
 		route = v.Sources
 	}
 	clause := c.Clause(v, route, goals, c.Head.Args).Seal()
-	order := program.InOrder(clause, join.Matching(0, clause.HeadArgs...))
-	run := join.NewRunner(clause, v.Tables, v.Terms)
-	var values []intern.Term
-	done := 0
-	for ; done < len(order); done++ {
-		found := firstMatch(run, v.Terms, clause.Entry(clause.HeadArgs, order[1:done+1]), order[:done+1], tuple)
-		if found == nil {
-			break
+	t := trial{run: q.model.Runner(clause, v.Tables, v.Terms), clause: clause, asked: join.Matching(0)}
+	for i, term := range tuple {
+		if term != 0 {
+			t.asked.Args, t.terms = append(t.asked.Args, clause.HeadArgs[i]), append(t.terms, term)
 		}
-		values = found
 	}
-	if values == nil {
+	if t.values, _ = t.with(); t.values == nil {
 		return attempt{}, false
 	}
-	a := attempt{rule: c.Instance, passed: done}
+	if readsConcluded(v.Dict, clause) {
+		t.inOrderOfDemand()
+	} else {
+		t.asFarAsPossible()
+	}
+	if slices.ContainsFunc(t.failed, func(g *join.Goal) bool { return g.Form == nil }) { // no generator's match gives this rule, or a declaration wants a symbol
+		return attempt{}, false
+	}
+	a := attempt{rule: c.Instance, passed: len(t.held)}
 	a.void, _ = c.OnRoster(v, goals)
-	bindings := bindingsOf(v.Terms, c.Instance, clause, values, order[:done])
-	for _, goal := range order[1:done] {
-		if goal.Kind == join.Match && goal.Form != nil {
-			a.matched = append(a.matched, form.Fill(goal.Form.Written, bindings))
+	bindings := bindingsOf(v.Terms, c.Instance, clause, t.values, append(slices.Clip(t.held), t.asked))
+	for _, goal := range clause.Body.Goals {
+		if goal.Kind == join.Match && goal.Form != nil && slices.Contains(t.held, goal) {
+			a.matched = append(a.matched, matchedLiteral(v.Terms, goal, bindings, t.values))
 		}
 	}
-	if done == len(order) {
+	copy(t.run.Values, t.values)
+	if len(t.failed) == 0 {
+		a.head = t.run.Tuple(clause.HeadArgs)
 		return a, true
 	}
-	failed := order[done]
-	if failed.Form == nil { // no generator's match gives this rule, or a declaration wants a symbol
-		return attempt{}, false
+	failed := t.failed[0]
+	if t.alone {
+		bindings = bindingsOf(v.Terms, c.Instance, clause, t.values, []*join.Goal{t.asked})
 	}
 	a.failed = form.Fill(failed.Form.Written, bindings)
-	if failed.Kind == join.Unknown && !slices.ContainsFunc(order[done:], func(g *join.Goal) bool { return g.Kind == join.Match }) {
-		copy(run.Values, values)
-		a.blockers = blockers(run, v, c.Instance, failed)
+	if failed.Kind == join.Unknown && !slices.ContainsFunc(clause.Body.Goals, func(g *join.Goal) bool { return !g.IsGuard() && !slices.Contains(t.held, g) }) {
+		a.blockers = blockers(t.run, v, c.Instance, failed)
 	}
 	return a, true
 }
 
-// firstMatch returns the values of a match of some goals, or nil.
-func firstMatch(run *join.Runner, terms *intern.Terms, entry *join.Entry, goals []*join.Goal, tuple []intern.Term) []intern.Term {
-	var slots []join.Slot
-	for _, goal := range goals {
-		slots = append(slots, goal.Binds()...)
+// matchedLiteral spells the row that a literal has matched.
+func matchedLiteral(terms *intern.Terms, goal *join.Goal, bindings map[string]sentence.Expr, values []intern.Term) sentence.Expr {
+	l := form.Literal{Denied: goal.Form.Literal.Denied, Predicate: goal.Form.Literal.Predicate.Substitute(bindings)}
+	for _, slot := range goal.Args {
+		l.Args = append(l.Args, terms.Expr(values[slot]))
 	}
-	var values, least []intern.Term
-	sampled := 0
-	run.Budget = run.Steps + attemptSteps
-	run.Emit = func(table.Label) bool {
-		if bound := run.Tuple(slots); values == nil || slices.CompareFunc(bound, least, terms.Compare) < 0 {
-			values, least = append(values[:0:0], run.Values...), bound
-			if values == nil {
-				values = []intern.Term{}
-			}
+	return l.Expr()
+}
+
+func readsConcluded(dict *intern.Dictionary, clause *join.Clause) (reads bool) {
+	clause.Body.Walk(func(goal *join.Goal, _ bool) {
+		for _, source := range goal.Sources {
+			reads = reads || source.Relation != 0 && dict.Shape(source.Relation).Kind == intern.Concluded
 		}
-		sampled++
-		return sampled < sampleSize
-	}
-	run.Run(entry, tuple, table.Monotonic)
-	return values
+	})
+	return reads
 }
 
 // blockers lists the facts of the first match within a guard.

@@ -14,6 +14,8 @@ import (
 type Difference struct {
 	Added, Removed *Beliefs
 	Opened, Closed []Clash
+	// DoubtsOpened and DoubtsClosed list up to MaxChangedDoubts each.
+	DoubtsOpened, DoubtsClosed []Violation
 }
 
 // Changes is Difference, spelled out.
@@ -22,7 +24,10 @@ func (r *Reader) Changes(since *Reader, most int) (Delta, error) {
 	if err != nil {
 		return Delta{}, err
 	}
-	return Delta{Added: d.Added.Slice(0, d.Added.Len()), Removed: d.Removed.Slice(0, d.Removed.Len()), Opened: d.Opened, Closed: d.Closed}, nil
+	return Delta{
+		Added: d.Added.Slice(0, d.Added.Len()), Removed: d.Removed.Slice(0, d.Removed.Len()), Opened: d.Opened, Closed: d.Closed,
+		DoubtsOpened: d.DoubtsOpened, DoubtsClosed: d.DoubtsClosed,
+	}, nil
 }
 
 // Difference is the change in belief from since, or from nothing if since is nil, at the
@@ -110,6 +115,7 @@ func (c *comparison) finish() Difference {
 	}
 	d := c.takeFacts()
 	d.Opened, d.Closed = c.now.without(c.was.clashSet), c.was.without(c.now.clashSet)
+	d.DoubtsOpened, d.DoubtsClosed = doubtChanges(c.was.model, c.now.model, MaxChangedDoubts)
 	return d
 }
 

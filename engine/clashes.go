@@ -136,15 +136,16 @@ func (c *clashSet) edges(route nogood.Route) []sentence.Expr {
 
 func (r *Reader) merges() []Merge {
 	dict, merges := r.model.Dict, []Merge{}
-	listed := map[intern.Term]bool{}
+	var representatives []intern.Term
 	for _, representative := range r.model.Tables.Get(dict.Representatives).Prefixed() {
-		if listed[representative] {
-			continue
-		}
-		listed[representative] = true
-		symbols, grounds := r.model.Class(representative)
-		merge := Merge{Representative: dict.Expr(representative), Grounds: grounds}
-		for _, symbol := range symbols {
+		representatives = append(representatives, representative)
+	}
+	slices.Sort(representatives)
+	representatives = slices.Compact(representatives)
+	grounds, _ := r.model.MergeGrounds(representatives) // past a limit, the stated grounds and those found so far
+	for _, representative := range representatives {
+		merge := Merge{Representative: dict.Expr(representative), Grounds: orEmpty(grounds[representative])}
+		for _, symbol := range r.model.Class(representative) {
 			merge.Symbols = append(merge.Symbols, dict.Expr(symbol))
 		}
 		merges = append(merges, merge)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
@@ -44,12 +45,8 @@ func (r *Reader) Decide(queries ...sentence.Expr) ([]Decision, error) {
 
 func (r *Reader) decideByQuery(query sentence.Expr) (Decision, error) {
 	r.model.Meter().Tick(64)
-	q, err := r.ask(query)
-	var answers *Answers
-	if err == nil {
-		answers, err = q.match()
-	}
-	if refusal, refused := errors.AsType[*sentence.Error](err); refused && string(refusal.Code) == string(Doubtful) {
+	_, answers, err := r.answer(query)
+	if _, doubtful := errors.AsType[*DoubtError](err); doubtful {
 		return Doubtful, nil
 	}
 	switch {
@@ -57,7 +54,7 @@ func (r *Reader) decideByQuery(query sentence.Expr) (Decision, error) {
 		return "", err
 	case answers.Len() == 0:
 		return No, nil
-	case answers.contested.Len() >= answers.Len():
+	case answers.AllContested():
 		return Contested, nil
 	}
 	return Yes, nil
@@ -94,13 +91,16 @@ func (r *Reader) lookUp(query sentence.Expr, plain map[literalShape]*table.Table
 	if rows.Get(tuple) < table.Defeated {
 		return Yes
 	}
+	if slices.ContainsFunc(literal.Args, r.model.Dict.HasLookalike) {
+		return ""
+	}
 	return No
 }
 
-// plainTable returns nil if readings, backward rules, merges or reports could bear on the literal.
+// plainTable returns nil if readings, backward rules, merges, reports or doubts could bear on the literal.
 func (r *Reader) plainTable(literal *form.Literal) *table.Table {
 	m := r.model
-	if r.Merged() || m.Reported() {
+	if r.Merged() || r.HasReports() || r.stance.beside != nil || !m.Doubts.Clear() {
 		return nil
 	}
 	words := m.Vocabulary(m.Dict.Scratch())

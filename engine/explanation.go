@@ -14,8 +14,16 @@ type Explanation struct {
 	Supports [][]Step `json:"supports,omitempty"`
 	// Clashes are the standing dilemmas and conflicts that the sentence is a member of.
 	Clashes []ExplainedClash `json:"clashes,omitempty"`
-	Reason  Reason           `json:"reason,omitempty"`
-	Cause   *Cause           `json:"cause,omitempty"`
+	// Contested says that it would not hold without the members of standing dilemmas and conflicts.
+	Contested bool `json:"contested,omitempty"`
+	// Doubts are the first of those that the answer could rest on. Only a lenient reader gives any.
+	Doubts []Violation `json:"doubts,omitempty"`
+	Reason Reason      `json:"reason,omitempty"`
+	Cause  *Cause      `json:"cause,omitempty"`
+	// Others explain further answers, where a pattern was asked about: up to MaxExplainedAnswers in all.
+	Others []Explanation `json:"others,omitempty"`
+	// Answers counts all the answers to a pattern.
+	Answers int `json:"answers,omitempty"`
 }
 
 // StepKind says what holds a step of a proof up.
@@ -35,6 +43,8 @@ const (
 	ByInheritance StepKind = "inheritance"
 	// ByImport came across a boundary; another leaf or a pin has its proof.
 	ByImport StepKind = "import"
+	// ByQuery is an answer to a query of several goals: From proves its literals, and Checks are its other goals.
+	ByQuery StepKind = "query"
 	// ByMerge says that two symbols are read as one. Checks are the facts that merged them.
 	ByMerge StepKind = "merge"
 )
@@ -46,6 +56,8 @@ type Step struct {
 	By       StepKind      `json:"by"`
 	// Rule is the rule that fired, as its author spelled it.
 	Rule sentence.Expr `json:"rule,omitzero"`
+	// RuleName is the name that set/named gives it.
+	RuleName string `json:"rule_name,omitempty"`
 	// Bindings are the values of Rule's variables, keyed by name.
 	Bindings map[string]sentence.Expr `json:"bindings,omitempty"`
 	// Stated says who states the premise or the rule, and where.
@@ -56,6 +68,8 @@ type Step struct {
 	Checks []sentence.Expr `json:"checks,omitempty"`
 	// Shard is where the step lives, in a proof that crosses shards.
 	Shard string `json:"shard,omitempty"`
+	// Cut says that what the step rests on is left out. Ask why of its sentence to go on.
+	Cut bool `json:"cut,omitempty"`
 }
 
 // ExplainedClash is a nogood with a proof of each believed member and ground.
@@ -87,18 +101,26 @@ type Cause struct {
 	// RestsOn is the chain from a withdrawn sentence down to what was defeated.
 	RestsOn []sentence.Expr `json:"rests_on,omitempty"`
 	// Rule is the rule whose guard failed, or whose firing is void.
-	Rule sentence.Expr `json:"rule,omitzero"`
+	Rule     sentence.Expr `json:"rule,omitzero"`
+	RuleName string        `json:"rule_name,omitempty"`
 	// Guard is the guard that failed, filled in, or the except that hides the sentence.
 	Guard sentence.Expr `json:"guard,omitzero"`
 	// Matched are the facts that matched the guard, or that undercut a superseded reading.
 	Matched []sentence.Expr `json:"matched,omitempty"`
+	// Proofs are those of the facts that matched the guard.
+	Proofs [][]Step `json:"proofs,omitempty"`
 	// Nearest are the rules that came closest to concluding the sentence.
 	Nearest []NearMiss `json:"nearest,omitempty"`
 }
 
-// NearMiss is a rule that could conclude a sentence, and the goal at which it failed.
+// NearMiss is a rule that could conclude a sentence, and how far its best attempt got.
 type NearMiss struct {
-	Rule    sentence.Expr   `json:"rule"`
+	// Rule is zero where the goals are those of the question itself.
+	Rule     sentence.Expr `json:"rule,omitzero"`
+	RuleName string        `json:"rule_name,omitempty"`
+	// Matched are goals that hold together, and Failed is one that holds for no match of them.
 	Matched []sentence.Expr `json:"matched,omitempty"`
 	Failed  sentence.Expr   `json:"failed"`
+	// Branches are the goals at which the other branches of an or failed.
+	Branches []sentence.Expr `json:"branches,omitempty"`
 }

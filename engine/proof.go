@@ -119,13 +119,24 @@ func (w *proofWriter) stated(step *Step, c *claim) {
 	var merged []intern.Term
 	for _, e := range append([]sentence.Expr{written.Fact.Predicate}, written.Fact.Args...) {
 		if term := w.Dict.Find(e); w.Representative(term) != term && !slices.Contains(merged, term) {
-			_, grounds := w.model.Class(term)
 			merged, step.From = append(merged, term), append(step.From, len(w.steps))
 			w.steps = append(w.steps, Step{
-				Sentence: sentence.Literal(vocab.SameAs, e, w.Dict.Expr(w.Representative(term))), Strength: Monotonic, By: ByMerge, Checks: grounds,
+				Sentence: sentence.Literal(vocab.SameAs, e, w.Dict.Expr(w.Representative(term))), Strength: Monotonic, By: ByMerge, Checks: w.mergeGrounds(term),
 			})
 		}
 	}
+}
+
+func (p *prover) mergeGrounds(term intern.Term) []sentence.Expr {
+	representative := p.Representative(term)
+	if p.merged[representative] == nil {
+		grounds, err := p.model.MergeGrounds([]intern.Term{representative})
+		if err != nil {
+			p.model.Meter().Stop(err)
+		}
+		p.merged[representative] = grounds[representative]
+	}
+	return p.merged[representative]
 }
 
 // premisesOf lists who states a fact, a rule or an except, strongest first.
@@ -151,7 +162,7 @@ func (w *proofWriter) fired(step *Step, s *support) {
 		step.By = ByDeclaration
 		return
 	}
-	step.By, step.Rule = ByRule, in.Rule.Written
+	step.By, step.Rule, step.RuleName = ByRule, in.Rule.Written, in.Rule.Name
 	step.Bindings = bindingsOf(w.Terms, in, s.clause.Clause, s.values, s.clause.Body.Goals)
 	if in.Via == nil {
 		step.Stated = premisesOf(w.model, statedRules, []intern.Term{in.Identity})
@@ -172,6 +183,11 @@ func (q *question) proofs(shape intern.Shape, tuple []intern.Term, wanted int) (
 		return nil, root.label
 	}
 	last, within := p.search(root, wanted)
+	if within && len(last) == 0 && !p.guided { // a hidden or defeated fact lies on every path that is taken an edge at a time
+		p = q.prover(false)
+		p.anyLeg = true
+		last, within = p.search(p.claim(shape.As(intern.Reading), tuple, true), wanted)
+	}
 	if !within {
 		p = q.prover(true)
 		last, _ = p.search(p.claim(shape.As(intern.Reading), tuple, true), wanted)

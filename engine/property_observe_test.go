@@ -130,6 +130,7 @@ func observed(r *engine.Reader, m *reference.Model, questions []sentence.Expr) (
 }
 
 func (l lines) addAnswers(r *engine.Reader, m *reference.Model, q sentence.Expr) error {
+	r = r.Lenient()
 	answers, err := r.Query(q)
 	if err != nil {
 		return err
@@ -172,8 +173,7 @@ func (l lines) addReport(r *engine.Reader, known []reference.Clash) {
 		}
 	}
 	for _, v := range report.Violations {
-		// Which comparisons are tried depends on the order of goals, which the reference does not share.
-		if v.Kind != "comparison" {
+		if !v.Doubt {
 			l.add("%s %s", v.Kind, v.Sentence)
 		}
 	}
@@ -191,43 +191,30 @@ func transcript(v *engine.Value, contexts []string, questions []sentence.Expr) (
 		if err != nil {
 			return nil, err
 		}
-		report := r.Clashes()
-		mergedByNogood := dropNogoodGrounds(report.Merges, all.Added)
+		r = r.Lenient()
 		for i, b := range all.Added {
 			why, err := r.Why(b.Sentence, 2)
 			if err != nil {
 				return nil, err
 			}
-			if l.add("%s fact %d: %s", context, i, asJSON(b)); !mergedByNogood {
-				l.add("%s why: %s", context, asJSON(why))
-			}
+			// Which of several doubts a read names can depend on history, and that it names one cannot.
+			l.add("%s fact %d: %s, doubtful %v", context, i, asJSON(b), why.Doubts != nil)
+			why.Doubts = nil
+			l.add("%s why: %s", context, asJSON(why))
 		}
 		for _, q := range questions {
 			answers, err := r.Query(q)
 			if err != nil {
 				return nil, err
 			}
+			l.add("%s query %s: doubtful %v", context, q, answers.Doubts() != nil)
 			for i := range answers.Len() {
 				l.add("%s query %s answer %d: %s", context, q, i, asJSON(answers.At(i)))
 			}
 		}
-		l.add("%s report: %s", context, asJSON(report))
+		l.add("%s report: %s", context, asJSON(r.Clashes()))
 	}
 	return l, nil
-}
-
-// dropNogoodGrounds leaves out the one thing that history may decide. Where a
-// nogood could merge symbols, the engine cites the grounds that it met first.
-func dropNogoodGrounds(merges []engine.Merge, beliefs []engine.Belief) (dropped bool) {
-	if !slices.ContainsFunc(beliefs, func(b engine.Belief) bool {
-		return slices.Contains([]string{"functional", "functionalInArg", "anti_symmetric"}, b.Sentence.Head())
-	}) {
-		return false
-	}
-	for i := range merges {
-		merges[i].Grounds = nil
-	}
-	return len(merges) > 0
 }
 
 // checkChanges holds the delta between two readers to the difference between what each believes.

@@ -47,7 +47,7 @@ func explainsItself(h history) error {
 		}
 		a := auditor{m, s.premises, context, m.Facts()}
 		for _, text := range a.subjects(questions) {
-			if err := a.explain(r, mustParse(text)); err != nil {
+			if err := a.explain(r.Lenient(), mustParse(text)); err != nil {
 				return fmt.Errorf("why %s: %w", text, err)
 			}
 		}

@@ -13,29 +13,31 @@ import (
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
-// MaxQuerySteps bounds the probes and rows of one query: some seconds' work.
-const MaxQuerySteps = 500_000_000
-
 // Query matches any rule body, running the backward rules that it needs.
 func (r *Reader) Query(body sentence.Expr) (*Answers, error) {
 	return metered(r, func(r *Reader) (*Answers, error) { return r.query(body) })
 }
 
 func (r *Reader) query(body sentence.Expr) (*Answers, error) {
-	q, err := r.ask(body)
+	q, a, err := r.answer(body)
 	if err != nil {
 		return nil, err
 	}
-	return q.answers()
+	a.sort(q.model.Dict, q.model.Meter())
+	return a, nil
 }
 
-// answers matches a prepared question, and puts its answers in order.
-func (q *question) answers() (*Answers, error) {
+// answer runs a query, and leaves its answers in no order.
+func (r *Reader) answer(body sentence.Expr) (*question, *Answers, error) {
+	q, err := r.ask(body)
+	if err != nil {
+		return nil, nil, err
+	}
 	a, err := q.match()
 	if err == nil {
-		a.sort(q.model.Dict, q.model.Meter())
+		err = q.qualify(a)
 	}
-	return a, err
+	return q, a, err
 }
 
 // Count counts the answers to a query without putting them in order.
@@ -49,13 +51,13 @@ func (r *Reader) count(body sentence.Expr) (int, error) {
 		return 0, err
 	}
 	if rows, whole := q.wholeTable(); whole {
-		return rows.Believed(), nil
+		return rows.Believed(), q.admit(q.doubts())
 	}
 	a, err := q.match()
 	if err != nil {
 		return 0, err
 	}
-	return a.Len(), nil
+	return a.Len(), q.admit(q.doubts())
 }
 
 // question is a query compiled for one reader, with the tables that answer it.
@@ -164,14 +166,7 @@ func (q *question) match() (*Answers, error) {
 		if err := q.refuseProduct(clause, run); err != nil {
 			return nil, err
 		}
-		contested := q.contestedTest(clause, run)
 		run.Emit = func(label table.Label) bool {
-			if contested != nil && contested() {
-				if a.contested == nil {
-					a.contested = table.New(len(q.Variables))
-				}
-				a.contested.Set(run.Tuple(clause.HeadArgs), 0)
-			}
 			a.rows.Gather(run.Values, clause.HeadArgs, label)
 			if !compactor.Keep(&a.rows, &scratch, bound) {
 				return true
@@ -189,32 +184,6 @@ func (q *question) match() (*Answers, error) {
 		return nil, q.body.Errorf(sentence.Limit, "the query has more than %d answers; narrow it", q.model.Limit())
 	}
 	return a, nil
-}
-
-// contestedTest returns the test of whether the match at hand holds a member of a report, or nil if none could.
-func (q *question) contestedTest(clause *join.Clause, run *join.Runner) func() bool {
-	var members map[intern.Relation]*table.Table
-	for _, goal := range clause.Body.Goals {
-		for _, source := range goal.Sources {
-			if source.Relation == 0 {
-				continue
-			}
-			if rows := q.model.Table(source.Relation, intern.Contested); rows.Len() > 0 {
-				if members == nil {
-					members = map[intern.Relation]*table.Table{}
-				}
-				members[source.Relation] = rows
-			}
-		}
-	}
-	if members == nil {
-		return nil
-	}
-	return func() bool {
-		return slices.ContainsFunc(clause.Body.Goals, func(goal *join.Goal) bool {
-			return goal.Kind == join.Match && members[run.Matched(goal).Relation].Get(run.Tuple(goal.Args)) != table.Absent
-		})
-	}
 }
 
 // refuseProduct refuses at once a clause whose parts share no variable, if the product of their answers is too large to hold.

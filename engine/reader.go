@@ -16,6 +16,7 @@ type Reader struct {
 	model   *model.Model
 	binding binding
 	options QueryOptions
+	stance  stance
 }
 
 // Size counts the believed facts.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -39,6 +40,8 @@ type Resolution struct {
 	// Unmet lists the soft constraints that the resolution breaks or, where there is none,
 	// a least set of dilemmas and hard constraints that stand in the way.
 	Unmet []Breach `json:"unmet"`
+	// Doubts are the first of those that it could rest on. Only a lenient reader gives any.
+	Doubts []Violation `json:"doubts,omitempty"`
 }
 
 // Verdict is what the resolutions make of one contested fact, or of one choice.
@@ -73,11 +76,15 @@ type Breach struct {
 // Resolve solves all of the reader's dilemmas, choices and constraints. It changes nothing.
 // If ctx ends while it is solving, it returns what it has finished.
 func (r *Reader) Resolve(ctx context.Context, solver problem.Solver) (Resolution, error) {
+	doubts, err := r.resolutionDoubts()
+	if err = cmp.Or(err, r.admit(doubts)); err != nil {
+		return Resolution{}, err
+	}
 	found, err := ground.Resolve(ctx, solver, r.model)
 	if err != nil {
 		return Resolution{}, err
 	}
-	whole := Resolution{Resolved: found.Stopped == "", Stopped: found.Stopped, Facts: make([]Verdict, len(found.Facts)), Unmet: orEmpty(breaches(found.Unmet))}
+	whole := Resolution{Resolved: found.Stopped == "", Stopped: found.Stopped, Facts: make([]Verdict, len(found.Facts)), Unmet: orEmpty(breaches(found.Unmet)), Doubts: doubts}
 	if hard := slices.DeleteFunc(slices.Clone(whole.Unmet), func(b Breach) bool { return b.Kind == "soft" }); len(hard) > 0 {
 		whole.Resolved, whole.Unmet = false, hard
 	}
@@ -149,7 +156,10 @@ func (r *Reader) Solve(ctx context.Context, solver problem.Solver, body sentence
 	}
 	a, err := q.match()
 	if err == nil {
-		a.sorted = sortByContent(a.terms, &a.rows)
+		err = q.qualifySolved(a)
+	}
+	if err == nil {
+		a.sort(q.model.Dict, q.model.Meter())
 	}
 	return a, err
 }

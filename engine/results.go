@@ -15,7 +15,7 @@ type Answer struct {
 	Strength Class         `json:"strength"`
 	// Bindings are keyed by variable name, without the question mark.
 	Bindings map[string]sentence.Expr `json:"bindings"`
-	// Contested says that a fact it matched is a member of a dilemma or a conflict.
+	// Contested says that it would not hold without the members of standing dilemmas and conflicts.
 	Contested bool `json:"contested"`
 }
 
@@ -41,14 +41,26 @@ type Merge struct {
 	Contexts []string        `json:"contexts,omitempty"`
 }
 
-// Violation is something that a rule or premise asks for and tenet does not do.
+// Violation is something that a rule or premise asks for and tenet does not do, or a doubt:
+// a sign that a rule does not mean what its author thinks.
 type Violation struct {
-	// Kind is "void", "comparison" or "undecided".
-	Kind     string        `json:"kind"`
-	Sentence sentence.Expr `json:"sentence"`
+	// Kind is "void" or "undecided" or, for a doubt, "comparison", "operand", "version-order", "lookalike", "length",
+	// "backward" or "refused". A composition has kinds of its own.
+	Kind  string `json:"kind"`
+	Doubt bool   `json:"doubt,omitempty"`
+	// Sentence is the conclusion or, for a doubt, the goal at which it arises.
+	Sentence sentence.Expr `json:"sentence,omitzero"`
+	// Rule is zero for a doubt in a query itself.
 	Rule     sentence.Expr `json:"rule,omitzero"`
-	Message  string        `json:"message"`
-	Contexts []string      `json:"contexts,omitempty"`
+	RuleName string        `json:"rule_name,omitempty"`
+	// Facts are those that raise a doubt.
+	Facts []sentence.Expr `json:"facts,omitempty"`
+	// Message gives the cause, then the remedy.
+	Message  string   `json:"message"`
+	Remedy   string   `json:"remedy,omitempty"`
+	Contexts []string `json:"contexts,omitempty"`
+	// Shard is where a doubt arises, in a composition.
+	Shard string `json:"shard,omitempty"`
 }
 
 // Report lists what stands unsettled for a reader, in content order.
@@ -61,6 +73,9 @@ type Report struct {
 	Truncated bool `json:"truncated,omitempty"`
 }
 
+// MaxChangedDoubts bounds the doubts that a Delta lists as opened, and as closed. One bad column can open a million.
+const MaxChangedDoubts = 100
+
 // Delta is the net difference between two sets of believed facts, in content order.
 // A fact whose class changed is in Removed at its old class and in Added at its new one.
 type Delta struct {
@@ -68,11 +83,14 @@ type Delta struct {
 	Removed []Belief `json:"removed"`
 	Opened  []Clash  `json:"opened"`
 	Closed  []Clash  `json:"closed"`
+	// DoubtsOpened and DoubtsClosed list up to MaxChangedDoubts each.
+	DoubtsOpened []Violation `json:"doubts_opened,omitempty"`
+	DoubtsClosed []Violation `json:"doubts_closed,omitempty"`
 }
 
 // Warning names a likely slip.
 type Warning struct {
-	// Kind is "unknown-predicate", "two-lengths", "unknown-context" or "private-predicate".
+	// Kind is "unknown-predicate", "two-lengths", "unknown-context", "private-predicate" or "doubt".
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
 	Nearest string `json:"nearest,omitempty"`

@@ -19,7 +19,7 @@ import (
 func TestScenarios(t *testing.T) {
 	for _, folder := range []string{
 		"testdata/scenarios/core", "testdata/scenarios/core/random", "testdata/scenarios/belief", "testdata/scenarios/belief/random", "examples/language",
-		"testdata/scenarios/contract",
+		"testdata/scenarios/contract", "testdata/lenient",
 	} {
 		paths, err := filepath.Glob(filepath.Join("..", folder, "*.kb"))
 		if err != nil || len(paths) == 0 {

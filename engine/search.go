@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/meter"
 	"github.com/tenet-kb/tenet/engine/internal/model"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
@@ -22,6 +22,7 @@ import (
 const (
 	searchBudget = 100_000 // supports, in all
 	guidedBudget = 256     // supports of one row, when following labels
+	supportBytes = 512     // about what one takes, with its claims
 	unproved     = math.MaxInt
 )
 
@@ -52,14 +53,19 @@ type prover struct {
 	model    *model.Model
 	backward *program.Program
 	guided   bool
-	claims   map[string]*claim
-	spent    int
+	// anyLeg lets a step of transitivity begin with a fact that rests on transitivity itself.
+	anyLeg bool
+	merged map[intern.Term][]sentence.Expr
+	claims map[string]*claim
+	spent  int
 }
 
 func (q *question) prover(guided bool) *prover {
 	v := q.model.Vocabulary(q.terms)
 	v.Tables = &q.tables
-	return &prover{Vocabulary: v, model: q.model, backward: q.backward, guided: guided, claims: map[string]*claim{}}
+	return &prover{
+		Vocabulary: v, model: q.model, backward: q.backward, guided: guided, claims: map[string]*claim{}, merged: map[intern.Term][]sentence.Expr{},
+	}
 }
 
 func (p *prover) claim(shape intern.Shape, tuple []intern.Term, backward bool) *claim {
@@ -93,6 +99,7 @@ func flag(b bool) byte {
 
 func (p *prover) add(s *support) {
 	p.spent++
+	p.model.Meter().Hold(supportBytes)
 	s.of.supports = append(s.of.supports, s)
 	for _, from := range s.from {
 		from.usedBy = append(from.usedBy, s)
@@ -151,16 +158,53 @@ func (p *prover) explore(c *claim) {
 		return
 	}
 	for _, clause := range node.Clauses {
-		run := join.NewRunner(clause.Clause, p.Tables, p.Terms)
-		if run.Guards, run.Bound = &p.model.Tables, bound; clause.MonotonicOnly {
-			run.Bound = min(bound, table.Default)
-		}
+		run := p.runner(clause, bound)
+		edgeFirst := clause.Origin.Transitivity() && !p.guided && !p.anyLeg
 		run.Emit = func(table.Label) bool {
+			if edgeFirst && !p.isEdge(clause, run, bound) {
+				return true
+			}
+			p.model.Meter().Earn(run.Account, meter.StepsPerRecursiveResult)
 			p.add(&support{of: c, clause: clause, values: slices.Clone(run.Values), from: p.matched(clause, run)})
 			return p.spent <= budget
 		}
 		run.Run(clause.Backward(), c.tuple, table.Monotonic)
 	}
+}
+
+func (p *prover) runner(clause *program.Clause, bound table.Label) *join.Runner {
+	run := p.model.Runner(clause.Clause, p.Tables, p.Terms)
+	run.Bound = bound
+	if clause.Origin == nil || clause.Origin.Mode != form.Backward {
+		run.Guards = &p.model.Tables
+	}
+	if clause.MonotonicOnly {
+		run.Bound = min(bound, table.Default)
+	}
+	return run
+}
+
+// isEdge reports whether the first leg of a match of transitivity holds without it. Whether a model keeps
+// such edges in a table of their own depends on its history, so the proof asks this either way.
+func (p *prover) isEdge(transitivity *program.Clause, run *join.Runner, bound table.Label) bool {
+	leg := transitivity.Body.Goals[1]
+	shape, tuple := p.Dict.Shape(leg.Sources[0].Relation), run.Tuple(leg.Args)
+	if shape.Kind == intern.Edge || p.Tables.Get(p.Dict.Lookup(shape.As(intern.Stated))).Get(tuple) < bound {
+		return true
+	}
+	for _, feed := range p.Feeds(p.Taxonomy(), shape.As(intern.Fact), intern.Fact, intern.Inherited) {
+		if feed.Relation != transitivity.Head && p.Tables.Get(feed.Relation).Get(tuple) < bound {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.model.Program.Node(transitivity.Head).Clauses, func(other *program.Clause) bool {
+		if other.Origin.Transitivity() {
+			return false
+		}
+		run := p.runner(other, bound)
+		run.Emit = func(table.Label) bool { return false }
+		return !run.Run(other.Backward(), tuple, table.Monotonic)
+	})
 }
 
 func (p *prover) matched(clause *program.Clause, run *join.Runner) []*claim {
@@ -240,89 +284,4 @@ func (p *prover) deepen(frontier []*support) (next []*support) {
 		visit(s)
 	}
 	return next
-}
-
-// height counts the firings on the longest branch. A reading adds none, since whether one is needed depends on history.
-func (s *support) height() int {
-	height := 0
-	for _, from := range s.from {
-		height = max(height, from.height)
-	}
-	if height == unproved || s.clause == nil {
-		return height
-	}
-	return height + 1
-}
-
-// measure gives each claim the height of its shallowest proof among those explored that use no banned claim.
-func (p *prover) measure(banned []*claim) {
-	var level []*support
-	for _, c := range p.claims {
-		c.height = unproved
-		for _, s := range c.supports {
-			if s.waiting = len(s.from); s.waiting == 0 {
-				level = append(level, s)
-			}
-		}
-	}
-	slices.SortFunc(level, func(a, b *support) int { return a.height() - b.height() })
-	for height := 0; len(level) > 0; height++ {
-		var later []*support
-		for ; len(level) > 0; level = level[1:] {
-			s := level[0]
-			if s.height() > height {
-				later = append(later, s)
-				continue
-			}
-			if s.of.height != unproved || slices.Contains(banned, s.of) {
-				continue
-			}
-			s.of.height = height
-			for _, user := range s.of.usedBy {
-				if user.waiting--; user.waiting == 0 {
-					level = append(level, user)
-				}
-			}
-		}
-		level = later
-	}
-}
-
-// best is the support that a proof of a measured claim ends with.
-func (p *prover) best(c *claim) *support { return slices.MinFunc(c.supports, p.compare) }
-
-func (p *prover) compare(a, b *support) int {
-	if order := cmp.Compare(a.height(), b.height()); order != 0 {
-		return order
-	}
-	return p.compareContent(a, b)
-}
-
-func (p *prover) compareContent(a, b *support) int {
-	rule := func(s *support) sentence.Expr {
-		if s.clause == nil || s.clause.Origin == nil {
-			return sentence.Expr{}
-		}
-		return s.clause.Origin.Rule.Written
-	}
-	if order := cmp.Or(cmp.Compare(flag(a.clause != nil), flag(b.clause != nil)), cmp.Compare(len(a.from), len(b.from))); order != 0 {
-		return order
-	}
-	// Two generators can conclude the same rule.
-	generator := func(s *support) sentence.Expr {
-		if s.clause == nil || s.clause.Origin == nil || s.clause.Origin.Via == nil {
-			return sentence.Expr{}
-		}
-		return p.Dict.Spelled(s.clause.Origin.Spelling).Written
-	}
-	return cmp.Or(sentence.Compare(rule(a), rule(b)), slices.CompareFunc(a.from, b.from, p.compareClaims),
-		cmp.Compare(a.of.shape.Kind, b.of.shape.Kind), sentence.Compare(generator(a), generator(b)))
-}
-
-func (p *prover) compareClaims(a, b *claim) int {
-	if a.shape.Kind != intern.Generated && b.shape.Kind != intern.Generated && a.shape.Predicate != b.shape.Predicate {
-		return p.Terms.Compare(a.shape.Predicate, b.shape.Predicate)
-	}
-	return cmp.Or(slices.CompareFunc(a.tuple, b.tuple, p.Terms.Compare),
-		cmp.Compare(flag(a.shape.Denied), flag(b.shape.Denied)), cmp.Compare(a.shape.Kind, b.shape.Kind))
 }

@@ -17,30 +17,40 @@ const (
 	explainedClashes = 10
 )
 
-// Why explains a ground literal, a rule or an except. For one that is believed it lists up to that many other supports.
+// Why explains a literal, a rule or an except. For one that is believed it lists up to that many other supports.
+// Of a pattern, or any other query, it explains the first answers or why there is none.
 func (r *Reader) Why(s sentence.Expr, supports int) (Explanation, error) {
+	return metered(r, func(r *Reader) (Explanation, error) {
+		return r.With(QueryOptions{}).why(s, min(max(supports, 0), MaxSupports))
+	})
+}
+
+func (r *Reader) why(s sentence.Expr, supports int) (Explanation, error) {
 	st, err := form.Sentence(s)
-	if err != nil {
+	switch {
+	case err != nil && IsPattern(s):
+		return r.whyPattern(s, supports)
+	case err != nil:
 		return Explanation{}, err
-	}
-	if st.Context != "" {
+	case st.Context != "":
 		return Explanation{}, s.Errorf(sentence.Malformed, "why asks what one reader believes; leave out the ist, and ask in the context %s", sentence.Symbol(st.Context))
-	}
-	if st.Rule != nil || st.Excepts > 0 {
+	case st.Rule != nil || st.Excepts > 0:
 		return r.whyStated(&st), nil
 	}
-	q, err := r.ask(st.Fact.Expr())
+	q, a, err := r.answer(st.Fact.Expr())
 	if err != nil {
 		return Explanation{}, err
 	}
 	shape, tuple := q.literal(&st.Fact)
-	e := Explanation{Sentence: q.terms.Literal(shape.Predicate, shape.Denied, tuple)}
-	proofs, label := q.proofs(shape, tuple, 1+min(max(supports, 0), MaxSupports))
-	if e.Believed = label < table.Defeated; !e.Believed {
+	e := Explanation{Sentence: q.terms.Literal(shape.Predicate, shape.Denied, tuple), Doubts: a.doubts, Contested: a.AllContested()}
+	proofs, label := q.proofs(shape, tuple, 1+supports)
+	e.Believed = label < table.Defeated
+	if !e.Believed {
 		e.Reason, e.Cause = q.whyNot(shape, tuple)
 		return e, nil
 	}
-	if e.Strength = classOf(label); len(proofs) > 0 {
+	e.Strength = classOf(label)
+	if len(proofs) > 0 {
 		e.Proof, e.Supports = proofs[0], proofs[1:]
 	}
 	if relation := r.model.Dict.Lookup(shape); relation != 0 {

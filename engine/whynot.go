@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/table"
@@ -31,15 +32,78 @@ func (q *question) whyNot(shape intern.Shape, tuple []intern.Term) (Reason, *Cau
 	if cause := q.undercut(shape, tuple); cause != nil {
 		return Superseded, cause
 	}
-	for _, a := range attempts {
-		if reason, cause := a.stopped(); cause != nil {
-			return reason, cause
-		}
+	if reason, cause := q.stopped(attempts); cause != nil {
+		return reason, cause
 	}
 	if cause := q.withdrawal(shape, tuple); cause != nil {
 		return Withdrawn, cause
 	}
-	return NotDerivable, nearMisses(literal, attempts)
+	return NotDerivable, notDerivable(literal.String()+" is not stated", attempts)
+}
+
+// stopped says what kept a rule from concluding, if one has everything that it needs.
+func (q *question) stopped(attempts []attempt) (Reason, *Cause) {
+	for _, a := range attempts {
+		written := a.rule.Rule.Written
+		reason, cause := Excepted, &Cause{Rule: written, RuleName: a.rule.Rule.Name}
+		switch {
+		case a.blockers != nil && !a.hidden && a.rule.Mode <= form.Backward:
+			cause.Message, cause.Guard, cause.Matched = fmt.Sprintf("the guard %s does not hold", a.failed), a.failed, a.blockers
+			if len(a.blockers) > 0 {
+				cause.Message += ", because of " + spellAll(a.blockers)
+			}
+			cause.Proofs = q.proveEach(a.blockers)
+		case !a.fires():
+			continue
+		case a.hidden:
+			cause.Guard = sentence.Literal(vocab.Except, written)
+			cause.Message = fmt.Sprintf("a rule would conclude it, but %s hides that rule", cause.Guard)
+		case a.rule.Mode == form.Inert:
+			reason, cause.Message = Inert, "only an inert rule would conclude it"
+		case a.void:
+			reason, cause.Message, cause.Matched = Void, voidMessage, a.matched
+		default:
+			continue
+		}
+		return reason, cause
+	}
+	return "", nil
+}
+
+// proveEach gives a proof of each of some ground literals that holds.
+func (q *question) proveEach(literals []sentence.Expr) (all [][]Step) {
+	for _, e := range literals {
+		if st, err := form.Sentence(e); err == nil { // a derived declaration can be ill shaped
+			shape, tuple := q.literal(&st.Fact)
+			proofs, _ := q.proofs(shape, tuple, 1)
+			all = append(all, proofs...)
+		}
+	}
+	return all
+}
+
+func notDerivable(unstated string, attempts []attempt) *Cause {
+	if nearest := nearMisses(attempts); len(nearest) > 0 {
+		return &Cause{Message: unstated + ", and every rule that could conclude it has a goal that fails", Nearest: nearest}
+	}
+	return &Cause{Message: unstated + ", and no rule could conclude it"}
+}
+
+// nearMisses gives each rule one entry: its furthest attempt, and where its other branches failed.
+func nearMisses(attempts []attempt) (nearest []NearMiss) {
+	for _, a := range attempts {
+		if a.fires() || a.hidden || a.rule.Mode > form.Backward {
+			continue
+		}
+		i := slices.IndexFunc(nearest, func(miss NearMiss) bool { return miss.Rule.Equal(a.shown()) })
+		switch {
+		case i < 0 && len(nearest) < nearestRules:
+			nearest = append(nearest, NearMiss{Rule: a.shown(), RuleName: a.rule.Rule.Name, Matched: a.matched, Failed: a.failed})
+		case i >= 0 && len(nearest[i].Branches) < nearestBranches && !a.failed.Equal(nearest[i].Failed) && !slices.ContainsFunc(nearest[i].Branches, a.failed.Equal):
+			nearest[i].Branches = append(nearest[i].Branches, a.failed)
+		}
+	}
+	return nearest
 }
 
 // defeat explains the nogood, first in content order, in which a fact is the one member that is not firm.

@@ -13,6 +13,7 @@ const (
 	NotStratified   Code = "not-stratified"
 	NotOnBoundary   Code = "not-on-boundary"
 	NotHorn         Code = "not-horn"
+	Doubtful        Code = "doubtful"
 	Limit           Code = "limit"
 )
 

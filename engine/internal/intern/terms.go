@@ -25,6 +25,7 @@ type Terms struct {
 	first   Term
 	parent  *Terms
 	bytes   atomic.Int64
+	paired  atomic.Bool
 }
 
 // Scratch returns a layer over t for one read, so that asking about new terms leaves nothing behind.
@@ -44,7 +45,9 @@ const termOverhead = 40
 func (t *Terms) Bytes() int64 { return t.bytes.Load() }
 
 // Find returns the number of a term, or 0 if it has none.
-func (t *Terms) Find(e sentence.Expr) Term { return t.find(hashOf(e.Text()), e.Kind(), e.Text()) }
+func (t *Terms) Find(e sentence.Expr) Term {
+	return t.find(hashOf(likeness(e.Kind(), e.Text())), e.Kind(), e.Text())
+}
 
 func (t *Terms) find(hash uint32, kind sentence.Kind, text string) Term {
 	t.mu.RLock()
@@ -71,7 +74,7 @@ func (t *Terms) own(hash uint32, kind sentence.Kind, text string) Term {
 func (t *Terms) Term(e sentence.Expr) Term { return t.number(e.Kind(), e.Text()) }
 
 func (t *Terms) number(kind sentence.Kind, text string) Term {
-	hash := hashOf(text)
+	hash := hashOf(likeness(kind, text))
 	if term := t.find(hash, kind, text); term != 0 {
 		return term
 	}
@@ -80,6 +83,7 @@ func (t *Terms) number(kind sentence.Kind, text string) Term {
 	if term := t.own(hash, kind, text); term != 0 {
 		return term
 	}
+	t.notePair(hash, kind, text)
 	t.texts.add(text, kind)
 	t.bytes.Add(int64(len(text)) + termOverhead)
 	place := uint32(len(t.texts.spans))

@@ -1,8 +1,12 @@
 package join
 
 import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // check runs a goal that reads no table of its own, then the rest of the plan.
@@ -25,7 +29,7 @@ func (r *Runner) check(c *choice, label table.Label) bool {
 	case Evaluate:
 		holds = r.result(c, r.evaluate(c))
 	case Compare:
-		return r.compare(c, label)
+		holds = r.noted(r.value(goal.Formula)).Lenient().True()
 	case Match:
 	}
 	return r.Steps <= r.Budget && (!holds || r.run(c.then(), label))
@@ -44,8 +48,8 @@ func (r *Runner) unknown(guard *Goal) bool {
 
 // Within emits the matches inside a guard whose needs are bound. It returns false if it was stopped.
 func (r *Runner) Within(guard *Goal, emit func(table.Label) bool) bool {
-	facts, bound, outer, lenient := r.Facts, r.Bound, r.Emit, r.Lenient
-	r.Facts, r.Bound, r.Emit, r.Lenient = r.Guards, table.Defeated, emit, false
+	facts, bound, outer := r.Facts, r.Bound, r.Emit
+	r.Facts, r.Bound, r.Emit = r.Guards, table.Defeated, emit
 	if r.Nested != nil {
 		r.Guards, r.Nested = r.Nested, r.Guards
 		defer func() { r.Guards, r.Nested = r.Nested, r.Guards }()
@@ -56,7 +60,7 @@ func (r *Runner) Within(guard *Goal, emit func(table.Label) bool) bool {
 			break
 		}
 	}
-	r.Facts, r.Bound, r.Emit, r.Lenient = facts, bound, outer, lenient
+	r.Facts, r.Bound, r.Emit = facts, bound, outer
 	return finished
 }
 
@@ -75,22 +79,33 @@ func (r *Runner) distinct(slots []Slot) bool {
 	return true
 }
 
-func (r *Runner) compare(c *choice, label table.Label) bool {
-	v := r.value(c.goal.Formula)
-	if v.Fault() != nil && r.Lenient {
-		outer := r.Incomparable
-		r.Incomparable = c.goal
-		defer func() { r.Incomparable = outer }()
-		return r.run(c.then(), label)
-	}
-	return !v.Lenient().True() || r.run(c.then(), label)
-}
-
 // evaluate returns 0 where there is no value.
 func (r *Runner) evaluate(c *choice) intern.Term {
 	formula := c.goal.Formula
 	if c.solve != nil {
 		formula = c.solve
 	}
-	return r.number(c.goal, r.value(formula))
+	return r.number(c.goal, r.noted(r.value(formula)))
+}
+
+// noted marks the clause if the value has a bad operand.
+func (r *Runner) noted(v expr.Value) expr.Value {
+	if v.Fault() != nil && !r.clause.Faulted.Load() {
+		r.clause.Faulted.Store(true)
+	}
+	return v
+}
+
+// Fallible reports whether the goal, or one within it, could have a bad operand.
+func (g *Goal) Fallible() bool {
+	return g.Kind == Compare || g.Kind == Evaluate || g.Kind == Aggregate && g.Operator != vocab.Count ||
+		slices.ContainsFunc(g.Within, (*Body).Fallible)
+}
+
+// Fallible reports whether one of the goals is.
+func (b *Body) Fallible() bool { return slices.ContainsFunc(b.Goals, (*Goal).Fallible) }
+
+// Number is the term that a goal binds for a value, or 0 if it has none.
+func (g *Goal) Number(terms *intern.Terms, v expr.Value) intern.Term {
+	return (&Runner{Terms: terms}).number(g, v)
 }

@@ -107,6 +107,8 @@ type Clause struct {
 
 	// What the clause has cost, over all the values that share it.
 	Steps, Firings atomic.Int64
+	// Faulted is set once a run has met a bad operand. Until then package doubt need not look at the clause.
+	Faulted atomic.Bool
 
 	frames      int
 	whole, back *Entry

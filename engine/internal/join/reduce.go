@@ -40,7 +40,7 @@ func (r *Runner) aggregate(goal *Goal) intern.Term {
 
 // Reduce returns an aggregate's value over these distinct rows, or 0 where it has none.
 func (r *Runner) Reduce(aggregate *Goal, rows *table.Rows) intern.Term {
-	return r.number(aggregate, aggregate.Reduced(r.Terms, r.Values, rows))
+	return r.number(aggregate, r.noted(aggregate.Reduced(r.Terms, r.Values, rows)))
 }
 
 // Reduced is an aggregate's value over distinct rows of its Args. Values are the clause's slots, for its constants.

@@ -27,9 +27,6 @@ type Runner struct {
 	Values []intern.Term
 	// Steps counts probes and rows. The run stops once it passes Budget.
 	Steps, Budget int
-	// Lenient lets a comparison of a number with a non-number pass, as Incomparable.
-	Lenient      bool
-	Incomparable *Goal
 
 	// Meter, if set, is charged for the steps of Task, against Account. With no Account they are never fruitless.
 	Meter   *meter.Meter

@@ -14,6 +14,7 @@ type Trigger struct {
 	Scoped *Entry
 	Scope  []Slot
 	// Blocks says that a new row can only end firings, and a lost row only begin them.
+	// It is false where the row could be a bad operand, so that a run meets it.
 	Blocks bool
 }
 
@@ -58,7 +59,7 @@ func (c *Clause) guardTriggers(top, guard *Goal, around []*Goal) {
 			}
 			c.addTriggers(Trigger{
 				Goal: goal, Entry: c.Entry(goal.Args, siblings),
-				Scope: scope, Scoped: c.Entry(scope, c.Body.Goals), Blocks: guard == top && top.Kind == Unknown,
+				Scope: scope, Scoped: c.Entry(scope, c.Body.Goals), Blocks: guard == top && top.Kind == Unknown && !top.Fallible(),
 			})
 		}
 	}

@@ -33,7 +33,7 @@ type linkSummary struct {
 // Encode writes a reader's model, with its dictionary and the premises that it follows from.
 func (m *Model) Encode(out *gob.Encoder) error {
 	head := summary{
-		Members: m.members, Facts: m.Facts, Rows: m.Rows, Conflicted: m.Conflicted, Builtins: m.builtins, Program: m.Program.Outline(),
+		Members: m.Members, Facts: m.Facts, Rows: m.Rows, Conflicted: m.Conflicted, Builtins: m.builtins, Program: m.Program.Outline(),
 		Marked: m.Marked, Apart: m.Apart, Denials: m.Denials, Open: m.Open, Tense: m.Tense,
 	}
 	m.links.Root().Walk(func(_ []byte, l *link) bool {
@@ -86,13 +86,14 @@ func Decode(in *gob.Decoder, limit int) (*Model, error) {
 			return nil, err
 		}
 	}
-	m.members = head.Members
+	m.Members = head.Members
 	m.Declared = len(m.builtins) > 0
 	s := newSettle(m, m.Seen, nil, nil)
 	if s.next.Program, err = head.Program.Compile(s.words, s, m.Tables.Get(dict.InForce)); err != nil {
 		return nil, err
 	}
 	m = s.snapshot()
+	m.qualify(Empty(dict, limit), Work{}, nil)
 	m.weigh(m.Rows)
 	return m, nil
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 	"github.com/tenet-kb/tenet/engine/internal/vocab"
-	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // link is one reason why two symbols are merged.
@@ -209,19 +208,9 @@ func (s *settle) mentions(m *Model, terms map[intern.Term]intern.Term) table.Bat
 	return found
 }
 
-// Class lists the symbols that are read as one with term, and the facts that merge them.
-func (m *Model) Class(term intern.Term) (symbols []intern.Term, grounds []sentence.Expr) {
-	links := m.Tables.Get(m.Dict.Links)
-	symbols = class(links, term)
-	for _, symbol := range symbols {
-		for row := range links.Prefixed(symbol) {
-			l, _ := m.links.Get(linkKey(row))
-			for _, ground := range l.grounds {
-				grounds = append(grounds, m.Dict.Sentence(ground.Relation, ground.Tuple))
-			}
-		}
-	}
+// Class lists, in order, the symbols that are read as one with term.
+func (m *Model) Class(term intern.Term) []intern.Term {
+	symbols := class(m.Tables.Get(m.Dict.Links), term)
 	slices.SortFunc(symbols, m.Dict.Compare)
-	slices.SortFunc(grounds, sentence.Compare)
-	return symbols, slices.CompactFunc(grounds, sentence.Expr.Equal)
+	return symbols
 }

@@ -66,6 +66,10 @@ func (w *weight) add(tables table.Set) {
 // In returns the same model in a fork of its dictionary.
 func (m *Model) In(dict *intern.Dictionary) *Model {
 	forked := *m
-	forked.Dict = dict
+	// What reads work out is kept under the terms of one dictionary.
+	forked.Dict, forked.Doubts = dict, m.Doubts.Under(nil)
+	if m.contest != nil {
+		forked.contest = &contest{}
+	}
 	return &forked
 }

@@ -12,6 +12,7 @@ import (
 
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
 
+	"github.com/tenet-kb/tenet/engine/internal/doubt"
 	"github.com/tenet-kb/tenet/engine/internal/fixpoint"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/meter"
@@ -30,17 +31,18 @@ type Model struct {
 	Seen []premise.Context
 	// Boundary lists the predicates that a leaf offers.
 	Boundary []intern.Term
-	// Facts counts believed facts, and Conflicted the members of conflicts.
-	Facts, Conflicted int
+	// Facts counts believed facts, Members those in a dilemma or a conflict, and Conflicted those in a conflict.
+	Facts, Members, Conflicted int
+	Doubts                     *doubt.Set
 	fixpoint.Summary
 
 	limit    int
-	members  int               // of reports
 	builtins []intern.Relation // the fact relations of built-in predicates that have tables
 	links    *iradix.Tree[*link]
 	actual   *table.Set   // what is believed, if this model only supposes
 	meter    *meter.Meter // only in a copy that serves one call
 	weight   weight
+	contest  *contest
 }
 
 // Imports names the context of a leaf's imported facts. No real context has that name.
@@ -53,9 +55,6 @@ type Work = fixpoint.Work
 func Empty(dict *intern.Dictionary, limit int) *Model {
 	return &Model{Dict: dict, Program: &program.Program{}, limit: limit, links: iradix.New[*link]()}
 }
-
-// Reported reports whether any dilemma or conflict stands.
-func (m *Model) Reported() bool { return m.members > 0 }
 
 // Limit is the most rows that the model, or the answer to a query, may hold.
 func (m *Model) Limit() int { return m.limit }
@@ -80,6 +79,7 @@ func (m *Model) Settle(seen []premise.Context, boundary []intern.Term) (*Model, 
 	}
 	bound := m.meterOrNone()
 	s := newSettle(m, seen, boundary, bound)
+	var next *Model
 	err := bound.Run(func() {
 		bound.Base(s.next.Bytes())
 		bound.Allow(m.Rows)
@@ -90,11 +90,9 @@ func (m *Model) Settle(seen []premise.Context, boundary []intern.Term) (*Model, 
 			s.state.Work.Steps = spent
 			s.run()
 		}
+		next = s.finish()
 	})
-	if err != nil {
-		return nil, s.state.Work, err
-	}
-	return s.finish(), s.state.Work, nil
+	return next, s.state.Work, err
 }
 
 // Follows reports whether these are the very premises that the model was settled on.

@@ -164,11 +164,12 @@ func (s *settle) finish() *Model {
 		case intern.Fact:
 			m.Facts += now.Believed() - was.Believed()
 		case intern.Contested:
-			m.members += now.Len() - was.Len()
+			m.Members += now.Len() - was.Len()
 			m.Conflicted += now.Count(table.Monotonic) - was.Count(table.Monotonic)
 		default:
 		}
 	})
+	m.qualify(s.from, s.state.Work, s.state.Meter)
 	m.weigh(s.state.Work.Edits + s.state.Work.Derived + s.state.Work.Region)
 	return m
 }

@@ -15,8 +15,11 @@ type Outline struct {
 	InLoops           map[intern.Relation]bool
 }
 
-// Cost is the work that a clause has done.
-type Cost struct{ Steps, Firings int64 }
+// Cost is the work that a clause has done, and whether it has met a bad operand.
+type Cost struct {
+	Steps, Firings int64
+	Faulted        bool
+}
 
 // Outline describes p.
 func (p *Program) Outline() Outline {
@@ -25,7 +28,7 @@ func (p *Program) Outline() Outline {
 		Mirrored: map[intern.Relation]intern.Relation{}, InLoops: map[intern.Relation]bool{},
 	}
 	for key, clause := range p.byKey {
-		o.Clauses[key] = Cost{clause.Steps.Load(), clause.Firings.Load()}
+		o.Clauses[key] = Cost{clause.Steps.Load(), clause.Firings.Load(), clause.Faulted.Load()}
 	}
 	for relation, n := range p.nodes {
 		if n.Mirroring != 0 {
@@ -54,6 +57,7 @@ func (o Outline) Compile(v Vocabulary, host Host, rules *table.Table) (*Program,
 	for key, cost := range o.Clauses {
 		p.byKey[key].Steps.Store(cost.Steps)
 		p.byKey[key].Firings.Store(cost.Firings)
+		p.byKey[key].Faulted.Store(cost.Faulted)
 	}
 	return p, nil
 }

@@ -1,0 +1,263 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenet-kb/tenet/engine/internal/doubt"
+	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/model"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// stance is how a Reader qualifies its answers.
+type stance struct {
+	lenient bool
+	// beside is what is believed without the members of reports, where the model cannot tell that by itself.
+	beside *model.Model
+}
+
+// DoubtError refuses a read whose answer could rest on a doubt. It wraps a *sentence.Error with the code doubtful.
+type DoubtError struct {
+	// Doubts are the first few.
+	Doubts []Violation
+}
+
+// NewDoubtError takes one doubt or more.
+func NewDoubtError(doubts []Violation) *DoubtError { return &DoubtError{Doubts: doubts} }
+
+func (e *DoubtError) Error() string { return e.Unwrap().Error() }
+
+func (e *DoubtError) Unwrap() error {
+	message := e.Doubts[0].String()
+	if len(e.Doubts) > 1 {
+		message += ". There are more doubts, which clashes lists"
+	}
+	return &sentence.Error{Code: sentence.Doubtful, Message: message + ". A lenient read (--lenient) answers anyway"}
+}
+
+// String gives the rule, the facts, the cause and the remedy in one line.
+func (v Violation) String() string {
+	var text strings.Builder
+	if v.Shard != "" {
+		fmt.Fprintf(&text, "on %s, ", v.Shard)
+	}
+	switch {
+	case v.RuleName != "":
+		fmt.Fprintf(&text, "in the rule %s", sentence.Symbol(v.RuleName))
+	case !v.Rule.IsZero():
+		fmt.Fprintf(&text, "in the rule %s", join.Abridge(v.Rule.String()))
+	case !v.Sentence.IsZero():
+		fmt.Fprintf(&text, "in %s", join.Abridge(v.Sentence.String()))
+	default:
+		return text.String() + v.Message
+	}
+	for i, fact := range v.Facts {
+		if i == 0 {
+			text.WriteString(", given")
+		}
+		text.WriteString(" " + join.Abridge(fact.String()))
+	}
+	return text.String() + ": " + v.Message
+}
+
+// Warning is a doubt as a lenient read gives it.
+func (v Violation) Warning() Warning {
+	return Warning{Kind: "doubt", Name: v.Kind, Message: "doubtful: " + v.String()}
+}
+
+// DoubtWarnings is Warning of each.
+func DoubtWarnings(doubts []Violation) []Warning {
+	var warnings []Warning
+	for _, d := range doubts {
+		warnings = append(warnings, d.Warning())
+	}
+	return warnings
+}
+
+func violationOf(d doubt.Doubt) Violation {
+	v := Violation{
+		Kind: d.Kind, Doubt: true, Sentence: d.Goal, Rule: d.Rule, RuleName: d.RuleName, Facts: d.Facts, Message: d.Cause, Remedy: d.Remedy, Shard: d.Shard,
+	}
+	if d.Remedy != "" {
+		v.Message += "; " + d.Remedy
+	}
+	return v
+}
+
+func violationsOf(doubts []doubt.Doubt) []Violation {
+	var all []Violation
+	for _, d := range doubts {
+		all = append(all, violationOf(d))
+	}
+	return all
+}
+
+// Lenient returns the same reader, which answers where it would refuse as doubtful. Its results list the doubts.
+func (r *Reader) Lenient() *Reader {
+	lenient := *r
+	lenient.stance.lenient = true
+	return &lenient
+}
+
+// DoubtCount counts the doubts of the forward rules. Those of backward rules and queries arise only in a read.
+func (r *Reader) DoubtCount() int { return r.model.Doubts.Len() }
+
+// Doubts lists the first of them: up to most or, if that is 0, MaxReports.
+func (r *Reader) Doubts(most int) []Violation {
+	return violationsOf(r.model.Doubts.List(r.model.Beliefs(), reportsUpTo(most)))
+}
+
+func reportsUpTo(most int) int {
+	if most <= 0 {
+		return MaxReports
+	}
+	return min(most, MaxReports)
+}
+
+// DoubtChanges lists the first of the doubts that have opened and closed since another reader, or since nothing if that is nil.
+func (r *Reader) DoubtChanges(since *Reader, most int) (opened, closed []Violation) {
+	before := &model.Model{Dict: r.model.Dict}
+	if since != nil {
+		before = since.model
+	}
+	return doubtChanges(before, r.model, most)
+}
+
+func doubtChanges(before, after *model.Model, most int) (opened, closed []Violation) {
+	if before.Doubts.Len()+after.Doubts.Len() == 0 {
+		return nil, nil
+	}
+	came, went := doubt.Changes(before.Doubts, before.Beliefs(), after.Doubts, after.Beliefs(), reportsUpTo(most))
+	return violationsOf(came), violationsOf(went)
+}
+
+// OpenedDoubts lists the first of the doubts that the writes which made v opened, in the contexts that they named.
+// It passes over a context that has no model at hand, as one that is past a limit has none.
+func (v *Value) OpenedDoubts(before *Value, most int) ([]Violation, error) {
+	var all []Violation
+	for _, context := range slices.Concat(v.asserted, v.retracted) {
+		m := v.settledModel(context)
+		if m == nil || m.Doubts.Len() == 0 {
+			continue
+		}
+		name := v.dict.Text(context)
+		since, err := before.Reader(name)
+		if err != nil && lasting(err) == nil {
+			return nil, err
+		}
+		opened, _ := (&Reader{model: m}).DoubtChanges(since, most)
+		all = mostGeneral(v, appendRead(all, opened, name, (*Violation).contexts), compareViolations, (*Violation).contexts)
+	}
+	return all[:min(len(all), reportsUpTo(most))], nil
+}
+
+func (v *Value) settledModel(context uint32) *model.Model {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, s := range v.readers {
+		if s.context == context && s.ready.Load() {
+			return s.start.Load()
+		}
+	}
+	return nil
+}
+
+// Doubtful lists the first of the doubts that the answers to a query could rest on.
+func (r *Reader) Doubtful(body sentence.Expr) ([]Violation, error) {
+	return metered(r, func(r *Reader) ([]Violation, error) {
+		q, err := r.compile(body)
+		if err != nil {
+			return nil, err
+		}
+		return q.doubtsAlone()
+	})
+}
+
+// doubtsAlone is doubts for a question that has only been compiled. Goals for a solver count as the literals that they hold.
+func (q *question) doubtsAlone() ([]Violation, error) {
+	if err := q.prepare(nil); err != nil {
+		return nil, err
+	}
+	if q.Body.Kind != form.Match { // only a run shows that an operand is bad
+		if _, err := q.match(); err != nil {
+			return nil, err
+		}
+	}
+	return q.doubts(), nil
+}
+
+// doubts lists those that the answers to a question could rest on, once it has been run.
+func (q *question) doubts() []Violation {
+	read := doubt.Read{Terms: q.terms, Tables: q.tables, Backward: q.backward.Clauses, Clauses: q.clauses}
+	return violationsOf(q.model.Doubts.Touching(q.model.Beliefs(), read, q.model.Meter()))
+}
+
+// admit refuses an answer that could rest on these doubts, unless the reader is lenient.
+func (r *Reader) admit(doubts []Violation) error {
+	if len(doubts) == 0 || r.stance.lenient {
+		return nil
+	}
+	return NewDoubtError(doubts)
+}
+
+// qualify takes the answers to a question before they are put in order. It refuses them, or notes their doubts and marks the contested.
+func (q *question) qualify(a *Answers) error {
+	a.doubts = q.doubts()
+	if err := q.admit(a.doubts); err != nil {
+		return err
+	}
+	return q.markContested(a, a)
+}
+
+// Doubts lists the first of those that the answers could rest on. Only a lenient reader gives any.
+func (a *Answers) Doubts() []Violation { return slices.Clone(a.doubts) }
+
+// qualifySolved is qualify for a question with goals that a solver has answered, which it judges by the literals that they hold.
+func (q *question) qualifySolved(a *Answers) error {
+	if len(solveGoals(&q.Body)) == 0 {
+		return q.qualify(a)
+	}
+	plain := q.again(q.model)
+	believed, err := plain.run()
+	if err != nil {
+		return err
+	}
+	a.doubts = plain.doubts()
+	if err := q.admit(a.doubts); err != nil {
+		return err
+	}
+	return q.markContested(a, believed)
+}
+
+// resolutionDoubts lists those that could change what a solve is given: the rows that could clash, and what its rules read.
+func (r *Reader) resolutionDoubts() ([]Violation, error) {
+	var all []Violation
+	judge := r.model.Judge()
+	var questions []sentence.Expr
+	for relation := range r.model.Tables.All() {
+		if !r.model.Doubts.Clear() && judge.Exposed(relation) {
+			shape := r.model.Dict.Shape(relation)
+			questions = append(questions, patternOf(r.model.Dict, shape, make([]uint32, shape.Width)))
+		}
+	}
+	for _, spelling := range r.model.Tables.Get(r.model.Dict.InForce).Prefixed() {
+		if rule := r.model.Dict.Spelled(spelling); rule.Mode > form.Inert && rule.Slip == nil {
+			questions = append(questions, rule.Body.Written)
+		} else if rule.Mode > form.Inert {
+			all = append(all, violationOf(doubt.Slip(rule)))
+		}
+	}
+	for _, question := range questions {
+		doubts, err := r.Doubtful(question)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, doubts...)
+	}
+	slices.SortFunc(all, compareViolations)
+	all = slices.CompactFunc(all, func(a, b Violation) bool { return compareViolations(a, b) == 0 })
+	return all[:min(len(all), doubt.MostNamed)], nil
+}

@@ -1,0 +1,312 @@
+package engine_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// verdictOn is a query's answers, each marked if it is contested, or else "doubtful" and the kind of the first doubt.
+func verdictOn(t *testing.T, r *engine.Reader, query string) string {
+	t.Helper()
+	answers, err := r.Query(mustParse(query))
+	if doubtful, is := errors.AsType[*engine.DoubtError](err); is && codeOf(err) == sentence.Doubtful {
+		return "doubtful " + doubtful.Doubts[0].Kind
+	}
+	if err != nil {
+		t.Fatalf("%s: %v", query, err)
+	}
+	var all []string
+	for i := range answers.Len() {
+		all = append(all, answers.Sentence(i).String())
+		if answers.At(i).Contested {
+			all[i] += "?"
+		}
+	}
+	return strings.Join(all, " ")
+}
+
+// playDoubts runs a script. A line is sentences to state, "- sentences" to retract, "? query => verdict",
+// "! text" that some listed doubt must hold, or "# n" for the number of doubts.
+func playDoubts(t *testing.T, v *engine.Value, script string) *engine.Value {
+	t.Helper()
+	for line := range strings.Lines(strings.TrimSpace(script)) {
+		line = strings.TrimSpace(line)
+		switch rest := strings.TrimSpace(line[1:]); line[0] {
+		case '-':
+			v = retracting(t, v, rest)
+		case '?':
+			query, want, _ := strings.Cut(rest, "=>")
+			if got := verdictOn(t, readerIn(t, v, ""), query); got != strings.TrimSpace(want) {
+				t.Errorf("%s gives %q, want %q", query, got, strings.TrimSpace(want))
+			}
+		case '!':
+			if listed := readerIn(t, v, "").Clashes().Violations; !slices.ContainsFunc(listed, func(d engine.Violation) bool { return d.Doubt && strings.Contains(d.String(), rest) }) {
+				t.Errorf("no doubt says %q: %v", rest, listed)
+			}
+		case '#':
+			if r := readerIn(t, v, ""); fmt.Sprint(r.DoubtCount()) != rest || len(r.Doubts(0)) != r.DoubtCount() {
+				t.Errorf("%d doubts, want %s: %v", r.DoubtCount(), rest, r.Doubts(0))
+			}
+		default:
+			v = stating(t, v, line)
+		}
+	}
+	return v
+}
+
+var doubtScripts = map[string]string{
+	"a bad operand taints its own conclusion, and the remedy ends it": `
+		(cvss web1 9) (cvss web2 high) (cvss web3 2) (implies (and (cvss ?h ?s) (greaterThan ?s 7)) (urgent ?h))
+		? (urgent web2) => doubtful comparison
+		? (urgent ?h) => doubtful comparison
+		? (urgent web1) => (urgent web1)
+		? (urgent web3) =>
+		? (cvss web2 ?s) => (cvss web2 high)
+		? (unknown (urgent web2)) => doubtful comparison
+		! given (cvss web2 high): 7 is a number and high is not
+		! (test (isNumber ?s))
+		- (implies (and (cvss ?h ?s) (greaterThan ?s 7)) (urgent ?h))
+		(implies (and (cvss ?h ?s) (greaterThan ?s 7) (test (isNumber ?s))) (urgent ?h))
+		# 0
+		? (urgent ?h) => (urgent web1)`,
+	"another goal is false, or another support is true": `
+		(implies (and (cvss ?h ?s) (live ?h) (greaterThan ?s 7)) (urgent ?h)) (implies (urgent ?h) (paged ?h))
+		(cvss web2 high)
+		# 0
+		(live web2)
+		# 1
+		? (paged web2) => doubtful comparison
+		(urgent web2)
+		? (paged ?h) => (paged web2)
+		- (urgent web2) (cvss web2 high)
+		# 0
+		? (paged ?h) =>`,
+	"taint follows absence and defeat": `
+		(implies (and (risk ?u ?r) (greaterThan ?r 7)) (banned ?u)) (implies (and (user ?u) (unknown (banned ?u))) (allowed ?u))
+		(implies (banned ?u) (not (badge ?u))) (badge amy) (badge bob)
+		(user amy) (user bob) (set/monotonic (risk amy n/a)) (risk bob 1)
+		? (allowed amy) => doubtful comparison
+		? (allowed bob) => (allowed bob)
+		? (badge amy) => doubtful comparison
+		? (badge bob) => (badge bob)
+		? (agg/count ?n ?u (allowed ?u)) => doubtful comparison`,
+	"a sum with a bad value is a blank": `
+		(pays ops disk 300) (pays ops cpu NA) (pays dev cpu 500) (team ops) (team dev)
+		(implies (and (team ?t) (agg/sum ?s [?x ?item] (pays ?t ?item ?x))) (total ?t ?s)) (implies (and (total ?t ?s) (greaterThan ?s 100)) (alarm ?t))
+		? (alarm ops) => doubtful operand
+		? (total ops 7) => doubtful operand
+		? (alarm dev) => (alarm dev)
+		? (total dev ?s) => (total dev 500)
+		! given (team ops) (pays ops cpu NA)
+		! (test (isNumber ?x)), within the aggregate
+		- (implies (and (team ?t) (agg/sum ?s [?x ?item] (pays ?t ?item ?x))) (total ?t ?s))
+		(implies (and (team ?t) (agg/sum ?s [?x ?item] (and (pays ?t ?item ?x) (test (isNumber ?x))))) (total ?t ?s))
+		? (alarm ?t) => (alarm dev) (alarm ops)`,
+	"a bad operand within a guard": `
+		(implies (and (user ?u) (unknown (and (risk ?u ?r) (greaterThan ?r 7)))) (allowed ?u)) (implies (admin ?u) (allowed ?u)) (user amy) (admin amy)
+		(risk amy n/a)
+		# 1
+		? (allowed amy) => (allowed amy)
+		- (admin amy)
+		? (allowed amy) => doubtful comparison
+		(risk amy 9)
+		# 0
+		? (allowed amy) =>`,
+	"an operand that a sum was solved for": `
+		(implies (and (a ?r) (b ?x) (evaluate ?r (+ ?x 1))) (c ?r)) (b n/a) (b 1) (b 2) (b 3) (b 4) (b 5) (b 6) (a 9)
+		? (c 9) => doubtful operand`,
+	"versions": `
+		(kernel a 5.15)
+		? (and (kernel ?h ?v) (lessThan ?v 6.1.20)) => doubtful comparison
+		- (kernel a 5.15)
+		(kernel a |5.15|)
+		? (and (kernel ?h ?v) (lessThan ?v 6.1.20)) => (and (kernel a |5.15|) (lessThan |5.15| 6.1.20))
+		? (lessThan 1.6.0-rc.1 1.6.0) => doubtful version-order
+		? (lessThan (version semver 1.6.0-rc.1) (version semver 1.6.0)) => (lessThan (version semver 1.6.0-rc.1) (version semver 1.6.0))
+		(runs web 3.0.11-1~deb12u1) (fixed 3.0.11-1) (implies (and (runs ?h ?v) (fixed ?f) (lessThan ?v ?f)) (exposed ?h))
+		? (exposed web) => doubtful version-order
+		- (implies (and (runs ?h ?v) (fixed ?f) (lessThan ?v ?f)) (exposed ?h))
+		(implies (and (runs ?h ?v) (fixed ?f) (lessThan (version deb ?v) (version deb ?f))) (exposed ?h))
+		? (exposed web) => (exposed web)
+		? (lessThan 6.1.9 6.1.100.2) => (lessThan 6.1.9 6.1.100.2)
+		? (lessThan v1.9 v1.10) => (lessThan v1.9 v1.10)
+		(runs db nightly)
+		! (test (valid (version deb ?v)))`,
+	"times": `
+		(at 2026-03-01T10:00:00.5Z) (at 2026-03-01T10:00:00.25Z)
+		? (agg/max ?m ?t (at ?t)) => (agg/max 2026-03-01T10:00:00.5Z ?t (at ?t))
+		(at never)
+		? (agg/max ?m ?t (at ?t)) => doubtful operand`,
+	"the remedy names the expression": `
+		(implies (and (addr ?h ?a) (test (inNetwork ?a 10.0.0.0/8))) (inside ?h)) (addr web unset)
+		! (test (valid (inNetwork ?a 10.0.0.0/8)))
+		- (implies (and (addr ?h ?a) (test (inNetwork ?a 10.0.0.0/8))) (inside ?h))
+		(implies (and (addr ?h ?a) (test (inNetwork ?a 10.0.0.0/8)) (test (valid (inNetwork ?a 10.0.0.0/8)))) (inside ?h))
+		# 0`,
+	"lookalikes in a guard": `
+		(user |1001| amy) (user X7 bob) (implies (and (user ?id ?u) (unknown (banned ?id))) (allowed ?u))
+		(banned 1001)
+		? (allowed amy) => doubtful lookalike
+		? (allowed bob) => (allowed bob)
+		! given (user |1001| amy) (banned 1001): 1001 is a number and |1001| a symbol
+		- (banned 1001)
+		(banned |1001|)
+		# 0
+		? (allowed ?u) => (allowed bob)`,
+	"lookalikes in joins and constants": `
+		(runs a 3.1) (affected |3.10|) (affected |3.9|) (runs b |3.1|) (implies (and (runs ?h ?v) (affected ?v)) (exposed ?h))
+		# 1
+		? (exposed a) => doubtful lookalike
+		? (exposed b) =>
+		(down "db1") (up db2)
+		? (down db1) => doubtful lookalike
+		? (up "db2") => doubtful lookalike
+		? (down "db1") => (down "db1")
+		? (down ?x) => (down "db1")
+		(pair 1 2) (other |1| |2|)
+		? (and (pair ?x ?y) (other ?x ?y)) => doubtful lookalike
+		(asked 7) (approved |7|)
+		? (and (asked ?a) (approved ?b) (different ?a ?b)) => doubtful lookalike
+		(transitive in) (in a 5) (in |5| z) (in b c)
+		? (in a z) => doubtful lookalike
+		? (in b ?x) => (in b c)`,
+	"a guard at another length": `
+		(user amy) (implies (and (user ?u) (unknown (banned ?u))) (allowed ?u))
+		# 0
+		(banned amy spam)
+		? (allowed amy) => doubtful length
+		? (and (user ?u) (unknown (banned ?u))) => doubtful length
+		! given (banned amy spam)
+		! as in (banned ?u ?_)
+		(variable_arity banned)
+		? (allowed amy) => (allowed amy)
+		- (variable_arity banned)
+		# 1
+		- (implies (and (user ?u) (unknown (banned ?u))) (allowed ?u))
+		(implies (and (user ?u) (unknown (banned ?u ?_))) (allowed ?u))
+		? (allowed amy) =>`,
+	"a forward rule reads backward conclusions by way of genl": `
+		(user amy) (flagged amy) (set/backwardRule (implies (flagged ?u) (spammer ?u))) (implies (and (user ?u) (unknown (banned ?u))) (allowed ?u))
+		# 0
+		(genl spammer banned)
+		? (allowed amy) => doubtful backward
+		- (set/backwardRule (implies (flagged ?u) (spammer ?u)))
+		(implies (flagged ?u) (spammer ?u))
+		? (allowed amy) =>`,
+	"and by way of a merge or a generator": `
+		(user amy) (flagged amy) (set/backwardRule (implies (flagged ?u) (spammer ?u))) (implies (and (user ?u) (unknown (banned ?u))) (allowed ?u))
+		(sameAs spammer banned)
+		? (allowed amy) => doubtful backward
+		- (sameAs spammer banned)
+		(implies (watch ?p) (implies (?p ?u) (watched ?u)))
+		# 0
+		(watch spammer)
+		? (watched amy) => doubtful backward`,
+	"backward rules": `
+		(set/backwardRule (implies (and (cvss ?h ?s) (greaterThan ?s 7)) (urgent ?h))) (set/backwardRule (implies (urgent ?h) (paged ?h)))
+		(cvss web1 9) (cvss web2 high) (cvss |3| 9)
+		? (paged web1) => (paged web1)
+		? (paged web2) => doubtful comparison
+		? (paged 3) => doubtful lookalike
+		(implies (and (load ?h ?l) (evaluate ?s (* ?l 2))) (cvss ?h ?s)) (load web4 n/a)
+		? (paged web4) => doubtful operand
+		? (paged web1) => (paged web1)`,
+	"a tainted declaration or generator": `
+		(implies (and (score ?t ?s) (greaterThan ?s 7)) (genl ?t risky)) (score beta n/a) (beta web) (other x)
+		? (risky web) => doubtful comparison
+		? (other ?x) => (other x)
+		(implies (and (level ?p ?l) (greaterThan ?l 7)) (implies (other ?x) (?p ?x))) (level audited n/a)
+		? (audited x) => doubtful comparison`,
+	"these are no doubt": `
+		(implies (and (n ?x) (evaluate ?y (/ 1 ?x))) (m ?y)) (implies (and (n ?x) (unknown (nothing ?x))) (k ?x)) (n 0) (name "0") (name zero) (label "zero")
+		# 0
+		? (m ?y) =>
+		? (k ?x) => (k 0)`,
+	"what is derived from a dilemma is contested": `
+		(allowed amy) (not (allowed amy)) (allowed bob) (implies (allowed ?u) (mayDeploy ?u)) (implies (root ?u) (mayDeploy ?u))
+		? (mayDeploy ?u) => (mayDeploy amy)? (mayDeploy bob)
+		? (agg/count ?n ?u (allowed ?u)) => (agg/count 2 ?u (allowed ?u))?
+		(root amy)
+		? (mayDeploy ?u) => (mayDeploy amy) (mayDeploy bob)
+		(except (except (allowed amy)))
+		? (allowed amy) => (allowed amy)?
+		- (not (allowed amy))
+		? (allowed amy) => (allowed amy)`,
+}
+
+func TestDoubts(t *testing.T) {
+	for name, script := range doubtScripts {
+		t.Run(name, func(t *testing.T) { playDoubts(t, engine.New(engine.Options{}), script) })
+	}
+}
+
+func TestAStoredSlipIsADoubtUntilItIsRetracted(t *testing.T) {
+	for _, rule := range []string{
+		"(implies (and (user ?u) (unknown (banned ?u _))) (allowed ?u))",
+		"(set/backwardRule (implies (and (user ?u) (unknown (banned ?u _))) (allowed ?u)))",
+		"(implies (and (user ?u) (agg/sum ?s ?x (pays ?who ?x))) (allowed ?u))",
+	} {
+		v, err := knowing(t, "(user amy) (banned amy spam)").Replay(slices.Values([]engine.Edit{{Premise: engine.Premise{Sentence: mustParse(rule)}}}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		playDoubts(t, v, "# 1\n? (allowed amy) => doubtful refused\n? (user amy) => (user amy)\n- "+rule+"\n# 0\n? (allowed amy) =>")
+	}
+}
+
+func TestEveryReadRefusesUnlessLenient(t *testing.T) {
+	before := knowing(t, "(set/named triage (implies (and (cvss ?h ?s) (greaterThan ?s 7)) (urgent ?h))) (cvss web1 9)")
+	v := stating(t, before, "(cvss web2 high)")
+	r, pattern := readerIn(t, v, ""), mustParse("(urgent ?h)")
+	_, counting := r.Count(pattern)
+	_, explaining := r.Why(mustParse("(urgent web2)"), 0)
+	for _, err := range []error{counting, explaining} {
+		if codeOf(err) != sentence.Doubtful || !strings.Contains(err.Error(), "in the rule triage, given (cvss web2 high)") {
+			t.Errorf("got %v, want a doubt that names the rule and the fact", err)
+		}
+	}
+	answers, err := r.Lenient().Query(pattern)
+	if err != nil || answers.Len() != 1 || len(answers.Doubts()) != 1 {
+		t.Errorf("a lenient query gives %v, %v", answers, err)
+	}
+	opened, err := v.OpenedDoubts(before, 0)
+	if err != nil || len(opened) != 1 {
+		t.Errorf("the write opened %v, %v", opened, err)
+	}
+	delta, err := readerIn(t, before, "").Changes(r, 0)
+	if err != nil || len(delta.DoubtsClosed) != 1 || len(delta.DoubtsOpened) != 0 {
+		t.Errorf("going back gives %+v, %v", delta, err)
+	}
+}
+
+func TestTaintCrossesABoundary(t *testing.T) {
+	boundary, _ := engine.NewBoundary("banned", "allowed")
+	open := func(text string) *engine.Leaf {
+		leaf, err := knowing(t, text).Leaf("", boundary)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return leaf
+	}
+	hr := open("(implies (and (risk ?u ?r) (greaterThan ?r 7)) (banned ?u)) (risk amy n/a)")
+	gate := open("(implies (and (user ?u) (unknown (banned ?u))) (allowed ?u)) (user amy) (user bob)")
+	taints, err := hr.Taints(nil)
+	if err == nil {
+		taints, err = gate.Taints(taints)
+	}
+	if err != nil || len(taints) != 2 || taints[0].Literal.String() != "(allowed amy)" || !taints[0].Held || taints[1].Held {
+		t.Fatalf("got %v, %v", taints, err)
+	}
+	root := readerIn(t, knowing(t, "(allowed amy) (allowed bob)"), "").Under(taints)
+	for query, want := range map[string]string{"(allowed amy)": "doubtful comparison", "(banned ?u)": "doubtful comparison", "(allowed bob)": "(allowed bob)"} {
+		if got := verdictOn(t, root, query); got != want {
+			t.Errorf("%s gives %q, want %q", query, got, want)
+		}
+	}
+}

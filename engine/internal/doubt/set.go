@@ -1,0 +1,162 @@
+package doubt
+
+import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/idmap"
+	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
+	"github.com/tenet-kb/tenet/engine/internal/meter"
+	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
+)
+
+// Set is the doubts of one model. It is immutable, and a nil Set has none.
+type Set struct {
+	count    int
+	standing []*standing
+	watches  []watch
+
+	// fallible lists, by a relation that they read, the clauses that could have a bad operand and are not watched yet.
+	fallible map[intern.Relation][]*join.Clause
+	// surveyed says that the program has a guard or a backward rule, so that facts could give it a standing doubt.
+	surveyed bool
+	// classes are kept once the dictionary has a pair of lookalikes, as classified says.
+	classes    idmap.Map[intern.Relation, []classes]
+	classified bool
+
+	imported []Pattern
+	cache    *cache // nil if nothing is tainted
+}
+
+// Len counts the doubts.
+func (s *Set) Len() int {
+	if s == nil {
+		return 0
+	}
+	return s.count
+}
+
+// Update returns the doubts of now, given those of was, at the cost of the difference between them.
+func Update(old *Set, was, now Beliefs, bound *meter.Meter) *Set {
+	if old == nil {
+		old = &Set{}
+	}
+	recompiled, paired := was.Program != now.Program, now.Dict.Paired()
+	if !recompiled && !paired && !old.surveyed && len(old.fallible)+len(old.watches)+old.count == 0 {
+		return old
+	}
+	next := *old
+	resurvey, rewatch, reclassified := recompiled, recompiled, paired && next.classify(&was, &now)
+	idmap.Diff(was.Tables, now.Tables, func(relation intern.Relation, before, after *table.Table) {
+		resurvey = resurvey || old.surveyed && now.bearsOnStanding(relation, before, after)
+		rewatch = rewatch || slices.ContainsFunc(old.fallible[relation], func(c *join.Clause) bool { return c.Faulted.Load() })
+	})
+	if !resurvey && !rewatch && !reclassified && len(old.watches)+old.count == 0 {
+		return old
+	}
+	return next.follow(was, now, resurvey, rewatch || reclassified, bound)
+}
+
+func (s Set) follow(was, now Beliefs, resurvey, rewatch bool, bound *meter.Meter) *Set {
+	if resurvey {
+		found := now.survey(&now.Dict.Terms)
+		found.forward()
+		s.standing = found.sorted()
+	}
+	if rewatch {
+		s.watches = s.rewatch(&was, &now)
+	} else {
+		s.watches = slices.Clone(s.watches)
+	}
+	s.count, s.imported, s.cache = len(s.standing), nil, nil
+	before, after := was.world(bound), now.world(bound)
+	for i := range s.watches {
+		s.watches[i].follow(before, after)
+		s.count += s.watches[i].keys.Len()
+	}
+	if s.count > 0 {
+		s.cache = &cache{}
+	}
+	return &s
+}
+
+// bearsOnStanding reports whether a change to a table could open or close a standing doubt.
+func (b *Beliefs) bearsOnStanding(relation intern.Relation, before, after *table.Table) bool {
+	if relation == b.Dict.GenlPath {
+		return true
+	}
+	if (before.Believed() == 0) == (after.Believed() == 0) && after.Width() != 1 {
+		return false
+	}
+	shape := b.Dict.Shape(relation)
+	if shape.Kind != intern.Fact {
+		return false
+	}
+	if (before.Believed() == 0) == (after.Believed() == 0) {
+		return b.Dict.Text(shape.Predicate) == vocab.VariableArity
+	}
+	return len(b.Dict.FactsOf(shape.Predicate)) > 1 || b.Tables.Get(b.Dict.GenlPath).Len() > 0 || b.Dict.Text(shape.Predicate) == vocab.VariableArity
+}
+
+// classify reports whether any column holds a new class.
+func (s *Set) classify(was, now *Beliefs) (grew bool) {
+	since := was.Tables
+	if !s.classified {
+		since, s.classified, grew = table.Set{}, true, true
+	}
+	idmap.Diff(since, now.Tables, func(relation intern.Relation, before, after *table.Table) {
+		switch now.Dict.Shape(relation).Kind {
+		case intern.Fact, intern.Reading, intern.Path, intern.Edge, intern.Inherited, intern.Generated:
+			if columns, more := classify(&now.Dict.Terms, s.columnsOf(relation), before, after); more {
+				s.classes, grew = s.classes.With(relation, &columns), true
+			}
+		default:
+		}
+	})
+	return grew
+}
+
+func (s *Set) columnsOf(relation intern.Relation) []classes {
+	if columns := s.classes.Get(relation); columns != nil {
+		return *columns
+	}
+	return nil
+}
+
+// rewatch chooses the bodies that could have a doubt.
+func (s *Set) rewatch(was, now *Beliefs) []watch {
+	s.fallible, s.surveyed = map[intern.Relation][]*join.Clause{}, false
+	for _, conclusions := range now.Program.Conclusions {
+		s.surveyed = s.surveyed || slices.ContainsFunc(conclusions, isBackward)
+	}
+	var watches []watch
+	for _, body := range bodies(now.Program) {
+		first := body[0]
+		s.surveyed = s.surveyed || first.Body.Has(join.Unknown, join.Aggregate)
+		canFail := first.Body.Fallible()
+		faulted := canFail && slices.ContainsFunc(body, func(c *program.Clause) bool { return faulty(c.Clause) })
+		if canFail && !faulted {
+			for _, clause := range body {
+				clause.Body.Walk(func(goal *join.Goal, _ bool) {
+					for _, source := range goal.Sources {
+						s.fallible[source.Relation] = append(s.fallible[source.Relation], clause.Clause)
+					}
+				})
+			}
+		}
+		if !faulted && (!s.classified || !confusable(first.Clause, &now.Dict.Terms, s.columnsOf)) {
+			continue
+		}
+		w := newWatch(now.Dict, body, faulted)
+		if i, known := slices.BinarySearchFunc(s.watches, w, compareWatches); known && s.watches[i].clause == w.clause && s.watches[i].faulted == faulted {
+			w.keys = s.watches[i].keys
+		} else if !known && !faulted && was.Program == now.Program { // the kinds of its columns have kept it clear until now
+			w.keys = table.New(w.width)
+		}
+		watches = append(watches, w)
+	}
+	slices.SortFunc(watches, compareWatches)
+	return watches
+}
