@@ -154,7 +154,7 @@ and 3 when every answer is contested.`,
 	group("Write:", a.assertCommand(), a.retractCommand(), a.loadCommand(), a.previewCommand())
 	group("Ask:", a.queryCommand(), a.whyCommand(), a.whatifCommand(), a.clashesCommand(), a.resolveCommand(), a.watchCommand(), a.premisesCommand())
 	group("Join shards:", a.viewCommand(), a.handleCommand(), a.prepareCommand())
-	group("Operate:", a.statusCommand(), a.webCommand(), a.profileCommand(), a.exportCommand(), a.backupCommand(), a.restoreCommand(), a.replicaCommand())
+	group("Operate:", a.statusCommand(), a.cancelCommand(), a.webCommand(), a.profileCommand(), a.exportCommand(), a.backupCommand(), a.restoreCommand(), a.replicaCommand())
 	return root
 }
 

@@ -15,6 +15,10 @@ func durationVar[D ~int64](flags *pflag.FlagSet, into *D, name string, value D, 
 	flags.Var(durationFlag[D]{into}, name, usage)
 }
 
+func addBudgetFlag(flags *pflag.FlagSet, into *transport.Duration) {
+	durationVar(flags, into, "budget", 0, "the longest that the work may run, as in 2m")
+}
+
 type durationFlag[D ~int64] struct{ into *D }
 
 func (durationFlag[D]) Type() string { return "duration" }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenet-kb/tenet/client"
-	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/cli/draw"
 	"github.com/tenet-kb/tenet/internal/importer"
@@ -89,10 +88,7 @@ func inspect(source *importer.Source) (loaded, error) {
 		if file.Sentences++; file.Sentences == 1 {
 			file.First = s
 		}
-		if s, _, err = engine.Until(s); err == nil {
-			_, err = engine.Write{Assert: []sentence.Expr{s}}.Asserted()
-		}
-		if err != nil {
+		if err := refuseOnSight(s); err != nil {
 			return file, source.Locate(err)
 		}
 		if source.Predicate != "" { // Its rows are all alike.

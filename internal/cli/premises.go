@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -54,7 +53,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export [FILE.kb]",
 		Short: "Write a shard's premises as a .kb file",
 		Long: `Write a shard's premises, at one revision, as a .kb file that loads back to the same beliefs.
-Sources and expiry times become comments: to keep them, use tenet backup.`,
+What expires is written with set/until. Sources become comments: to keep them, use tenet backup.`,
 		Example: "  tenet export --shard fleet fleet.kb",
 		Args:    takes(0, 1),
 	}
@@ -89,15 +88,13 @@ func appendPremise(line []byte, premise transport.StatedPremise) []byte {
 	if premise.Strength == engine.Monotonic {
 		s = client.Monotonic(s)
 	}
+	s = engine.WithUntil(s, premise.Expires)
 	if premise.Context != engine.Universe && premise.Context != "" {
 		s = sentence.Literal("ist", sentence.Symbol(premise.Context), s)
 	}
 	line = s.Append(line)
 	if premise.Source != "" {
 		line = sentence.String(premise.Source).Append(append(line, "  ; from "...))
-	}
-	if !premise.Expires.IsZero() {
-		line = premise.Expires.UTC().AppendFormat(append(line, "  ; until "...), time.RFC3339)
 	}
 	return line
 }

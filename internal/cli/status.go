@@ -148,7 +148,42 @@ func (a *app) printShards(shards []shardStatus) {
 		for _, problem := range s.Problems {
 			a.printf("%s: %s\n", s.Shard, problem)
 		}
+		if s.Counts.Doubts > 0 {
+			a.printf("%s: %s, which tenet clashes lists\n", s.Shard, counted(s.Counts.Doubts, "doubt"))
+		}
 	}
+	a.printRunning(shards)
+}
+
+func (a *app) printRunning(shards []shardStatus) {
+	rows := [][]string{{"running on", "id", "kind", "age"}}
+	for _, s := range shards {
+		for _, r := range s.Running {
+			rows = append(rows, []string{s.Shard, r.ID, r.Kind, r.Age.String()})
+		}
+	}
+	if len(rows) > 1 {
+		a.printf("\n")
+		a.table(rows)
+	}
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "cancel ID",
+		Short:   "Stop a request that status lists as running",
+		Long:    "Stop a request that tenet status lists as running. A write that is stopped changes nothing.",
+		Example: "  tenet cancel --shard fleet 1-k3fq17",
+		Args:    takes(1, 1),
+	}
+	cmd.RunE = a.onShard(a.addShardFlag(cmd), func(ctx context.Context, shard client.Shard, args []string) error {
+		stopped, err := shard.Cancel(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return a.result(stopped, "stopped a %s after %s", stopped.Kind, stopped.Age)
+	})
+	return cmd
 }
 
 func (a *app) printViews(views []viewStatus, afterShards bool) {
@@ -172,83 +207,4 @@ func (a *app) printViews(views []viewStatus, afterShards bool) {
 		a.printf("\n")
 	}
 	a.table(rows)
-}
-
-func (a *app) printReplicas(replicas []transport.ReplicaStatus) {
-	rows := [][]string{{"replica", "address", "role", "reachable"}}
-	for _, r := range replicas {
-		role := "catching up"
-		if r.Leader {
-			role = "leader"
-		} else if r.Voter {
-			role = "voter"
-		}
-		rows = append(rows, []string{r.ID, r.Address, role, strconv.FormatBool(r.Reachable || r.Leader)})
-	}
-	a.table(rows)
-}
-
-func (a *app) profileCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "profile", Short: "Name the rules and predicates that cost the most", Example: "  tenet profile --top 5", Args: takes(0, 0),
-	}
-	p := a.addContextFlags(cmd)
-	top := cmd.Flags().Int("top", 10, "name `N` of each")
-	cmd.RunE = a.onShard(p, func(ctx context.Context, shard client.Shard, _ []string) error {
-		reply, err := shard.Profile(ctx, transport.ProfileRequest{Top: *top, ReadOptions: transport.ReadOptions{Context: p.context}})
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.printJSON(reply)
-		}
-		rows := [][]string{{"steps", "firings", "rule"}}
-		for _, r := range reply.Rules {
-			rows = append(rows, []string{strconv.FormatInt(r.Steps, 10), strconv.FormatInt(r.Firings, 10), r.Rule.String()})
-		}
-		a.table(rows)
-		a.printf("\n")
-		rows = [][]string{{"facts", "memory", "predicate"}}
-		for _, cost := range reply.Predicates {
-			rows = append(rows, []string{strconv.Itoa(cost.Facts), humanize.IBytes(uint64(cost.Bytes)), cost.Name})
-		}
-		a.table(rows)
-		return nil
-	})
-	return cmd
-}
-
-func (a *app) replicaCommand() *cobra.Command {
-	command := func(use, short, example string, args cobra.PositionalArgs,
-		act func(shard client.Shard, ctx context.Context, id string) (transport.AdminReply, error),
-	) *cobra.Command {
-		cmd := &cobra.Command{Use: use, Short: short, Example: "  tenet replica " + example, Args: args}
-		cmd.RunE = a.onShard(a.addShardFlag(cmd), func(ctx context.Context, shard client.Shard, args []string) error {
-			reply, err := act(shard, ctx, strings.Join(args, ""))
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.printJSON(reply)
-			}
-			a.printReplicas(reply.Replicas)
-			return nil
-		})
-		return cmd
-	}
-	cmd := parent("replica", "List and remove a shard's replicas, and move its leader",
-		command("list", "List the replicas", "list --shard fleet", takes(0, 0),
-			func(shard client.Shard, ctx context.Context, _ string) (transport.AdminReply, error) {
-				status, err := shard.Status(ctx)
-				return transport.AdminReply{Replicas: status.Replicas}, err
-			}),
-		command("remove ID", "Take a replica out of the shard", "remove --shard fleet 3", takes(1, 1), client.Shard.RemoveReplica),
-		command("transfer [ID]", "Hand leadership to this replica, or to any other", "transfer --shard fleet 2", takes(0, 1), client.Shard.TransferLeadership),
-		command("snapshot", "Have the leader take a raft snapshot", "snapshot --shard fleet", takes(0, 0),
-			func(shard client.Shard, ctx context.Context, _ string) (transport.AdminReply, error) {
-				return shard.Snapshot(ctx)
-			}),
-	)
-	cmd.Long = "List and remove a shard's replicas, and move its leader.\nTo add or replace a replica, start it with an empty --data directory: it joins by itself."
-	return cmd
 }

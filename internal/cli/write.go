@@ -20,6 +20,7 @@ type writeFlags struct {
 	cmd       *cobra.Command
 	write     client.Write
 	factsOnly bool
+	ownSource bool
 
 	monotonic  bool
 	maxRemoved int
@@ -36,6 +37,10 @@ func (a *app) addWriteFlags(cmd *cobra.Command, p *place, asserts bool) *writeFl
 	flags.StringVar(&f.refuseIf, "refuse-if", "", "refuse if this `query` has an answer afterwards")
 	flags.BoolVar(&f.write.Report, "report", false, "print the change in beliefs")
 	flags.BoolVar(&f.factsOnly, "facts-only", false, "use the subject that takes only plain facts, for a user who may not write rules")
+	flags.BoolVar(&f.ownSource, "own-source", false, "use the subject for the plain facts of --source, for a user who may touch no other")
+	flags.StringVar(&f.write.Author, "author", "", "`name` of who makes the write, for the log")
+	flags.StringVar(&f.write.Note, "note", "", "`text` that says why, for the log")
+	addBudgetFlag(flags, &f.write.Budget)
 	if asserts {
 		flags.BoolVarP(&f.monotonic, "monotonic", "m", false, "state the sentences as known to be true")
 		flags.TextVar(&f.write.Strength, "strength", engine.Default, "`class` to state the sentences at: default or monotonic")
@@ -67,25 +72,19 @@ func (a *app) request(f *writeFlags) (w client.Write, err error) {
 	return w, err
 }
 
-// send makes a write, or previews it, and prints what came of it. With --strict a warning stops it beforehand.
+// send makes a write, or previews it, and prints what came of it.
 func (a *app) send(ctx context.Context, f *writeFlags, w client.Write, bulk client.Bulk, did string) error {
 	shard, err := a.shard(ctx, f.shardName())
 	if err != nil {
 		return err
 	}
-	if a.strict {
-		trial, err := shard.Load(ctx, withoutID(w), client.Bulk{Sentences: bulk.Sentences, Preview: true})
-		if err != nil {
-			return err
-		}
-		if err := a.warn(trial.Warnings); err != nil {
-			return fmt.Errorf("%w: nothing was written", err)
-		}
-	}
-	bulk.FactsOnly = f.factsOnly
+	w.Strict, bulk.FactsOnly, bulk.OwnSource = a.strict, f.factsOnly, f.ownSource
 	reply, err := shard.Load(ctx, w, bulk)
 	if transport.HasCode(err, transport.CodeUnavailable) && !bulk.Preview {
 		return hintedError{err, "the write may or may not have been applied: repeating it is safe if you gave --id"}
+	}
+	if a.strict && (transport.HasCode(err, transport.CodeCondition) || transport.HasCode(err, transport.CodeDoubtful)) {
+		return hintedError{err, "nothing was written"}
 	}
 	if err != nil {
 		return err
@@ -99,6 +98,9 @@ func (a *app) send(ctx context.Context, f *writeFlags, w client.Write, bulk clie
 	if reply.Absent > 0 {
 		did += fmt.Sprintf(" (%d not stated)", reply.Absent)
 	}
+	if !w.Where.IsZero() {
+		did = "retracted " + counted(reply.Retracted+len(w.Retract)+len(w.Named)-reply.Absent, "sentence")
+	}
 	if reply.Replaced > 0 {
 		did += " and removed " + counted(reply.Replaced, "other")
 	}
@@ -108,18 +110,24 @@ func (a *app) send(ctx context.Context, f *writeFlags, w client.Write, bulk clie
 	return a.result(reply, "%s; %s is at revision %d", did, f.shardName(), reply.Revision)
 }
 
-func withoutID(w client.Write) client.Write {
-	w.ID = ""
-	return w
-}
-
 // parseChecked is parse, and the refusals that read one sentence alone, placed in what the user typed.
 func (a *app) parseChecked(args []string) ([]sentence.Expr, importer.Text, error) {
 	sentences, text, err := a.parse(args)
-	if err == nil {
-		_, err = engine.Write{Assert: sentences}.Asserted()
+	for _, s := range sentences {
+		if err == nil {
+			err = refuseOnSight(s)
+		}
 	}
 	return sentences, text, text.Locate(err)
+}
+
+// refuseOnSight is not for a retraction: what an earlier release stored can be taken back, even if it could not be stated now.
+func refuseOnSight(s sentence.Expr) error {
+	s, _, err := engine.Until(s)
+	if err == nil {
+		_, err = engine.Write{Assert: []sentence.Expr{s}}.Asserted()
+	}
+	return err
 }
 
 func (a *app) assertCommand() *cobra.Command {
@@ -152,22 +160,34 @@ func (a *app) assertCommand() *cobra.Command {
 
 func (a *app) retractCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "retract SENTENCE...",
-		Short:   "Take back facts and rules, in one write",
-		Long:    "Take back facts and rules, in one atomic write: from --source, or else from every source.",
-		Example: "  tenet retract --report '(down Rack1)'",
-		Args:    takes(1, -1),
+		Use:   "retract [SENTENCE...] [--where PATTERN] [--named NAME]",
+		Short: "Take back facts and rules, in one write",
+		Long:  "Take back facts and rules, in one atomic write: from --source, or else from every source.",
+		Example: `  tenet retract --report '(down Rack1)'
+  tenet retract --where '(runsOn ?service Rack1)' --max-removed 100
+  tenet retract --named outage`,
 	}
-	f := a.addWriteFlags(cmd, a.addContextFlags(cmd), false)
+	f, flags := a.addWriteFlags(cmd, a.addContextFlags(cmd), false), cmd.Flags()
+	where := flags.String("where", "", "take back the stated facts that match this `pattern`")
+	flags.IntVar(&f.maxRemoved, "max-removed", 0, "refuse a --where that removes more than `N` premises")
+	flags.StringArrayVar(&f.write.Named, "named", nil, "take back the rule that set/named gave this `name`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args)+len(*where)+len(f.write.Named) == 0 {
+			return usageError(cmd, errors.New("an argument is missing"))
+		}
 		w, err := a.request(f)
 		if err != nil {
 			return err
 		}
-		if w.Retract, _, err = a.parseChecked(args); err != nil {
+		if w.Retract, _, err = a.parse(args); err != nil {
 			return err
 		}
-		return a.send(cmd.Context(), f, w, client.Bulk{}, "retracted "+counted(len(w.Retract), "sentence"))
+		if *where != "" {
+			if w.Where, _, err = a.parseQuery(*where); err != nil {
+				return err
+			}
+		}
+		return a.send(cmd.Context(), f, w, client.Bulk{}, "retracted "+counted(len(w.Retract)+len(w.Named), "sentence"))
 	}
 	return cmd
 }
@@ -182,7 +202,7 @@ With --view, the write is to --shard and the changes are those on the view's bou
   tenet preview --view estate --shard infra '(down Rack2)'`,
 	}
 	f := a.addWriteFlags(cmd, a.addViewFlags(cmd), true)
-	for _, pointless := range []string{"id", "report", "facts-only"} {
+	for _, pointless := range []string{"id", "report", "facts-only", "own-source", "author", "note"} {
 		cmd.Flags().Lookup(pointless).Hidden = true
 	}
 	retract := cmd.Flags().StringArray("retract", nil, "`sentence` to retract in the same write")
@@ -197,7 +217,7 @@ With --view, the write is to --shard and the changes are those on the view's bou
 		if w.Assert, _, err = a.parseChecked(args); err != nil {
 			return err
 		}
-		if w.Retract, _, err = a.parseChecked(*retract); err != nil {
+		if w.Retract, _, err = a.parse(*retract); err != nil {
 			return err
 		}
 		if f.view == "" {
