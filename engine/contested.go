@@ -36,19 +36,40 @@ func (r *Reader) Beside(sure *Reader) *Reader {
 	return &beside
 }
 
-// withholding returns the context that hides these ground literals from a model that sees it last.
-func withholding(m *model.Model, facts []sentence.Expr) (premise.Context, error) {
-	var hiding table.Draft
-	q := question{Reader: &Reader{model: m}, terms: &m.Dict.Terms}
+// Withholding returns the leaf with these ground literals hidden, in place of any that were, through all its later steps.
+// A composition in which each leaf withholds its own Members is the one to read Beside. It keeps no doubts.
+func (l *Leaf) Withholding(facts []sentence.Expr) (*Leaf, error) {
+	next := *l
+	next.withheld = withheld{}
 	for _, fact := range facts {
 		st, err := form.Sentence(fact)
 		if err != nil {
-			return premise.Context{}, err
+			return nil, err
 		}
-		shape, tuple := q.literal(&st.Fact)
-		m.Withhold(&hiding, shape, tuple, true)
+		next.withheld.facts = append(next.withheld.facts, st.Fact)
 	}
-	return premise.Context{Name: model.Withheld, Tables: new(hiding.Freeze())}, nil
+	return l.settle(next)
+}
+
+// withheld is the facts that a leaf hides, and the excepts that hide them under one value.
+type withheld struct {
+	facts  []form.Literal
+	under  *state
+	hiding *table.Set
+}
+
+// context returns the one that hides them from a model that sees it last.
+func (w *withheld) context(v *Value, m *model.Model) premise.Context {
+	if w.under != v.state {
+		var hiding table.Draft
+		q := question{Reader: &Reader{model: m}, terms: &m.Dict.Terms}
+		for i := range w.facts {
+			shape, tuple := q.literal(&w.facts[i])
+			m.Withhold(&hiding, shape, tuple, true)
+		}
+		w.under, w.hiding = v.state, new(hiding.Freeze())
+	}
+	return premise.Context{Name: model.Withheld, Tables: w.hiding}
 }
 
 // again returns the same question for another model.

@@ -310,3 +310,27 @@ func TestTaintCrossesABoundary(t *testing.T) {
 		}
 	}
 }
+
+func TestALeafWithholdsFactsThroughItsSteps(t *testing.T) {
+	boundary, _ := engine.NewBoundary("allowed", "mayDeploy")
+	v := knowing(t, "(allowed amy) (not (allowed amy)) (allowed bob) (implies (allowed ?u) (mayDeploy ?u))")
+	whole, err := v.Leaf("", boundary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sure, err := whole.Withholding(whole.Reader().Members())
+	for _, next := range []*engine.Value{stating(t, v, "(user cy)"), knowing(t, "(allowed amy) (allowed bob) (implies (allowed ?u) (mayDeploy ?u))")} {
+		if err == nil {
+			sure, err = sure.Advance(next)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := verdictOn(t, whole.Reader().Beside(sure.Reader()), "(mayDeploy ?u)"), "(mayDeploy amy)? (mayDeploy bob)"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	if sure, err = sure.Withholding(nil); err != nil || verdictOn(t, sure.Reader(), "(mayDeploy amy)") == "" {
+		t.Errorf("it is still withheld: %v", err)
+	}
+}

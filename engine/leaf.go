@@ -24,6 +24,7 @@ type Leaf struct {
 	work         Work
 	dependencies func() dependencies
 	touched      []string
+	withheld     withheld
 }
 
 // Leaf opens a context as a leaf. It refuses one that derives a declaration from boundary facts.
@@ -45,6 +46,9 @@ func (l *Leaf) settle(next Leaf) (*Leaf, error) {
 		}
 	}
 	seen := slices.Insert(v.store.Seen(v.context(l.context)), 0, premise.Context{Name: model.Imports, Tables: next.imports})
+	if len(next.withheld.facts) > 0 {
+		seen = append(seen, next.withheld.context(v, l.model))
+	}
 	m, work, err := v.binding.metered(l.model).Settle(seen, boundary)
 	if err != nil {
 		return nil, err
@@ -145,6 +149,7 @@ func (l *Leaf) Advance(v *Value) (*Leaf, error) {
 	if err != nil {
 		return nil, err
 	}
+	fresh.withheld = withheld{facts: l.withheld.facts}
 	fresh.value, fresh.touched = v, withAll(l.touched, fresh.touched)
 	return fresh.extend(func(yield func(Name) bool) {
 		for relation, rows := range l.imports.All() {
