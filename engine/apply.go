@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
@@ -24,16 +25,36 @@ func (v *Value) Apply(writes ...Write) (*Value, []Outcome, error) {
 // Record is Apply without the settle, which is left to Settle or to the first Reader.
 // A load in many parts is quickest this way.
 func (v *Value) Record(writes ...Write) (*Value, []Outcome, error) {
-	r, err := v.record(writes)
-	if err != nil {
-		return nil, nil, err
+	r := v.recorder(len(writes))
+	for i, w := range writes {
+		if err := r.write(w, &r.outcomes[i]); err != nil {
+			return nil, nil, err
+		}
 	}
+	return v.recorded(r), r.outcomes, nil
+}
+
+// RecordEach is Record, and also gives the edits that each write made to the premises that it found.
+func (v *Value) RecordEach(writes ...Write) (*Value, []Outcome, []iter.Seq[Edit], error) {
+	r, before := v.recorder(len(writes)), v.store
+	edits := make([]iter.Seq[Edit], len(writes))
+	for i, w := range writes {
+		if err := r.write(w, &r.outcomes[i]); err != nil {
+			return nil, nil, nil, err
+		}
+		after := r.draft.Store()
+		edits[i], before = editsBetween(before, after), after
+	}
+	return v.recorded(r), r.outcomes, edits, nil
+}
+
+func (v *Value) recorded(r *recorder) *Value {
 	next := v.successor(r.draft.Store())
 	next.asserted, next.retracted, next.base = r.asserted, r.retracted, v.store
 	if base := v.unaccepted(); base != nil {
 		next.asserted, next.retracted, next.base = union(v.asserted, r.asserted), union(v.retracted, r.retracted), base
 	}
-	return next, r.outcomes, nil
+	return next
 }
 
 func union(a, b []intern.Term) []intern.Term {

@@ -113,11 +113,15 @@ func (v *Value) Edits(since *Value) iter.Seq[Edit] {
 	if since != nil {
 		before = since.store
 	}
+	return editsBetween(before, v.store)
+}
+
+func editsBetween(before, after *premise.Store) iter.Seq[Edit] {
 	return func(yield func(Edit) bool) {
 		more := true
-		premise.Diff(before, v.store, func(p premise.Premise) {
-			if more && (p.Label != table.Absent || !v.store.Respelled(p)) {
-				more = yield(editOf(v.dict, p))
+		premise.Diff(before, after, func(p premise.Premise) {
+			if more && (p.Label != table.Absent || !after.Respelled(p)) {
+				more = yield(editOf(after.Dict, p))
 			}
 		})
 	}

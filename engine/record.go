@@ -39,14 +39,8 @@ func (l *lastName) number(name string, symbol func(string) intern.Term) intern.T
 	return l.term
 }
 
-func (v *Value) record(writes []Write) (*recorder, error) {
-	r := &recorder{dict: v.dict, draft: v.store.Edit(), outcomes: make([]Outcome, len(writes))}
-	for i, w := range writes {
-		if err := r.write(w, &r.outcomes[i]); err != nil {
-			return nil, err
-		}
-	}
-	return r, nil
+func (v *Value) recorder(writes int) *recorder {
+	return &recorder{dict: v.dict, draft: v.store.Edit(), outcomes: make([]Outcome, writes)}
 }
 
 func (r *recorder) write(w Write, outcome *Outcome) error {

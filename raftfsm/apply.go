@@ -153,17 +153,20 @@ func (a *applier) nextFrame(f frame, stamp *Entry, p *progress) error {
 	if p.version > 1 && (f.kind == frameOldEdits || f.kind == frameOldExpiries) {
 		return unknownFrame(f)
 	}
-	return a.frame(f, stamp.Time)
+	return a.frame(f, stamp)
 }
 
-func (a *applier) frame(f frame, now int64) error {
+func (a *applier) frame(f frame, stamp *Entry) error {
 	switch f.kind {
 	case frameWrite:
 		w, err := decodeHeader(f.body)
 		if err != nil {
 			return err
 		}
-		return a.beginWrite(w, now)
+		if w.Kind == Restore && w.Revision <= stamp.Floor { // A history begins here, at a time of its own.
+			a.at.written, a.at.migrated = 0, 0
+		}
+		return a.beginWrite(w, stamp.Time)
 	case frameEdits:
 		return a.chunk(f, a.edit)
 	case frameExpiries:

@@ -38,7 +38,6 @@ func Opening() []byte { return []byte{1, commandOpening} }
 // Commands splits the entry into raft commands, to be proposed in order with none between.
 // Nothing is applied until the last one commits. Adding a record changes no command but the last.
 func (e *Entry) Commands() [][]byte {
-	e = e.withWrites()
 	const header = 32
 	var commands [][]byte
 	var current, length []byte

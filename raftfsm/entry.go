@@ -20,9 +20,6 @@ type Entry struct {
 	Time    int64
 	Writes  []Write
 	Records []Record
-
-	// Edits stand for one Write, in an entry that has no Writes.
-	Edits []Edit
 }
 
 // Write is what one revision did.

@@ -82,18 +82,12 @@ func (v *View) State() State { return v.at.State }
 
 // Record reads one record.
 func (v *View) Record(table Table, key string) (Record, bool, error) {
-	if table == Expiries {
-		return v.expiryRecord(key)
-	}
 	r, found, err := readRecord(v.snapshot, v.at.generation, table, key)
 	return r, found, v.store.check(err)
 }
 
 // Records lists a table in key order.
 func (v *View) Records(table Table) ([]Record, error) {
-	if table == Expiries {
-		return v.expiryRecords()
-	}
 	var records []Record
 	err := v.EachRecord(table, func(r Record) { records = append(records, r) })
 	return records, err

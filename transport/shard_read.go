@@ -115,6 +115,11 @@ type PremisesReply struct {
 type StatedPremise struct {
 	engine.Premise
 	Expires time.Time `json:"expires,omitzero"`
+	// Revision is the write that stated it so. The rest are that write's, unless it has been forgotten.
+	Revision uint64    `json:"revision,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+	Author   string    `json:"author,omitempty"`
+	Note     string    `json:"note,omitempty"`
 }
 
 // ProfileRequest asks which rules and predicates cost a context the most.

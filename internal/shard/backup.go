@@ -118,8 +118,8 @@ func (b *backups) restore(ctx context.Context, subject string, req *transport.Re
 	}
 }
 
-func readBackup(data []byte) (*raftfsm.Entry, error) {
-	content, err := raftfsm.ReadBackup(bytes.NewReader(data), maxBackupBytes)
+func readBackup(data []byte) (*raftfsm.Backup, error) {
+	content, err := raftfsm.OpenBackup(bytes.NewReader(data), maxBackupBytes)
 	switch {
 	case errors.Is(err, raftfsm.ErrTooLarge):
 		return nil, transport.Errorf(transport.CodeLimit, "%w", err)

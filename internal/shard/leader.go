@@ -83,7 +83,7 @@ func (s *Shard) newLeader(term *replica.Term, newest *versions.Version) (_ *lead
 	l.writes = newWrites(s.subject("facts."), term, l.writer, s.versions, s.reads.Room)
 	l.backups = newBackups(term, l.writer, s.store, s.reads.Room)
 	l.leaves = &leaves{shard: c.Name, term: term, writer: l.writer, store: s.store, versions: s.versions}
-	l.host, err = leafhost.Start(leafhost.Config{Conn: c.Conn, Subjects: c.Subjects, Name: c.Name, Shard: l.leaves, Logger: s.log})
+	l.host, err = leafhost.Start(leafhost.Config{Conn: c.Conn, Subjects: c.Subjects, Name: c.Name, Shard: l.leaves, Running: s.running, Logger: s.log})
 	return l, err
 }
 

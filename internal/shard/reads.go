@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tenet-kb/tenet/internal/reads"
+	"github.com/tenet-kb/tenet/internal/shard/past"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
-	"github.com/tenet-kb/tenet/internal/shard/writer"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -90,24 +90,5 @@ func (p *present) offer(v *versions.Version) (reads.Version, error) {
 		}
 		p.secret.Store(new(string(lineage.Value)))
 	}
-	return reads.Version{Value: v.Value, Revision: v.Revision, Secret: *p.secret.Load(), Describe: p.describe}, nil
-}
-
-// describe gives each premise its expiry as that stands now: expiries have no history.
-func (p *present) describe(premises []transport.StatedPremise) error {
-	store, err := p.store.View()
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-	for i := range premises {
-		due, err := writer.ExpiryOf(store, premises[i].Premise)
-		if err != nil {
-			return err
-		}
-		if due != 0 {
-			premises[i].Expires = time.Unix(0, due).UTC()
-		}
-	}
-	return nil
+	return reads.Version{Value: v.Value, Revision: v.Revision, Secret: *p.secret.Load(), Describe: past.Describe(p.store, v.Revision)}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -213,7 +214,7 @@ func TestReplaceOverManyMessagesIsAtomicAndFollowsTheDifference(t *testing.T) {
 	same(t, "facts", 19999, c.count("(open ?h)"))
 	store := must(c.replicas["1"].store.View())
 	defer store.Close()
-	same(t, "edits in the log", 5, len(must(store.Since(1))[0].Edits))
+	same(t, "edits in the log", 5, func() int { w, _, _ := store.Write(2); return w.Added + w.Removed }())
 }
 
 func TestTheFactsSubjectReachesOnlyItsOwnContextsFacts(t *testing.T) {
@@ -329,7 +330,11 @@ func TestBackupAndRestore(t *testing.T) {
 	program := make([]byte, 2*backupPage)
 	must(rand.Read(program))
 	check(t, l.leaves.PutBlob(t.Context(), "horn", program))
-	want := must(try[json.RawMessage](from, "premises", nil))
+	// A restore is the write that states them from then on.
+	stated := func(c *cluster) string {
+		return regexp.MustCompile(`,"revision":\d+(,"time":"[^"]*")?`).ReplaceAllString(string(must(try[json.RawMessage](c, "premises", nil))), "")
+	}
+	want := stated(from)
 
 	var pieces [][]byte
 	for page := (transport.BackupReply{}); pieces == nil || page.Cursor != ""; pieces = append(pieces, page.Data) {
@@ -353,7 +358,7 @@ func TestBackupAndRestore(t *testing.T) {
 
 	same(t, "revision", 3, must(restore(true, pieces...)).Revision)
 	to.restart("1")
-	same(t, "premises", strings.Replace(string(want), `"revision":2`, `"revision":3`, 1), string(must(try[json.RawMessage](to, "premises", nil))))
+	same(t, "premises", want, stated(to))
 	to.expect(`{"query": "(flies ?x)", "context": "Cx"}`, "(flies Tweety)")
 	_, l = to.leader()
 	same(t, "the program", hexDigest(program), hexDigest(must(l.leaves.Blob(t.Context(), must(l.leaves.BlobDigest(t.Context(), "horn"))))))

@@ -13,28 +13,29 @@ import (
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
-// EditsBetween lists the net changes to the premises, as an entry holds them.
-func EditsBetween(before, after *engine.Value) []raftfsm.Edit {
-	edits := Stored(after.Edits(before), SizeChange(before, after))
-	raftfsm.SortEdits(edits)
-	return edits
+// Packed lists the engine's edits as a write holds them.
+func Packed(edits iter.Seq[engine.Edit]) raftfsm.Edits {
+	return raftfsm.Pack(func(yield func(raftfsm.Edit) bool) {
+		for e := range edits {
+			if !yield(Stored(e)) {
+				return
+			}
+		}
+	})
 }
 
+// SizeChange is by how many the number of premises has grown or shrunk.
 func SizeChange(before, after *engine.Value) int {
 	return max(after.Size()-before.Size(), before.Size()-after.Size())
 }
 
-// Stored turns the engine's edits into the store's.
-func Stored(edits iter.Seq[engine.Edit], expected int) []raftfsm.Edit {
-	out := make([]raftfsm.Edit, 0, expected)
-	for e := range edits {
-		edit := raftfsm.Edit{Context: e.Context, Source: e.Source, Key: e.Key, Monotonic: e.Strength == engine.Monotonic, Removed: e.Removed}
-		if !strings.HasPrefix(e.Key, "(") { // A fact's key is its spelling, and a rule's is no sentence.
-			edit.Spelling = e.Sentence.String()
-		}
-		out = append(out, edit)
+// Stored turns an edit of the engine's into one of the store's.
+func Stored(e engine.Edit) raftfsm.Edit {
+	edit := raftfsm.Edit{Context: e.Context, Source: e.Source, Key: e.Key, Monotonic: e.Strength == engine.Monotonic, Removed: e.Removed}
+	if !strings.HasPrefix(e.Key, "(") { // A fact's key is its spelling, and a rule's is no sentence.
+		edit.Spelling = e.Sentence.String()
 	}
-	return out
+	return edit
 }
 
 // Replay applies the store's edits to a value, without settling it.

@@ -1,9 +1,12 @@
 package versions
 
 import (
+	"context"
 	"math"
 	"time"
 
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
@@ -32,4 +35,49 @@ func (h *Versions) Lapsed(revision uint64, age time.Duration) (bool, error) {
 	}
 	defer store.Close()
 	return Lapsed(store, revision, age)
+}
+
+// Past is At for a revision that may be long gone. Whatever terms it needs stay out of the live dictionary.
+func (h *Versions) Past(ctx context.Context, revision uint64) (*Version, error) {
+	if v, _ := h.InMemory(revision); v != nil {
+		return v, nil
+	}
+	if v, found := h.past.Get(revision); found {
+		return v, nil
+	}
+	if revision == 0 {
+		return &Version{Value: engine.New(engine.Options{})}, nil
+	}
+	from := h.nearest(revision)
+	if from == nil {
+		return nil, ErrCatchingUp
+	}
+	store, err := h.store.View()
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	if memory.Room() < memory.Allowance()/4 { // One that is far back can be as large as the newest.
+		h.past.Clear()
+	}
+	value, err := Move(ctx, from.Value.Fork(), store, from.Revision, revision, nil)
+	if err != nil {
+		return nil, err
+	}
+	v := &Version{Value: value, Revision: revision}
+	h.past.Put(revision, v)
+	return v, nil
+}
+
+// nearest is the oldest recent version that is no older than a revision, or else the newest.
+func (h *Versions) nearest(revision uint64) *Version {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	floor := h.store.State().Floor
+	for _, v := range h.recent {
+		if v.Revision >= max(revision, floor) {
+			return v
+		}
+	}
+	return h.Newest()
 }

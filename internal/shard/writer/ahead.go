@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -11,29 +12,33 @@ import (
 // AheadFrom is the change in the number of premises from which an entry is sent ahead.
 const AheadFrom = 10_000
 
-// guess is a large entry as it will probably be. It is spelled and replicated while its writes are still
-// being settled. Its last command is kept back, and without that the others take no effect. So if the
-// writes are refused, or more join them, the true entry is simply proposed from its start.
-type guess struct {
-	// value is the one whose premises the entry leads to.
+// run is writes that are settled together.
+type run struct {
+	draft *Draft
+	// logged are the writes as history will have them, but for their revisions and edits.
+	logged []raftfsm.Write
+	// value is what apply made of them, and edits gives those of each.
 	value *engine.Value
-	entry func() *raftfsm.Entry
+	edits func() []raftfsm.Edits
 }
 
-// apply is Value.Apply on the state's value.
-func (d *Draft) apply(writes ...engine.Write) (*engine.Value, []engine.Outcome, error) {
-	next, outcomes, err := d.state.value.Record(writes...)
+// apply is Value.Apply on the state's value, for the sentences of the run's writes.
+func (r *run) apply(writes ...engine.Write) (*engine.Value, []engine.Outcome, error) {
+	d := r.draft
+	next, outcomes, edits, err := d.state.value.RecordEach(writes...)
 	if err != nil {
 		return nil, nil, err
 	}
-	if d.group.Ahead != nil && d.guess == nil && versions.SizeChange(d.base, next) >= AheadFrom {
-		entry, base := *d.entry, d.base
-		entry.Revision, entry.Records = entry.Revision+uint64(len(writes)), nil
-		d.guess = &guess{next, sync.OnceValue(func() *raftfsm.Entry {
-			entry.Edits = versions.EditsBetween(base, next)
-			return &entry
-		})}
-		d.group.Ahead(d.guess.entry)
+	r.value, r.edits = next, sync.OnceValue(func() []raftfsm.Edits {
+		packed := make([]raftfsm.Edits, len(edits))
+		for i := range edits {
+			packed[i] = versions.Packed(edits[i])
+		}
+		return packed
+	})
+	if d.group.Ahead != nil && !d.guessed && len(writes) == len(r.logged) && versions.SizeChange(d.state.value, next) >= AheadFrom {
+		d.guessed = true
+		d.group.Ahead(r.guess())
 	}
 	if err := next.Settle(); err != nil {
 		return nil, nil, err
@@ -41,10 +46,33 @@ func (d *Draft) apply(writes ...engine.Write) (*engine.Value, []engine.Outcome, 
 	return next, outcomes, nil
 }
 
-// edits are the group's net changes to the premises.
-func (d *Draft) edits() []raftfsm.Edit {
-	if d.guess != nil && d.guess.value == d.state.value {
-		return d.guess.entry().Edits
+// guess makes a large entry as it will probably be. That is spelled and replicated while its writes are still
+// being settled. Its last command is kept back, and without that the others take no effect. So if the
+// writes are refused, or more join them, the true entry is simply proposed from its start.
+func (r *run) guess() func() *raftfsm.Entry {
+	entry, logged, edits := *r.draft.entry, slices.Clone(r.logged), r.edits
+	entry.Writes, entry.Records = slices.Clone(entry.Writes), nil
+	return func() *raftfsm.Entry {
+		for i, w := range logged {
+			entry.Revision++
+			w.Revision, w.Edits = entry.Revision, edits()[i]
+			entry.Writes = append(entry.Writes, w)
+		}
+		return &entry
 	}
-	return versions.EditsBetween(d.base, d.state.value)
+}
+
+// finish moves the state on to what the run came to, and gives each write its edits.
+func (r *run) finish(next *engine.Value) {
+	d := r.draft
+	d.phase("edits", func() {
+		if next != r.value || len(r.edits()) != len(r.logged) { // Only a write that is settled alone has another way.
+			r.logged[0].Edits = versions.Packed(next.Edits(d.state.value))
+			return
+		}
+		for i, edits := range r.edits() {
+			r.logged[i].Edits = edits
+		}
+	})
+	d.advance(next)
 }

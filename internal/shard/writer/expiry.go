@@ -1,98 +1,66 @@
 package writer
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/tenet-kb/tenet/engine"
-	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
-// A premise's ttl is that of the latest write to assert it, for its source and context:
-// another ttl renews it, and none makes it last. An expiry's record is keyed by
-// premiseKey and holds the premise's spelling.
+// expiries holds the spelling of each premise that is due to go. Its ttl is that of the latest write
+// to assert it, for its source and context: another ttl renews it, and none makes it last.
+type expiries = schedule[raftfsm.ID, string]
 
-func premiseKey(e raftfsm.Edit) string {
-	return strconv.Quote(e.Context) + strconv.Quote(e.Source) + e.Key
+func loadExpiries(store *raftfsm.View) (*expiries, error) {
+	due := newSchedule[raftfsm.ID, string]()
+	return due, store.Expiries(func(e raftfsm.Edit) bool {
+		due.set(e.ID(), e.Spelling, e.Expires)
+		return true
+	})
 }
 
-func premiseOf(key, spelling string) (raftfsm.Edit, error) {
-	var names [2]string
-	for i := range names {
-		quoted, err := strconv.QuotedPrefix(key)
-		if err == nil {
-			names[i], err = strconv.Unquote(quoted)
-		}
-		if err != nil {
-			return raftfsm.Edit{}, fmt.Errorf("an expiry names no premise: %w", raftfsm.ErrDamaged)
-		}
-		key = strings.TrimPrefix(key, quoted)
-	}
-	return raftfsm.Edit{Context: names[0], Source: names[1], Key: key, Spelling: spelling}, nil
-}
-
-func loadExpiries(store *raftfsm.View) (*schedule[string], error) {
-	records, err := store.Records(raftfsm.Expiries)
-	expiries := newSchedule[string]()
-	for _, r := range records {
-		expiries.set(r.Key, string(r.Value), r.Expires)
-	}
-	return expiries, err
-}
-
-func (d *Draft) setExpiry(key, spelling string, due int64) {
-	d.state.expiries.set(key, spelling, due)
-	d.Record(raftfsm.Record{Table: raftfsm.Expiries, Key: key, Value: []byte(spelling), Expires: due})
-}
-
-func (d *Draft) clearExpiry(key string) (spelling string) {
-	spelling, found := d.state.expiries.remove(key)
-	if found {
-		d.Record(raftfsm.Record{Table: raftfsm.Expiries, Key: key, Deleted: true})
-	}
-	return spelling
-}
-
-func (d *Draft) noteTTL(wr *Write) error {
+// noteExpiries follows a write that has been accepted, and adds to it the expiries that it sets or ends.
+func (d *Draft) noteExpiries(logged *raftfsm.Write, wr *Write) error {
 	ttl := int64(wr.request.TTL)
-	if ttl == 0 && d.state.expiries.len() == 0 {
+	if ttl == 0 && d.state.expiries.len() == 0 && logged.Expiries.Len() == 0 {
 		return nil
 	}
+	for e := range logged.Edits.All() {
+		if e.Removed { // The store ends its expiry by itself.
+			d.state.expiries.remove(e.ID())
+		}
+	}
 	asserted, err := wr.Asserted()
-	for _, e := range versions.Stored(slices.Values(asserted), len(asserted)) {
-		if ttl == 0 {
-			d.clearExpiry(premiseKey(e))
+	if len(asserted) > 0 {
+		logged.Expiries = raftfsm.Pack(func(yield func(raftfsm.Edit) bool) {
+			for _, stated := range asserted {
+				e := versions.Stored(stated)
+				if ttl != 0 {
+					e.Expires = d.entry.Time + ttl
+				}
+				if (e.Expires != 0 || d.state.expiries.byKey[e.ID()] != nil) && !yield(e) {
+					return
+				}
+			}
+		})
+	}
+	for e := range logged.Expiries.All() {
+		if e.Expires == 0 {
+			d.state.expiries.remove(e.ID())
 		} else {
-			d.setExpiry(premiseKey(e), e.Spelling, d.entry.Time+ttl)
+			d.state.expiries.set(e.ID(), e.Spelling, e.Expires)
 		}
 	}
 	return err
-}
-
-// forgetExpiries drops those of premises that have gone some other way.
-func (d *Draft) forgetExpiries(edits []raftfsm.Edit) {
-	for _, e := range edits {
-		if e.Removed && d.state.expiries.len() > 0 {
-			d.clearExpiry(premiseKey(e))
-		}
-	}
 }
 
 // expirePremises retracts all that are due in one revision, so that what was stated together goes together.
 func (d *Draft) expirePremises() error {
 	var due []raftfsm.Edit
 	for d.state.expiries.next() <= d.entry.Time {
-		key := d.state.expiries.first()
-		premise, err := premiseOf(key, d.clearExpiry(key))
-		if err != nil {
-			return err
-		}
-		premise.Removed = true
-		due = append(due, premise)
+		id := d.state.expiries.first()
+		spelling, _ := d.state.expiries.remove(id)
+		due = append(due, raftfsm.Edit{Context: id.Context, Source: id.Source, Key: id.Key, Spelling: spelling, Removed: true})
 	}
 	if len(due) == 0 {
 		return nil
@@ -102,20 +70,6 @@ func (d *Draft) expirePremises() error {
 		return err
 	}
 	d.state.value = next
-	d.entry.Revision++
+	d.log(raftfsm.Write{Kind: raftfsm.Expiry, Edits: raftfsm.Pack(slices.Values(due))})
 	return nil
-}
-
-// ExpiryOf returns when a premise is due, or 0.
-func ExpiryOf(store *raftfsm.View, p engine.Premise) (int64, error) {
-	edit := raftfsm.Edit{Context: p.Context, Source: p.Source, Key: p.Sentence.String()}
-	if !engine.Plain(p.Sentence) {
-		asserted, err := engine.Write{Assert: []sentence.Expr{p.Sentence}, Context: p.Context}.Asserted()
-		if err != nil || len(asserted) != 1 {
-			return 0, err
-		}
-		edit.Key = asserted[0].Key
-	}
-	record, _, err := store.Record(raftfsm.Expiries, premiseKey(edit))
-	return record.Expires, err
 }

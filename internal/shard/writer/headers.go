@@ -23,13 +23,13 @@ const (
 
 // headers are those that each predicate was loaded with, as JSON, in order of when it last was.
 type headers struct {
-	*schedule[[]byte]
+	*schedule[string, []byte]
 	bytes int
 }
 
 func loadHeaders(store *raftfsm.View) (*headers, error) {
 	records, err := store.Records(raftfsm.Headers)
-	h := &headers{schedule: newSchedule[[]byte]()}
+	h := &headers{schedule: newSchedule[string, []byte]()}
 	for _, r := range records {
 		h.put(r)
 	}

@@ -17,7 +17,7 @@ const (
 // holds are the writer's account of what compositions keep alive: revisions, and blobs.
 // A blob is stored once, under its digest, for as long as a name or a hold refers to it.
 type holds struct {
-	byID       *schedule[hold]
+	byID       *schedule[string, hold]
 	revisions  map[uint64]int
 	names      map[string]string
 	references map[string]int
@@ -29,7 +29,7 @@ type hold struct {
 }
 
 func loadHolds(store *raftfsm.View) (*holds, error) {
-	h := &holds{byID: newSchedule[hold](), revisions: map[uint64]int{}, names: map[string]string{}, references: map[string]int{}}
+	h := &holds{byID: newSchedule[string, hold](), revisions: map[uint64]int{}, names: map[string]string{}, references: map[string]int{}}
 	held, heldErr := store.Records(raftfsm.Holds)
 	for _, r := range held {
 		h.add(r.Key, hold{r.Revision, strings.Fields(string(r.Value))}, r.Expires)

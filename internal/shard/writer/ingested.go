@@ -126,7 +126,11 @@ func (d *Draft) EnterStage(stage Stage, from ...Stage) {
 }
 
 // SkipTo makes a revision that changes nothing, unless the shard has reached it.
-func (d *Draft) SkipTo(revision uint64) { d.entry.Revision = max(d.entry.Revision, revision) }
+func (d *Draft) SkipTo(revision uint64) {
+	if revision > d.entry.Revision {
+		d.log(raftfsm.Write{Revision: revision, Kind: raftfsm.Restore})
+	}
+}
 
 // redelivered reports whether the writer has had this message before. If not, it moves the position to it.
 func (d *Draft) redelivered(wr *Write) bool {

@@ -6,34 +6,36 @@ import (
 )
 
 // schedule is a map whose entries come due, each at its own time in Unix nanoseconds.
-type schedule[V any] struct {
-	byKey map[string]*appointment[V]
-	order appointments[V]
+type schedule[K comparable, V any] struct {
+	byKey map[K]*appointment[K, V]
+	order appointments[K, V]
 }
 
-type appointment[V any] struct {
-	key   string
+type appointment[K comparable, V any] struct {
+	key   K
 	value V
 	due   int64
 	index int
 }
 
-func newSchedule[V any]() *schedule[V] { return &schedule[V]{byKey: map[string]*appointment[V]{}} }
+func newSchedule[K comparable, V any]() *schedule[K, V] {
+	return &schedule[K, V]{byKey: map[K]*appointment[K, V]{}}
+}
 
-func (s *schedule[V]) len() int { return len(s.order) }
+func (s *schedule[K, V]) len() int { return len(s.order) }
 
-func (s *schedule[V]) set(key string, value V, due int64) {
+func (s *schedule[K, V]) set(key K, value V, due int64) {
 	if a, found := s.byKey[key]; found {
 		a.value, a.due = value, due
 		heap.Fix(&s.order, a.index)
 		return
 	}
-	a := &appointment[V]{key: key, value: value, due: due}
+	a := &appointment[K, V]{key: key, value: value, due: due}
 	s.byKey[key] = a
 	heap.Push(&s.order, a)
 }
 
-func (s *schedule[V]) remove(key string) (value V, found bool) {
+func (s *schedule[K, V]) remove(key K) (value V, found bool) {
 	a, found := s.byKey[key]
 	if !found {
 		return value, false
@@ -44,7 +46,7 @@ func (s *schedule[V]) remove(key string) (value V, found bool) {
 }
 
 // next is when the first entry is due.
-func (s *schedule[V]) next() int64 {
+func (s *schedule[K, V]) next() int64 {
 	if len(s.order) == 0 {
 		return math.MaxInt64
 	}
@@ -52,25 +54,25 @@ func (s *schedule[V]) next() int64 {
 }
 
 // first is the key of the entry that is due at next.
-func (s *schedule[V]) first() string { return s.order[0].key }
+func (s *schedule[K, V]) first() K { return s.order[0].key }
 
-type appointments[V any] []*appointment[V]
+type appointments[K comparable, V any] []*appointment[K, V]
 
-func (h appointments[V]) Len() int           { return len(h) }
-func (h appointments[V]) Less(i, r int) bool { return h[i].due < h[r].due }
+func (h appointments[K, V]) Len() int           { return len(h) }
+func (h appointments[K, V]) Less(i, r int) bool { return h[i].due < h[r].due }
 
-func (h appointments[V]) Swap(i, r int) {
+func (h appointments[K, V]) Swap(i, r int) {
 	h[i], h[r] = h[r], h[i]
 	h[i].index, h[r].index = i, r
 }
 
-func (h *appointments[V]) Push(x any) {
-	a := x.(*appointment[V])
+func (h *appointments[K, V]) Push(x any) {
+	a := x.(*appointment[K, V])
 	a.index = len(*h)
 	*h = append(*h, a)
 }
 
-func (h *appointments[V]) Pop() any {
+func (h *appointments[K, V]) Pop() any {
 	last := len(*h) - 1
 	a := (*h)[last]
 	(*h)[last], *h = nil, (*h)[:last]

@@ -33,7 +33,7 @@ type State struct {
 
 	// pending are the replies that the store may not hold yet. Their Revision is the step of their entry.
 	pending  map[string]raftfsm.Record
-	expiries *schedule[string]
+	expiries *expiries
 	holds    *holds
 	headers  *headers
 	ingested Position
@@ -116,10 +116,10 @@ type Result struct {
 type Draft struct {
 	state *State
 	group *Group
-	// entry leads from the value base to that of the state.
-	entry    *raftfsm.Entry
-	base     *engine.Value
-	guess    *guess
+	// entry leads to the value of the state.
+	entry *raftfsm.Entry
+	// guessed says that the group's Ahead has been called.
+	guessed  bool
 	answered map[string]raftfsm.Record
 	result   Result
 }
@@ -128,20 +128,22 @@ type Draft struct {
 func Step(state *State, group Group) Result {
 	entry := state.next
 	entry.Time = group.Now.UnixNano()
-	d := &Draft{state: state, group: &group, entry: &entry, base: state.value, result: Result{Entry: &entry}}
+	d := &Draft{state: state, group: &group, entry: &entry, result: Result{Entry: &entry}}
 	d.recall()
 	d.settle(group.Requests)
 	if entry.Revision != entry.Base {
-		d.phase("edits", func() {
-			entry.Edits = d.edits()
-			state.value = state.value.Compact()
-		})
+		state.value = state.value.Compact()
 		d.phase("watched", d.settleWatched)
-		d.forgetExpiries(entry.Edits)
 		d.result.Value = state.value
 	}
 	state.next = raftfsm.Entry{Term: entry.Term, Step: entry.Step + 1, Base: entry.Revision, Revision: entry.Revision, Floor: entry.Floor}
 	return d.result
+}
+
+// log gives the next revision to a write, which the state's value holds already. One that names a later revision skips to it.
+func (d *Draft) log(w raftfsm.Write) {
+	w.Revision = max(w.Revision, d.entry.Revision+1)
+	d.entry.Revision, d.entry.Writes = w.Revision, append(d.entry.Writes, w)
 }
 
 // Record adds replicated state other than a premise to the entry.

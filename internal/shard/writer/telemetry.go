@@ -86,12 +86,16 @@ func startPhase(settle context.Context, name string) (context.Context, trace.Spa
 func (m *Metrics) settled(ctx context.Context, span trace.Span, requests int, entry *raftfsm.Entry, work engine.Work, took time.Duration) {
 	m.settleTime.Record(ctx, took.Seconds(), m.shard)
 	m.groupSize.Record(ctx, int64(requests), m.shard)
-	m.edits.Add(ctx, int64(len(entry.Edits)), m.shard)
+	edits := 0
+	for i := range entry.Writes {
+		edits += entry.Writes[i].Edits.Len()
+	}
+	m.edits.Add(ctx, int64(edits), m.shard)
 	m.derived.Add(ctx, int64(work.Derived), m.shard)
 	if span.IsRecording() {
 		span.SetAttributes(
 			attribute.String("tenet.shard", m.name), attribute.Int64("tenet.revision", int64(entry.Revision)),
-			attribute.Int("messaging.batch.message_count", requests), attribute.Int("tenet.edits", len(entry.Edits)),
+			attribute.Int("messaging.batch.message_count", requests), attribute.Int("tenet.edits", edits),
 			attribute.Int("tenet.region", work.Region), attribute.Int("tenet.derived", work.Derived),
 			attribute.Int("tenet.defeats", work.Defeats), attribute.Int("tenet.rounds", work.Rounds), attribute.Int("tenet.steps", work.Steps),
 		)

@@ -33,7 +33,7 @@ type Write struct {
 	// Lost, if set, refuses the write unless its id has an answer already.
 	Lost error
 	// Backup, if set, is what to restore.
-	Backup *raftfsm.Entry
+	Backup *raftfsm.Backup
 	// Ingested, if set, is the message that it came in.
 	Ingested *Ingested
 }
@@ -183,9 +183,9 @@ func changes(before, after *engine.Value, context string) (*transport.BeliefChan
 // encodeReply adds the warnings, and cuts the lists until they fit one message:
 // the sender of a write that is applied must always hear so.
 func (wr *Write) encodeReply(after *engine.Value, reply transport.WriteReply, room int) (json.RawMessage, error) {
-	var warnings []engine.Warning
+	warnings := reply.Warnings
 	_ = versions.Contained(func() error { // Warnings are only advice.
-		warnings = after.Warnings(wr.Context, wr.samples()...)
+		warnings = append(warnings, after.Warnings(wr.Context, wr.samples()...)...)
 		return nil
 	})
 	whole, most := reply.BeliefChanges, len(warnings)
