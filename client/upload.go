@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
@@ -25,6 +26,9 @@ const (
 type Bulk struct {
 	// Sentences are asserted too. An error among them ends the load before anything is sent.
 	Sentences iter.Seq2[sentence.Expr, error]
+	// Repeatable says that Sentences yields the same each time. They are then sent as they come, and never all held.
+	// An error among them still changes nothing. Progress is not called, since the number of messages is unknown.
+	Repeatable bool
 	// Preview stores nothing, and says what would change.
 	Preview bool
 	// FactsOnly uses the subject that takes only plain facts and denials.
@@ -51,18 +55,34 @@ func (s Shard) Load(ctx context.Context, w Write, bulk Bulk) (transport.WriteRep
 	if w.ID == "" && !bulk.Preview {
 		w.ID = newID()
 	}
-	size := s.to.client.partSize()
-	parts, err := splitWrite(w, bulk.Sentences, size)
-	if err != nil {
-		return transport.WriteReply{}, err
-	}
+	parts, progress := splitWrite(w, bulk.Sentences, s.to.client.partSize()), func(int) {}
 	// Lines of text that the client printed would mean nothing to the caller.
-	keepPlace := len(parts) == 1 && bulk.Sentences == nil
-	reply, err := upload[transport.WriteReply](ctx, s.to, subject, len(parts), bulk.Progress, func(place transport.UploadPart) any {
-		part := parts[place.Part]
-		part.UploadPart = place
-		return part
+	keepPlace := false
+	if !bulk.Repeatable {
+		var held []Write
+		for part, err := range parts {
+			if err != nil {
+				return transport.WriteReply{}, err
+			}
+			held = append(held, part)
+		}
+		parts, keepPlace = eachOf(held), len(held) == 1 && bulk.Sentences == nil
+		if bulk.Progress != nil && len(held) > 1 {
+			progress = func(sent int) { bulk.Progress(sent, len(held)) }
+		}
+	}
+	var unread error
+	reply, err := sendParts[transport.WriteReply](ctx, s.to, subject, progress, func(yield func(message, error) bool) {
+		for part, err := range parts {
+			unread = err
+			if !yield(func(place transport.UploadPart) any { part.UploadPart = place; return part }, err) {
+				return
+			}
+		}
 	})
+	if unread != nil {
+		return reply, unread
+	}
 	if err != nil && !keepPlace {
 		refusal := transport.AsError(err)
 		refusal.Line, refusal.Column = 0, 0
@@ -76,59 +96,73 @@ func (c *Client) partSize() int {
 	return int(min(max(c.conn.MaxPayload(), 16<<10), 1<<20) * 2 / 5)
 }
 
-// splitWrite spreads a write's sentences over messages. The last one has the options.
-func splitWrite(w Write, more iter.Seq2[sentence.Expr, error], size int) ([]Write, error) {
-	var parts []Write
-	var scratch []byte
-	if more == nil {
-		length := 3 * len(w.Text) // Unprinted text may have characters that JSON spells in six bytes.
-		for _, list := range [][]sentence.Expr{w.Assert, w.Retract} {
-			for _, s := range list {
-				scratch = s.Append(scratch[:0])
-				length += len(scratch) + len(`"",`)
+func eachOf[T any](items []T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for _, item := range items {
+			if !yield(item, nil) {
+				return
 			}
 		}
-		if length <= size {
-			return []Write{w}, nil
-		}
 	}
-	whole, err := w.Write()
-	if err != nil {
-		return nil, transport.AsError(err)
-	}
+}
 
-	start, length := 0, 0
-	for i, s := range whole.Retract {
-		scratch = s.Append(scratch[:0])
-		if length += len(scratch) + len(`"",`); length >= size || i == len(whole.Retract)-1 {
-			parts = append(parts, Write{Retract: whole.Retract[start : i+1]})
-			start, length = i+1, 0
+func fitsOneMessage(w Write, size int) bool {
+	var scratch []byte
+	length := 3 * len(w.Text) // Unprinted text may have characters that JSON spells in six bytes.
+	for _, list := range [][]sentence.Expr{w.Assert, w.Retract} {
+		for _, s := range list {
+			scratch = s.Append(scratch[:0])
+			length += len(scratch) + len(`"",`)
 		}
 	}
-	var text []byte
-	add := func(s sentence.Expr) {
-		before := len(text)
-		if text = append(s.Append(text), '\n'); len(text) > size && before > 0 {
-			parts = append(parts, Write{Text: string(text[:before])})
-			text = append(text[:0], text[before:]...)
+	return length <= size
+}
+
+// splitWrite spreads a write's sentences over messages. The last one has the options. It stops after an error.
+func splitWrite(w Write, more iter.Seq2[sentence.Expr, error], size int) iter.Seq2[Write, error] {
+	if more == nil && fitsOneMessage(w, size) {
+		return eachOf([]Write{w})
+	}
+	return func(yield func(Write, error) bool) {
+		whole, err := w.Write()
+		if err != nil {
+			yield(Write{}, transport.AsError(err))
+			return
 		}
-	}
-	for _, s := range whole.Assert {
-		add(s)
-	}
-	if more != nil {
-		for s, err := range more {
-			if err != nil {
-				return nil, err
+		var text []byte
+		start, length := 0, 0
+		for i, s := range whole.Retract {
+			text = s.Append(text[:0])
+			if length += len(text) + len(`"",`); length >= size || i == len(whole.Retract)-1 {
+				if !yield(Write{Retract: whole.Retract[start : i+1]}, nil) {
+					return
+				}
+				start, length = i+1, 0
 			}
-			add(s)
 		}
+		text = text[:0]
+		for _, sentences := range []iter.Seq2[sentence.Expr, error]{eachOf(whole.Assert), more} {
+			if sentences == nil {
+				continue
+			}
+			for s, err := range sentences {
+				if err != nil {
+					yield(Write{}, err)
+					return
+				}
+				before := len(text)
+				if text = append(s.Append(text), '\n'); len(text) > size && before > 0 {
+					if !yield(Write{Text: string(text[:before])}, nil) {
+						return
+					}
+					text = append(text[:0], text[before:]...)
+				}
+			}
+		}
+		last := w
+		last.Assert, last.Retract, last.Text = nil, nil, string(text)
+		yield(last, nil)
 	}
-	if len(w.Assert) > 0 {
-		w.Assert = nil
-	}
-	w.Retract, w.Text = nil, string(text)
-	return append(parts, w), nil
 }
 
 // splitLines cuts text into pieces that are joined again as they are. There is always one.
@@ -146,37 +180,60 @@ func splitLines(text string, size int) []string {
 	return append(pieces, text)
 }
 
-// upload sends a request of count messages. Parts wait in the leader's memory, so a new leader needs them all again.
-func upload[Reply any](ctx context.Context, to service, subject string, count int,
-	progress func(sent, total int), message func(transport.UploadPart) any,
-) (reply Reply, err error) {
-	if count == 1 {
-		return call[Reply](ctx, to, subject, message(transport.UploadPart{}))
+// message makes one part of a request, given its place.
+type message = func(transport.UploadPart) any
+
+// upload sends a request of count messages, which one function makes.
+func upload[Reply any](ctx context.Context, to service, subject string, count int, progress func(sent, total int), each message) (Reply, error) {
+	return sendParts[Reply](ctx, to, subject, func(sent int) {
+		if progress != nil {
+			progress(sent, count)
+		}
+	}, eachOf(slices.Repeat([]message{each}, count)))
+}
+
+// sendParts sends a request of one message or more. Parts wait in the leader's memory, so a new leader needs them all again.
+func sendParts[Reply any](ctx context.Context, to service, subject string, progress func(sent int), parts iter.Seq2[message, error]) (reply Reply, err error) {
+	for try := 1; ; try++ {
+		last, place, err := stage(ctx, to, subject, progress, parts)
+		if err != nil {
+			return reply, err
+		}
+		if place.Part == 0 {
+			return call[Reply](ctx, to, subject, last(transport.UploadPart{}))
+		}
+		reply, err = call[Reply](ctx, to, subject, last(place))
+		if !transport.HasCode(err, transport.CodeNotFound) || try == uploadTries {
+			progress(place.Part + 1)
+			return reply, err
+		}
 	}
-	for range uploadTries {
-		name := newID()
-		var sent atomic.Int64
-		group, staging := errgroup.WithContext(ctx)
-		group.SetLimit(partsInFlight)
-		for part := 0; part < count-1 && staging.Err() == nil; part++ {
+}
+
+// stage sends every part but the last, which it returns with its place.
+func stage(ctx context.Context, to service, subject string, progress func(sent int), parts iter.Seq2[message, error]) (last message, place transport.UploadPart, err error) {
+	var sent atomic.Int64
+	group, staging := errgroup.WithContext(ctx)
+	group.SetLimit(partsInFlight)
+	for next, err := range parts {
+		if err != nil || staging.Err() != nil {
+			return nil, place, cmp.Or(group.Wait(), err, ctx.Err())
+		}
+		if last != nil {
+			if place.Upload == "" {
+				place.Upload = newID()
+			}
+			part := last(transport.UploadPart{Upload: place.Upload, Part: place.Part, More: true})
 			group.Go(func() error {
-				_, err := call[struct{}](staging, to, subject, message(transport.UploadPart{Upload: name, Part: part, More: true}))
-				if err == nil && progress != nil {
-					progress(int(sent.Add(1)), count)
+				_, err := call[struct{}](staging, to, subject, part)
+				if err == nil {
+					progress(int(sent.Add(1)))
 				}
 				return err
 			})
+			place.Part++
 		}
-		if err := group.Wait(); err != nil {
-			return reply, err
-		}
-		reply, err = call[Reply](ctx, to, subject, message(transport.UploadPart{Upload: name, Part: count - 1}))
-		if !transport.HasCode(err, transport.CodeNotFound) {
-			break
-		}
+		last = next
 	}
-	if progress != nil {
-		progress(count, count)
-	}
-	return reply, err
+	return last, place, group.Wait()
 }

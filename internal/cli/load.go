@@ -38,6 +38,9 @@ func (a *app) loadCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if !*dryRun || w.Report {
+			loader.Describe = a.describer(cmd.Context(), f, w, *dryRun)
+		}
 		sources, err := a.open(cmd.Context(), *loader, args)
 		if err != nil {
 			return err
@@ -45,6 +48,17 @@ func (a *app) loadCommand() *cobra.Command {
 		return a.load(cmd.Context(), f, w, sources, *dryRun)
 	}
 	return cmd
+}
+
+// describer asks the shard of a write about its tables. It connects only if there are any.
+func (a *app) describer(ctx context.Context, f *writeFlags, w client.Write, preview bool) func([]string) (map[string]importer.Known, error) {
+	return func(predicates []string) (map[string]importer.Known, error) {
+		shard, err := a.shard(ctx, f.shardName())
+		if err != nil {
+			return nil, err
+		}
+		return importer.Describer(ctx, shard, w, client.Bulk{Preview: preview, FactsOnly: f.factsOnly, OwnSource: f.ownSource})(predicates)
+	}
 }
 
 func (a *app) load(ctx context.Context, f *writeFlags, w client.Write, sources importer.Sources, dryRun bool) error {
@@ -73,8 +87,8 @@ func (a *app) load(ctx context.Context, f *writeFlags, w client.Write, sources i
 	if err := a.out.Flush(); err != nil {
 		return err
 	}
-	bulk := client.Bulk{Sentences: sources.Sentences(), Preview: dryRun}
-	bulk.Progress, _ = a.progress("loading")
+	w.Headers = sources.Headers()
+	bulk := client.Bulk{Sentences: a.withProgress(sources.Sentences(), total), Repeatable: true, Preview: dryRun}
 	return a.send(ctx, f, w, bulk, "loaded "+counted(total, "sentence"))
 }
 

@@ -28,6 +28,7 @@ A file starts in shard main and context CxUniverse, and holds these forms:
   (expect/believed SENTENCE [monotonic|default])
   (expect/unbelieved SENTENCE [REASON])
   (expect/answers PATTERN ANSWER...)           exactly these; mark monotonic ones with set/monotonic
+  (expect/doubtful QUERY)                      its answer could rest on a doubt
   (expect/dilemmas (MEMBER...)...), (expect/conflicts (MEMBER...)...)
   (expect/satisfiable true|false), (expect/refused CODE SENTENCE)`,
 		Example: "  tenet test --strict policy/",

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -76,4 +77,24 @@ func (a *app) progress(doing string) (move func(done, total int), erase func()) 
 			bar.Reset()
 		}
 	}, func() { _ = bar.Clear() }
+}
+
+// withProgress moves a bar as sentences are taken.
+func (a *app) withProgress(sentences iter.Seq2[sentence.Expr, error], total int) iter.Seq2[sentence.Expr, error] {
+	move, erase := a.progress("loading")
+	if move == nil {
+		return sentences
+	}
+	return func(yield func(sentence.Expr, error) bool) {
+		defer erase()
+		taken := 0
+		for s, err := range sentences {
+			if taken++; taken%chunkSize == 0 {
+				move(taken, total)
+			}
+			if !yield(s, err) {
+				return
+			}
+		}
+	}
 }

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/importer"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -29,6 +31,8 @@ func (r *runner) expect(ctx context.Context, form sentence.Expr) (*Finding, erro
 		return expectBelief(ctx, reader, form)
 	case "expect/answers":
 		return expectAnswers(ctx, reader, form)
+	case "expect/doubtful":
+		return expectDoubtful(ctx, reader, form.Items()[1])
 	case "expect/satisfiable":
 		return expectSatisfiable(ctx, reader, form)
 	default:
@@ -92,6 +96,17 @@ func expectAnswers(ctx context.Context, reader client.Reader, form sentence.Expr
 	return compareSets(expected, found), nil
 }
 
+func expectDoubtful(ctx context.Context, reader client.Reader, query sentence.Expr) (*Finding, error) {
+	page, err := reader.Count(ctx, query)
+	if transport.HasCode(err, transport.CodeDoubtful) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Finding{Expected: "doubtful", Found: fmt.Sprintf("no doubt, and answers: %d", page.Total)}, nil
+}
+
 func expectClashes(ctx context.Context, reader client.Reader, form sentence.Expr) (*Finding, error) {
 	var expected, found []string
 	for _, set := range form.Items()[1:] {
@@ -145,10 +160,15 @@ func (r *runner) expectRefused(ctx context.Context, form sentence.Expr) (*Findin
 	switch {
 	case err == nil:
 		return &Finding{Expected: "refused, " + code.Text(), Found: "accepted"}, nil
-	case !transport.HasCode(err, transport.Code(code.Text())):
+	case !transport.HasCode(err, transport.Code(code.Text())) && !isRefusedFile(err, code.Text()):
 		return &Finding{Expected: "refused, " + code.Text(), Found: "refused, " + withoutPlace(err)}, nil
 	}
 	return nil, nil
+}
+
+func isRefusedFile(err error, code string) bool {
+	refusal, ok := errors.AsType[*importer.Error](err)
+	return ok && string(refusal.Code) == code
 }
 
 // plain cancels double negation, so that two spellings of a literal compare equal.

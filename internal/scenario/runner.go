@@ -51,6 +51,7 @@ var usage = map[string]struct {
 	"expect/believed":    {"(expect/believed SENTENCE [monotonic|default])", 1, 2},
 	"expect/unbelieved":  {"(expect/unbelieved SENTENCE [REASON])", 1, 2},
 	"expect/answers":     {"(expect/answers PATTERN ANSWER…)", 1, -1},
+	"expect/doubtful":    {"(expect/doubtful QUERY)", 1, 1},
 	"expect/dilemmas":    {"(expect/dilemmas (MEMBER…)…)", 0, -1},
 	"expect/conflicts":   {"(expect/conflicts (MEMBER…)…)", 0, -1},
 	"expect/satisfiable": {"(expect/satisfiable true|false)", 1, 1},
@@ -180,7 +181,11 @@ func (r *runner) write(ctx context.Context, w client.Write, bulk client.Bulk) er
 }
 
 func (r *runner) load(ctx context.Context, form sentence.Expr) error {
-	loader := importer.Loader{Options: importer.Options{Root: r.options.Root}}
+	if err := r.cluster.AddShard(ctx, r.shard); err != nil {
+		return err
+	}
+	describe := importer.Describer(ctx, r.cluster.Client().Shard(r.shard), client.Write{}, client.Bulk{})
+	loader := importer.Loader{Options: importer.Options{Root: r.options.Root}, Describe: describe}
 	sources, err := loader.Follow(ctx, r.result.File, form)
 	if err != nil {
 		return err
@@ -190,7 +195,7 @@ func (r *runner) load(ctx context.Context, form sentence.Expr) error {
 			r.result.Warnings = append(r.result.Warnings, findingAt(form, warning))
 		}
 	}
-	return r.write(ctx, client.Write{}, client.Bulk{Sentences: func(yield func(sentence.Expr, error) bool) {
+	return r.write(ctx, client.Write{Headers: sources.Headers()}, client.Bulk{Sentences: func(yield func(sentence.Expr, error) bool) {
 		for _, source := range sources {
 			for s, err := range source.Sentences() {
 				if source.Predicate == "" {

@@ -37,6 +37,7 @@ func TestEveryKindOfExpectationCanFail(t *testing.T) {
 		"(expect/unbelieved (p C) defeated)",
 		"(expect/answers (p ?x) (p A))",
 		"(expect/answers (p ?x) (p A) (p B))",
+		"(expect/doubtful (p ?x))",
 		"(expect/dilemmas)",
 		"(expect/conflicts ((p A) (not (p A))))",
 		"(expect/satisfiable false)",
