@@ -143,6 +143,20 @@ var features = map[string]string{
 		$bodyXY   (and (release ?x ?v) (release ?y ?w) (greaterThanOrEqualTo (version go ?v) (version go ?w))) | (and (name ?x ?t) (evaluate ?y $function) ($type ?y))
 		$guard    (unknown (and (name ?x ?t) (test $test)))
 		$query    $computed`,
+	"bad-operands": `
+		$opening  (implies (and (score ?x ?n) ($order ?n $number)) $headX) | (score A n/a) | (score B $number)
+		$scored   (score $term n/a) | (score $term 1.0.0-rc1) | (score $term v2.0.0)
+		$bodyX    (and (score ?x ?n) (test (isNumber ?n)) ($order ?n $number)) | (and (score ?x ?n) (score B ?m) ($order ?n ?m))
+		$guard    (unknown (and (score ?x ?k) ($order ?k $number)))
+		$query    (size $term ?n) | (size $term $number) | $fact | $fact`,
+	"lookalikes": `
+		$term     A | B | "A" | 1 | |1|
+		$query    $fact | $fact`,
+	"misreadings": `
+		$atom     ($type $term $term) | ($relation $term)
+		$opening  (implies (and $x $guard) $headX) | ($type A) | ($type B)
+		$sentence (variable_arity $type)
+		$query    $fact | $fact`,
 	"generators": `
 		$sentence (kind $type $type) | (kind $type $type) | (not (kind $type $type)) | $generator | $generator | (set/defaultRule $generator)
 		$generator (implies (kind ?s ?t) $generated) | (implies (kind ?s ?t) $generated) | (implies $bodyX (implies $xy ($type ?y))) | (implies $fact $rule)
@@ -178,6 +192,9 @@ var mixes = []mix{
 	{"inheritance", "denials inheritance", "inherited"},
 	{"numbers", "denials guards numbers aggregates", "defeat"},
 	{"expressions", "denials guards equality expressions", "defeat merge"},
+	{"bad-operands", "denials guards or numbers aggregates bad-operands contexts", "doubt doubtful spared"},
+	{"lookalikes", "denials guards taxonomy lookalikes excepts", "doubt doubtful spared"},
+	{"misreadings", "denials guards taxonomy backward numbers bad-operands misreadings", "misread doubtful spared"},
 	{"generators", "denials guards generators excepts", "defeat"},
 	{"backward", "graph denials guards taxonomy backward", "defeat"},
 	{"loops", "loops", "forced"},

@@ -297,6 +297,14 @@ func tally(reached map[string]int, p reference.Premises, context string) error {
 	reached["void"] += len(m.Void())
 	reached["undecided"] += len(m.Undecided())
 	reached["forced"] += m.Forced()
+	reached["doubt"] += len(m.Doubts())
+	reached["misread"] += len(m.Misread())
+	for _, query := range []string{"(a A)", "(b A)", "(c B)"} {
+		if len(m.Doubts())+len(m.Misread()) > 0 {
+			doubtful, _ := m.Doubtful(mustParse(query)) // one that is too large shows nothing
+			reached[map[bool]string{true: "doubtful", false: "spared"}[doubtful]]++
+		}
+	}
 	for _, c := range m.Clashes() {
 		if reached[c.Kind]++; c.Conflict {
 			reached["conflict"]++

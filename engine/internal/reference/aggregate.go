@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/expr"
@@ -14,6 +15,9 @@ const maxOpenTuples = 8
 // aggregate lists the values that g has in this bound. A lower bound has one
 // only once every match is decided; an upper bound has each that could come about.
 func (w *world) aggregate(g form.Goal, m match) tuple {
+	if w.outlook != lenient {
+		return w.unsureAggregate(g, m)
+	}
 	lower, upper := w.other.other, w.other
 	if w.level == possible {
 		if lower, upper = upper, lower; upper == nil {
@@ -37,11 +41,28 @@ func (w *world) aggregate(g form.Goal, m match) tuple {
 	}
 	var values tuple
 	for _, subset := range subsets {
-		if value, ok := reduce(g.Operator, subset); ok {
+		if value, ok := reduce(g.Operator, subset).Lenient().Term(); ok {
 			values = append(values, value)
 		}
 	}
 	return distinct(values)
+}
+
+// unsureAggregate has a value that is not known if any match is unsure, or any operand is bad.
+func (w *world) unsureAggregate(g form.Goal, m match) tuple {
+	lower, upper := w.other.other, w.other
+	if w.outlook == hopeful {
+		lower, upper = upper, cmp.Or(lower, w)
+	}
+	sure := lower.tuples(g, m)
+	value := reduce(g.Operator, sure)
+	if value.Fault() != nil || len(upper.tuples(g, m)) > len(sure) {
+		return map[outlook]tuple{hopeful: {blank}}[w.outlook]
+	}
+	if term, ok := value.Term(); ok {
+		return tuple{term}
+	}
+	return nil
 }
 
 // tuples lists the distinct values of g's value and keys, each as a list.
@@ -53,10 +74,10 @@ func (w *world) tuples(g form.Goal, m match) tuple {
 	return distinct(all)
 }
 
-func reduce(operator string, tuples tuple) (sentence.Expr, bool) {
+func reduce(operator string, tuples tuple) expr.Value {
 	var values []expr.Value
 	for _, t := range tuples {
 		values = append(values, expr.Eval(t.Items()[0]))
 	}
-	return expr.Reduce(operator, values).Lenient().Term()
+	return expr.Reduce(operator, values)
 }

@@ -20,6 +20,9 @@ type reader struct {
 	monotonic *world
 	forced    *set // losers whose defeat was put in force
 	tooLarge  bool
+
+	// A reader that takes unsure goals as undecided has what is actually believed, and an upper bound on what is monotonic.
+	actual, hoped *world
 }
 
 type except struct {
@@ -62,13 +65,21 @@ func (r *reader) hidden(identity string, depth int) bool {
 
 func (r *reader) onRoster(a atom) bool { return vocab.Roster.Has(a.predicate) || r.roster[a.predicate] }
 
-func (r *reader) firm(a atom) bool {
-	return r.monotonic.facts.has(a) || (r.onRoster(a) && !a.denied)
+func (w *world) firm(a atom) bool {
+	return w.horn().facts.has(a) || (w.onRoster(a) && !a.denied)
+}
+
+// horn is the monotonic part of a world.
+func (w *world) horn() *world {
+	if w.outlook == hopeful {
+		return w.hoped
+	}
+	return w.monotonic
 }
 
 // weak lists the members of n that are not firm.
 func (r *reader) weak(n nogood) []atom {
-	return slices.DeleteFunc(slices.Clone(n.members.list), r.firm)
+	return slices.DeleteFunc(slices.Clone(n.members.list), r.monotonic.firm)
 }
 
 // defeats are those of the candidates that lose a nogood. What convicts them is
@@ -82,9 +93,11 @@ func (r *reader) defeats(candidates *set, present, absent *world) *set {
 func (r *reader) convicted(candidates *set, present, absent *world) *set {
 	losers := setOf()
 	for _, n := range r.nogoods(candidates, present, absent) {
-		unsupported := func(a atom) bool { return r.firm(a) && !present.facts.has(a) }
-		if weak := r.weak(n); len(weak) == 1 && !slices.ContainsFunc(n.members.list, unsupported) {
-			losers.add(weak[0])
+		for _, loser := range n.members.list {
+			falls := func(a atom) bool { return a.key != loser.key && (!present.firm(a) || !present.facts.has(a)) }
+			if !absent.firm(loser) && !slices.ContainsFunc(n.members.list, falls) {
+				losers.add(loser)
+			}
 		}
 	}
 	return losers

@@ -17,22 +17,30 @@ import (
 // ErrTooLarge says that a model outgrew what this evaluator can do in good time.
 var ErrTooLarge = errors.New("the model is too large for the reference evaluator")
 
-const maxLiterals = 2000
+const (
+	maxLiterals = 2000
+	mostStrata  = 32
+)
 
 // Model is what one reader believes.
 type Model struct {
+	seen      []form.Statement
 	reader    *reader
 	believed  *world
 	undecided []atom
 	// asked and askedMonotonic add what backward rules conclude.
 	asked, askedMonotonic *world
+	// surely and possibly bound what would be answered once the doubts are mended.
+	surely, possibly *world
 }
 
 // Read evaluates the premises that context sees.
-func (p Premises) Read(context string) (*Model, error) {
-	r := merge(p.seenFrom(context))
+func (p Premises) Read(context string) (*Model, error) { return read(p.seenFrom(context)) }
+
+func read(seen []form.Statement) (*Model, error) {
+	r := merge(seen)
 	lower, upper := r.settle()
-	m := &Model{reader: r, believed: lower.decided()}
+	m := &Model{seen: seen, reader: r, believed: lower.decided()}
 	for _, a := range upper.facts.list {
 		if !lower.facts.has(a) {
 			m.undecided = append(m.undecided, a)
@@ -48,7 +56,6 @@ func (p Premises) Read(context string) (*Model, error) {
 
 // concludeBackward has the guards of each round read the round before. Each round decides one more stratum.
 func (m *Model) concludeBackward() *world {
-	const mostStrata = 32
 	r, before := m.reader, m.believed
 	for range mostStrata {
 		losers := r.defeats(m.believed.backward(nil, before).facts, m.believed, m.believed).list

@@ -14,6 +14,18 @@ import (
 type match struct {
 	bindings  map[string]sentence.Expr
 	offRoster bool // it passed a guard, or matched something other than a roster fact
+	forward   bool // it is of a forward rule
+	// outer is not nil within a guard, and has the bindings that the guard was given.
+	outer map[string]sentence.Expr
+	// facts are those that it matched, and goals the others that it passed, printed.
+	facts, goals []string
+}
+
+// inside is the match as a guard begins with it.
+func (m match) inside() match {
+	m.outer = map[string]sentence.Expr{}
+	maps.Copy(m.outer, m.bindings)
+	return m
 }
 
 func (m match) fill(terms tuple) tuple { return sentence.List(terms...).Substitute(m.bindings).Items() }
@@ -91,32 +103,58 @@ func mentions(e, variable sentence.Expr) bool {
 func (w *world) step(g form.Goal, m match) []match {
 	var all []match
 	m.offRoster = m.offRoster || isGuard(g)
+	if w.outlook != lenient {
+		m.goals = append(slices.Clip(m.goals), g.Written.String())
+	}
+	if w.outlook == hopeful && (!isGuard(g) || w.other != nil) {
+		if ways, unsure := w.unsureStep(g, m); unsure {
+			return ways
+		}
+	}
 	switch terms := m.fill(g.Terms); {
 	case g.Kind == form.Match:
-		for _, a := range w.holds.byNode[nodeOf(g.Literal)] {
-			next := match{m.bindings, m.offRoster || !w.onRoster(a) || !cmp.Or(w.stored, w.facts).has(a)}
-			all = append(all, next.unify(g.Literal.Args, a.args)...)
-		}
+		return w.matches(g.Literal, m)
 	case g.Kind == form.Evaluate:
-		if value, ok := expr.Eval(terms[0]).Lenient().Term(); ok {
-			return m.unify(tuple{g.Result}, tuple{w.equality.rewrite(value)})
+		if value, ok := w.judged(expr.Eval(terms[0])).Term(); ok {
+			return w.unify(m, tuple{g.Result}, tuple{w.equality.rewrite(value)})
 		}
 	case isGuard(g) && w.other == nil:
 	case g.Kind == form.Aggregate:
-		for _, value := range w.aggregate(g, m) {
-			all = append(all, m.unify(tuple{g.Result}, tuple{w.equality.rewrite(value)})...)
+		for _, value := range w.aggregate(g, m.inside()) {
+			all = append(all, w.unify(m, tuple{g.Result}, tuple{w.equality.rewrite(value)})...)
 		}
-	case g.Kind == form.Unknown && len(w.other.solve(g.Goals[0], m)) == 0,
-		g.Kind == form.Different && len(distinct(terms)) == len(terms),
-		g.Kind == form.Compare && holds(sentence.Literal(g.Operator, terms...)),
-		g.Kind == form.Test && holds(terms[0]):
+	case g.Kind == form.Unknown && len(w.other.solve(g.Goals[0], m.inside())) == 0,
+		g.Kind == form.Different && len(distinct(terms)) == len(terms) && (w.outlook != wary || !anyAlike(terms)),
+		g.Kind == form.Compare && w.judged(expr.Eval(sentence.Literal(g.Operator, terms...))).True(),
+		g.Kind == form.Test && w.judged(expr.Eval(terms[0])).True():
 		return []match{m}
 	}
 	return all
 }
 
+func (w *world) matches(l form.Literal, m match) []match {
+	var all []match
+	for _, a := range w.holds.byNode[nodeOf(l)] {
+		next := m
+		next.offRoster = m.offRoster || !w.onRoster(a) || !cmp.Or(w.stored, w.facts).has(a)
+		if w.outlook != lenient {
+			next.facts = append(slices.Clip(m.facts), a.key)
+		}
+		all = append(all, w.unify(next, l.Args, a.args)...)
+	}
+	if w.outlook == hopeful && w.actual != nil && w.actual.misreads(l, m.outer != nil, m.forward) {
+		all = append(all, w.unify(m, l.Args, slices.Repeat(tuple{blank}, len(l.Args)))...)
+	}
+	return all
+}
+
+func (w *world) judged(v expr.Value) expr.Value {
+	if w.outlook == lenient {
+		return v.Lenient()
+	}
+	return v
+}
+
 func distinct(terms tuple) tuple {
 	return slices.CompactFunc(slices.SortedFunc(slices.Values(terms), sentence.Compare), sentence.Expr.Equal)
 }
-
-func holds(test sentence.Expr) bool { return expr.Eval(test).Lenient().True() }

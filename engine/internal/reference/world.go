@@ -24,6 +24,7 @@ const (
 type world struct {
 	*reader
 	level    level
+	outlook  outlook
 	other    *world // what guards read; with none, every guard fails
 	defeated *set
 
@@ -59,9 +60,12 @@ func (r *reader) grow(w *world) *world {
 	for _, rule := range r.rules {
 		w.run[running{rule.Key, true}] = rule
 	}
+	if r.actual != nil && w.level != monotonic {
+		w.outlook = map[level]outlook{certain: wary, possible: hopeful}[w.level]
+	}
 	if w.level != monotonic {
-		w.facts.add(r.monotonic.facts.list...)
-		w.holds.add(r.monotonic.holds.list...)
+		w.facts.add(w.horn().facts.list...)
+		w.holds.add(w.horn().holds.list...)
 	}
 	for _, a := range r.premises.list {
 		if w.level != monotonic || r.monotonicPremises.has(a) {
@@ -168,7 +172,7 @@ func (w *world) fire(mode form.Mode) {
 		if rule.Mode != mode || (rule.Default && w.level <= firm) {
 			continue
 		}
-		for _, found := range w.solve(rule.Body, match{}) {
+		for _, found := range w.solve(rule.Body, match{forward: mode == form.Forward}) {
 			trusted := id.trusted && !rule.Default && !found.offRoster
 			if rule.Inner != nil {
 				if made, err := rule.Inner.Fill(found.bindings); err == nil && !w.hidden(made.Key, 0) {
@@ -181,6 +185,9 @@ func (w *world) fire(mode form.Mode) {
 					w.void.add(a)
 				} else {
 					w.support(a)
+					for _, instance := range w.instances(a) {
+						w.support(instance)
+					}
 				}
 			}
 		}
