@@ -108,15 +108,30 @@ func (p *pass) saturate() {
 func (p *pass) fireDeltas(skipFresh bool) {
 	grown := p.grown
 	p.grown = nil
+	var overgrown overgrowth
+	for _, d := range grown {
+		if share := p.share(d.relation.id, d.rows); share > 0 {
+			d.relation.node.Each(func(t program.Trigger) {
+				if p.fires(t, skipFresh) {
+					overgrown.add(t.Clause, share)
+				}
+			})
+		}
+	}
+	p.fireOvergrown(&overgrown)
 	for i, d := range grown {
 		grown[i] = delta{} // a large round gives its memory back as it goes
 		d.relation.node.Dispatch(d.rows, func(t program.Trigger, rows *table.Rows) {
-			if t.Scoped == nil && (p.everyStratum() || t.Clause.Stratum == p.stratum) && (!skipFresh || !p.fresh[t.Clause.Clause]) {
+			if p.fires(t, skipFresh) && !overgrown.has(t.Clause) {
 				p.fire(t, rows)
 			}
 		})
 		p.meter.Hold(-d.rows.Bytes())
 	}
+}
+
+func (p *pass) fires(t program.Trigger, skipFresh bool) bool {
+	return t.Scoped == nil && (p.everyStratum() || t.Clause.Stratum == p.stratum) && (!skipFresh || !p.fresh[t.Clause.Clause])
 }
 
 func (p *pass) offer(r *relation, tuple []intern.Term, label table.Label) {

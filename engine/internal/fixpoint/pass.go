@@ -261,10 +261,19 @@ func (p *pass) settleAgenda(a *agenda) {
 	p.flush()
 	// Fresh clauses run whole, so what has been derived so far need not trigger them.
 	p.fireDeltas(true)
-	for i, in := range a.inputs {
+	var overgrown overgrowth
+	for _, in := range a.inputs {
 		if in.Scoped == nil {
+			overgrown.add(in.Clause, p.share(in.Relation, in.rows))
+		}
+	}
+	p.fireOvergrown(&overgrown)
+	for i, in := range a.inputs {
+		switch {
+		case overgrown.has(in.Clause):
+		case in.Scoped == nil:
 			p.fire(in.Trigger, in.rows)
-		} else if !in.gained || !in.Blocks {
+		case !in.gained || !in.Blocks:
 			p.runEach(p.runner(in.Clause, deriving), in.Scoped, scopes[i], table.Monotonic)
 		}
 	}

@@ -48,11 +48,13 @@ func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
 	r := &runner{Runner: join.NewRunner(clause.Clause, &p.draft.Set, p.terms), task: task{clause, p.dict}, head: p.relation(clause.Head), purpose: purpose}
 	r.Guards, r.Nested = p.guards, p.nested
 	r.Meter, r.Task, r.Account = p.meter, r, &r.head.account
+	r.Demand = join.EveryHead
 	switch purpose {
 	case deriving:
 		r.Emit = func(label table.Label) bool { return p.conclude(r, label) }
 	case doubting:
 		var tuple []intern.Term
+		r.Demand = join.LeastLabels
 		r.Facts, r.Guards, r.Nested, r.Bound = &p.old, &p.old, nil, boundOf(clause)
 		r.Emit = func(label table.Label) bool {
 			tuple = tuple[:0]
@@ -63,6 +65,7 @@ func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
 			return true
 		}
 	case checking:
+		r.Demand = join.AnyFiring
 		r.Emit = func(table.Label) bool { return false }
 	case bettering:
 		r.Emit = func(label table.Label) bool {
@@ -108,6 +111,7 @@ func (p *pass) runEach(r *runner, entry *join.Entry, rows *table.Rows, least tab
 // retireRunners books their work, and forgets what they remember of the tables.
 func (p *pass) retireRunners() {
 	for _, r := range p.runners {
+		r.Forget()
 		p.work.Steps += r.Steps
 		r.clause.Steps.Add(int64(r.Steps))
 		r.clause.Firings.Add(int64(r.firings))

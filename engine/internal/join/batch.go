@@ -14,10 +14,15 @@ const (
 // RunEach is Run for each row of a batch, at no better a label than least. Rows that differ only in
 // columns that no goal reads are one group, and are joined once. It asks goOn after each group.
 func (r *Runner) RunEach(entry *Entry, rows *table.Rows, least table.Label, goOn func() bool) {
-	plan, count := entry.planned(), rows.Len()
+	plan := entry.planned(r.Demand)
+	if plan.idle != 0 && plan.first.kind != complete && rows.Len() > 1 {
+		rows = rows.Without(plan.idle, &r.scratch)
+	}
+	count := rows.Len()
+	r.newScope()
 	if plan.unread == 0 || count < 2 {
 		for tuple, label := range rows.All() {
-			if !r.Run(entry, tuple, max(label, least)) || !goOn() {
+			if !r.enter(plan, tuple, max(label, least)) || !goOn() {
 				return
 			}
 		}
@@ -26,9 +31,9 @@ func (r *Runner) RunEach(entry *Entry, rows *table.Rows, least table.Label, goOn
 	if count >= worthSorting {
 		rows = rows.SortedApartFrom(plan.unread)
 	}
-	var group table.Rows
-	emit := r.Emit
-	defer func() { r.Emit = emit }()
+	group, emit := &r.group.rows, r.Emit
+	r.group.carried = plan.carried
+	defer func() { r.Emit, r.group = emit, sharing{} }()
 	r.Emit = func(joined table.Label) bool {
 		r.Steps += group.Len() - 1
 		for tuple, label := range group.All() {
@@ -45,13 +50,57 @@ func (r *Runner) RunEach(entry *Entry, rows *table.Rows, least table.Label, goOn
 		return true
 	}
 	for rest := *rows; rest.Words() > 0; {
-		group, rest = rest.CutGroup(plan.unread, maxGroup)
+		*group, rest = rest.CutGroup(plan.unread, maxGroup)
+		r.group.number = 0
 		best := table.Absent
 		for _, label := range group.All() {
 			best = min(best, label)
 		}
-		if first, _ := group.At(0); !r.Run(entry, first, max(best, least)) || !goOn() {
+		if first, _ := group.At(0); !r.enter(plan, first, max(best, least)) || !goOn() {
 			return
 		}
 	}
+}
+
+// sharing is the group of rows that share the join under way, if any do.
+type sharing struct {
+	rows    table.Rows
+	carried []carry
+	// number is the same only for groups that carry the same to the head. It is 0 until it is asked for.
+	number, last uint32
+	numbers      map[[2 * smallGroup]uint32]uint32
+}
+
+// smallGroup is the most terms that a group may carry and still be told to be like another.
+const smallGroup = 8
+
+// groupNumber stands, in what a step remembers, for the rows that a partial match is shared by.
+func (r *Runner) groupNumber() uint32 {
+	g := &r.group
+	if g.number != 0 || g.carried == nil {
+		return g.number
+	}
+	g.last++
+	g.number = g.last
+	if g.rows.Len()*len(g.carried) > smallGroup {
+		return g.number
+	}
+	var key [2 * smallGroup]uint32
+	words := key[:0]
+	for tuple, label := range g.rows.All() {
+		for _, c := range g.carried {
+			words = append(words, tuple[c.column])
+		}
+		words = append(words, r.grade(label))
+	}
+	const mostNumbers = 1 << 14
+	if earlier := g.numbers[key]; earlier != 0 {
+		g.number = earlier
+	} else if len(g.numbers) < mostNumbers {
+		if g.numbers == nil {
+			g.numbers = map[[2 * smallGroup]uint32]uint32{}
+		}
+		g.numbers[key] = g.number
+	}
+	return g.number
 }

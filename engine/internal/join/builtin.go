@@ -38,7 +38,7 @@ func (r *Runner) check(c *choice, label table.Label) bool {
 func (r *Runner) unknown(guard *Goal) bool {
 	literal := guard.lone
 	if literal == nil {
-		return r.Within(guard, func(table.Label) bool { return false })
+		return r.within(guard, AnyFiring, func(table.Label) bool { return false })
 	}
 	f := &r.frames[literal.frame]
 	f.key = r.gather(f.key[:0], literal.Args)
@@ -48,19 +48,28 @@ func (r *Runner) unknown(guard *Goal) bool {
 
 // Within emits the matches inside a guard whose needs are bound. It returns false if it was stopped.
 func (r *Runner) Within(guard *Goal, emit func(table.Label) bool) bool {
+	return r.within(guard, EveryFiring, emit)
+}
+
+func (r *Runner) within(guard *Goal, demand Demand, emit func(table.Label) bool) bool {
 	facts, bound, outer := r.Facts, r.Bound, r.Emit
 	r.Facts, r.Bound, r.Emit = r.Guards, table.Defeated, emit
 	if r.Nested != nil {
 		r.Guards, r.Nested = r.Nested, r.Guards
 		defer func() { r.Guards, r.Nested = r.Nested, r.Guards }()
 	}
-	finished := true
+	finished, outerDemand, scope := true, r.Demand, r.scope
+	r.Demand = demand
+	if demand == everyRow {
+		r.newScope()
+	}
 	for _, alternative := range guard.Within {
-		if finished = r.run(alternative.entry.planned().first, table.Monotonic); !finished {
+		if finished = r.run(alternative.entry.planned(demand).first, table.Monotonic); !finished {
 			break
 		}
 	}
 	r.Facts, r.Bound, r.Emit = facts, bound, outer
+	r.Demand, r.scope = outerDemand, scope
 	return finished
 }
 

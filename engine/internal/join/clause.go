@@ -114,6 +114,7 @@ type Clause struct {
 	whole, back *Entry
 	once        sync.Once
 	triggers    []*Trigger
+	memos       atomic.Int32
 }
 
 // Variable returns the slot of a variable, making it if need be.
@@ -146,6 +147,7 @@ func Unless(goals ...*Goal) *Goal { return &Goal{Kind: Unknown, Within: []*Body{
 func (c *Clause) Seal() *Clause {
 	c.seal(&c.Body, make([]bool, len(c.Constants)))
 	c.whole, c.back = c.Entry(nil, c.Body.Goals), c.Entry(c.HeadArgs, c.Body.Goals)
+	c.back.how = searching
 	return c
 }
 
@@ -169,7 +171,7 @@ func (c *Clause) seal(body *Body, outer []bool) {
 		})
 		for _, alternative := range goal.Within {
 			c.seal(alternative, bindable)
-			alternative.entry = c.Entry(goal.needs, alternative.Goals)
+			alternative.entry = c.entryWithin(goal, alternative)
 		}
 		if goal.lone = nil; len(goal.Within) == 1 && len(goal.Within[0].Goals) == 1 {
 			inner := goal.Within[0].Goals[0]

@@ -7,67 +7,6 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
 
-// Entry is a way into a clause: some slots take their values from a tuple, and some goals remain.
-type Entry struct {
-	clause *Clause
-	args   []Slot
-	goals  []*Goal
-	plan   atomic.Pointer[entryPlan]
-}
-
-type entryPlan struct {
-	unify []column
-	first *step
-	// unread are the columns of the tuple that go only to the head, if anywhere, and carried says to which slots.
-	unread  table.Columns
-	carried []carry
-}
-
-type carry struct {
-	column int
-	slot   Slot
-}
-
-// Entry returns the way into a sealed clause that binds args and then runs these of its goals.
-func (c *Clause) Entry(args []Slot, goals []*Goal) *Entry {
-	return &Entry{clause: c, args: args, goals: goals}
-}
-
-// Whole is the entry that finds every firing.
-func (c *Clause) Whole() *Entry { return c.whole }
-
-// Backward is the entry that takes a row of the head and finds its firings.
-func (c *Clause) Backward() *Entry { return c.back }
-
-func (e *Entry) planned() *entryPlan {
-	if plan := e.plan.Load(); plan != nil {
-		return plan
-	}
-	bound := make([]bool, len(e.clause.Constants))
-	for slot, term := range e.clause.Constants {
-		bound[slot] = term != 0
-	}
-	plan := &entryPlan{unify: unifier(e.args, bound)}
-	plan.first = newStep(e.goals, bound)
-	read := make([]bool, len(bound))
-	for _, goal := range e.goals {
-		goal.reads(func(slot Slot) { read[slot] = true })
-		for _, slot := range goal.Binds() {
-			read[slot] = true
-		}
-	}
-	for _, c := range plan.unify {
-		read[c.slot] = read[c.slot] || !c.bind
-	}
-	for i, slot := range e.args {
-		if !read[slot] && table.Column(i) != 0 {
-			plan.unread, plan.carried = plan.unread|table.Column(i), append(plan.carried, carry{i, slot})
-		}
-	}
-	e.plan.Store(plan)
-	return plan
-}
-
 // column says what to do with one word of a row: bind the slot to it, or check that they agree.
 type column struct {
 	slot Slot
@@ -84,11 +23,30 @@ func unifier(slots []Slot, bound []bool) []column {
 	return columns
 }
 
-// step is a node of a plan: the goals that could run next. With none, the match is complete.
-// A plan is a tree that grows only along the paths that matches take.
+// step is a node of a plan, which grows only along the paths that matches take.
 type step struct {
+	kind stepKind
+	// choices are the goals that could run next. If loyal, the first is left only for a much better one.
 	choices []*choice
+	loyal   bool
+	// filter is a part that only has to hold. It goes before a choice of many rows.
+	filter *choice
+	// A remembering step goes on to next, unless it has seen these values of the live slots before.
+	live []Slot
+	memo int
+	next *step
 }
+
+type stepKind uint8
+
+const (
+	complete stepKind = iota
+	checking          // one choice, which is no Match
+	matching          // one choice, which is
+	choosing
+	inPart // one choice, which is a part
+	remembering
+)
 
 // choice is one goal, ready to run given what is bound.
 type choice struct {
@@ -97,7 +55,13 @@ type choice struct {
 	key     []Slot
 	rest    []column // the other columns, or the result
 	solve   *Formula // for an Evaluate run backward, which binds rest and remains to be checked
+	// whole, if set, runs in its place: the part that the goal belongs to. Such a choice has a part and no goal.
+	whole *choice
+	part  *part
 
+	planner   *planner
+	how       manner
+	ran       []*Goal
 	remaining []*Goal
 	bound     []bool
 	next      atomic.Pointer[step]
@@ -107,7 +71,11 @@ func (c *choice) then() *step {
 	if next := c.next.Load(); next != nil {
 		return next
 	}
-	next := newStep(c.remaining, c.bound)
+	return c.planNext()
+}
+
+func (c *choice) planNext() *step {
+	next := c.planner.after(c)
 	c.next.Store(next)
 	return next
 }
@@ -126,7 +94,7 @@ const (
 	unready
 )
 
-func newStep(goals []*Goal, bound []bool) *step {
+func (p *planner) step(goals []*Goal, bound []bool, how manner) *step {
 	best := unready
 	for _, goal := range goals {
 		best = min(best, rankOf(goal, bound))
@@ -139,7 +107,8 @@ func newStep(goals []*Goal, bound []bool) *step {
 		if best == unready {
 			panic("join: a goal needs a variable that nothing binds")
 		}
-		c := &choice{goal: goal, bound: slices.Clone(bound), remaining: slices.Concat(goals[:i], goals[i+1:])}
+		c := &choice{goal: goal, planner: p, how: max(how, dividing), ran: goals[i : i+1]}
+		c.bound, c.remaining = slices.Clone(bound), slices.Concat(goals[:i], goals[i+1:])
 		switch {
 		case goal.Kind == Match:
 			c.planMatch()
@@ -153,6 +122,19 @@ func newStep(goals []*Goal, bound []bool) *step {
 		if best != connected && best != unconnected {
 			break
 		}
+	}
+	switch {
+	case len(s.choices) == 0:
+	case len(s.choices) > 1:
+		s.kind = choosing
+	case s.choices[0].goal.Kind == Match:
+		s.kind = matching
+	default:
+		s.kind = checking
+	}
+	if p.wanted != nil && (best == connected || best == unconnected) {
+		p.preferNarrow(s, goals)
+		p.divide(s, goals, bound, how)
 	}
 	return s
 }

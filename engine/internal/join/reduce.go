@@ -24,7 +24,7 @@ func (r *Runner) aggregate(goal *Goal) intern.Term {
 	rows := table.Rows{Width: len(goal.Args)}
 	var scratch table.Scratch
 	var compactor table.Compactor
-	r.Within(goal, func(table.Label) bool {
+	r.within(goal, everyRow, func(table.Label) bool {
 		rows.Gather(r.Values, goal.Args, 0)
 		compactor.Keep(&rows, &scratch, r.Meter)
 		return true

@@ -25,6 +25,7 @@ type Runner struct {
 	// Emit takes the label of each firing, while Values holds its bindings. It returns false to stop.
 	Emit   func(table.Label) bool
 	Values []intern.Term
+	Demand Demand
 	// Steps counts probes and rows. The run stops once it passes Budget.
 	Steps, Budget int
 
@@ -36,6 +37,17 @@ type Runner struct {
 	clause    *Clause
 	frames    []frame
 	paid, due int // the Steps that the meter has been told of, and those at which to tell it again
+
+	memos         []*memo
+	scope, scopes int
+	group         sharing
+	held          int64
+	key           []uint32
+	scratch       table.Scratch
+	// During the search of a part, note is Emit. It keeps the best label in found, and goes on if thorough.
+	note     func(table.Label) bool
+	found    table.Label
+	thorough bool
 }
 
 // frame is what a goal keeps between its runs.
@@ -60,7 +72,11 @@ func NewRunner(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {
 
 // Run emits the firings that agree with tuple, which has that label. It returns false if it was stopped.
 func (r *Runner) Run(entry *Entry, tuple []intern.Term, label table.Label) bool {
-	plan := entry.planned()
+	r.newScope()
+	return r.enter(entry.planned(r.Demand), tuple, label)
+}
+
+func (r *Runner) enter(plan *entryPlan, tuple []intern.Term, label table.Label) bool {
 	label = max(label, r.clause.Cap)
 	if !unify(r.Values, plan.unify, tuple) || !r.admits(label) {
 		return true
@@ -109,51 +125,65 @@ func (r *Runner) run(s *step, label table.Label) bool {
 	if r.Steps >= r.due {
 		r.pay()
 	}
-	switch len(s.choices) {
-	case 0:
+	switch s.kind {
+	case complete:
 		return r.Emit(label + 1)
-	case 1:
-		if c := s.choices[0]; c.goal.Kind != Match {
-			return r.check(c, label)
-		}
+	case checking:
+		return r.check(s.choices[0], label)
+	case matching:
 		return r.match(s.choices[0], label, false)
+	case inPart:
+		return r.runPart(s.choices[0], label)
+	case remembering:
+		return r.once(s, label)
+	default:
 	}
-	c, sought := r.choose(s.choices)
-	return c == nil || r.match(c, label, sought)
+	switch c, rows := r.choose(s); {
+	case c == nil:
+		return true
+	case s.filter != nil && rows > tolerable:
+		return r.runPart(s.filter, label)
+	case c.whole != nil:
+		return r.runPart(c.whole, label)
+	default:
+		return r.match(c, label, rows != math.MaxInt && len(c.goal.Sources) == 1)
+	}
 }
 
 // A posting of few rows is not worth looking past, and one of tolerable rows is not worth a new index.
 const (
 	few       = 4
 	tolerable = 512
+	// loyalty is how many times fewer rows a goal must have to go before the one that a loyal step prefers.
+	loyalty = 4
 )
 
 // choose returns the goal with the fewest rows, or nil if one has none.
-// It also says whether that goal's frame holds its first run.
-func (r *Runner) choose(choices []*choice) (best *choice, sought bool) {
-	least := math.MaxInt
+// Unless the count is math.MaxInt, that goal's frame holds its first run.
+func (r *Runner) choose(s *step) (best *choice, least int) {
+	least = math.MaxInt
 	// Goals whose index is yet to be built are looked at last, and so perhaps never.
 	for _, indexed := range [...]bool{true, false} {
-		for _, c := range choices {
+		for _, c := range s.choices {
 			if r.Facts.Get(c.goal.Sources[0].Relation).Indexed(c.columns) != indexed || !indexed && least <= tolerable {
 				continue
 			}
 			n := r.estimate(c)
 			if n == 0 {
-				return nil, false
+				return nil, 0
 			}
-			if n < least {
+			if n < least && (!s.loyal || best == nil || loyalty*n < least) {
 				best, least = c, n
 			}
 			if least <= few {
-				return best, len(best.goal.Sources) == 1
+				return best, least
 			}
 		}
 	}
 	if best == nil { // another reader built the indexes between the two looks
-		return choices[0], false
+		return s.choices[0], least
 	}
-	return best, len(best.goal.Sources) == 1
+	return best, least
 }
 
 func (r *Runner) estimate(c *choice) int {
@@ -213,7 +243,7 @@ func (r *Runner) scan(c *choice, run []uint32, label table.Label) bool {
 		if !r.admits(run[width]) || !unify(r.Values, c.rest, run[skip:]) {
 			continue
 		}
-		if found := max(label, run[width]); len(next.choices) == 0 {
+		if found := max(label, run[width]); next.kind == complete {
 			if !r.Emit(found + 1) {
 				return false
 			}

@@ -124,22 +124,25 @@ type Fanout struct {
 	// Guarded says that some trigger's goal is within a guard.
 	Guarded bool
 
-	general []Trigger
-	columns []int
-	keyed   map[[2]uint32][]Trigger
+	all, general []Trigger
+	columns      []int
+	keyed        map[[2]uint32][]Trigger
 }
 
 // Any reports whether some trigger passes the test.
 func (f *Fanout) Any(test func(Trigger) bool) bool {
-	for _, triggers := range f.keyed {
-		if slices.ContainsFunc(triggers, test) {
-			return true
-		}
+	return slices.ContainsFunc(f.all, test)
+}
+
+// Each visits the triggers, in an order that depends only on that of the clauses.
+func (f *Fanout) Each(visit func(Trigger)) {
+	for _, t := range f.all {
+		visit(t)
 	}
-	return slices.ContainsFunc(f.general, test)
 }
 
 func (f *Fanout) add(t Trigger) {
+	f.all = append(f.all, t)
 	f.Guarded = f.Guarded || t.Scoped != nil
 	for column := len(t.Goal.Args) - 1; column >= 0; column-- {
 		term := t.Clause.Constants[t.Goal.Args[column]]

@@ -133,3 +133,17 @@ func (r *Rows) insertionSort(columns int) {
 		}
 	}
 }
+
+// Without returns the distinct rows that are left when some columns are made 0. It leaves r as it is.
+func (r *Rows) Without(columns Columns, scratch *Scratch) *Rows {
+	rest := r.Clone()
+	for tuple := range rest.All() {
+		for i := range tuple {
+			if columns.Has(i) {
+				tuple[i] = 0
+			}
+		}
+	}
+	rest.Distinct(scratch)
+	return rest
+}

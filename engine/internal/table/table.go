@@ -16,6 +16,7 @@ type Table struct {
 	writer  tree.Owner // of the Draft that forked it
 	rows    tree.Tree
 	counts  [4]int // by standing
+	changes uint64
 	indexes atomic.Pointer[[]*index]
 	wanted  *wanted
 	build   sync.Mutex
@@ -74,7 +75,16 @@ func (t *Table) Set(tuple []uint32, label Label) Label {
 	return was
 }
 
+// Changes differs after each change to this very table.
+func (t *Table) Changes() uint64 {
+	if t == nil {
+		return 0
+	}
+	return t.changes
+}
+
 func (t *Table) count(was, now Label) {
+	t.changes++
 	t.counts[was>>standingShift]--
 	t.counts[now>>standingShift]++
 }

@@ -1,0 +1,73 @@
+package engine_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/tenet-kb/tenet/engine"
+)
+
+func TestAPartOfABodyThatSharesNoVariableCostsLinearWork(t *testing.T) {
+	const incidents = "(incident I#) (level I# high) (open I#)"
+	for name, rule := range map[string]string{
+		"one goal":      "(implies (and (host ?h) (incident ?i)) (frozen ?h))",
+		"a join":        "(implies (and (host ?h) (incident ?i) (level ?i high) (open ?i)) (frozen ?h))",
+		"a comparison":  "(implies (and (host ?h) (level ?i ?l) (lessThan ?l low)) (frozen ?h))",
+		"a guard":       "(implies (and (host ?h) (incident ?i) (unknown (and (open ?j) (waived ?j)))) (frozen ?h))",
+		"in the head":   "(implies (and (host ?h) (level ?i ?l) (open ?i)) (and (frozen ?h) (alert ?h ?l)))",
+		"one of a pair": "(implies (and (host ?h) (incident ?i) (incident ?j) (different ?i ?j)) (frozen ?h))",
+	} {
+		t.Run(name, func(t *testing.T) {
+			steps := func(n int) (total int) {
+				hosts, more := repeated("(host H#)", n), repeated(incidents, n)
+				atOnce := knowing(t, rule+hosts+more)
+				later := stating(t, knowing(t, rule+hosts), more)
+				first := stating(t, knowing(t, rule+more), hosts)
+				one := retracting(t, later, "(incident I7) (level I7 high)")
+				none := retracting(t, later, more)
+				for _, got := range []int{countOf(t, atOnce, "(frozen ?h)"), countOf(t, later, "(frozen ?h)"), countOf(t, one, "(frozen ?h)"), n + countOf(t, none, "(frozen ?h)")} {
+					if got != n {
+						t.Errorf("%d hosts are frozen, of %d", got, n)
+					}
+				}
+				return atOnce.Work().Steps + later.Work().Steps + first.Work().Steps + one.Work().Steps + none.Work().Steps
+			}
+			if small, large := steps(300), steps(3000); large > 15*small {
+				t.Errorf("%d steps, and %d for ten times the facts", small, large)
+			}
+		})
+	}
+}
+
+// layers links each of n nodes to some of the next layer, by the predicates e0, e1 and so on.
+func layers(count, n, links int) string {
+	var text strings.Builder
+	random := rand.New(rand.NewPCG(1, 2))
+	for layer := range count {
+		for i := range n * links {
+			fmt.Fprintf(&text, "(e%d N%d_%d N%d_%d)\n", layer, layer, i%n, layer+1, random.IntN(n))
+		}
+	}
+	return text.String()
+}
+
+func TestALongBodyCostsAboutWhatItDoesSplitByHand(t *testing.T) {
+	facts := layers(8, 40, 6)
+	var body, split string
+	for i := range 8 {
+		body += fmt.Sprintf("(e%d ?x%d ?x%d) ", i, i, i+1)
+		split += fmt.Sprintf("(implies (and (s%d ?a ?b) (e%[1]d ?b ?c)) (s%d ?a ?c))", i, i+1)
+	}
+	split = strings.Replace(split, "(and (s0 ?a ?b) (e0 ?b ?c))", "(e0 ?a ?c)", 1)
+	byHand := knowing(t, facts+split+"(implies (s8 ?a ?b) (and (both ?a ?b) (start ?a)))")
+	for head, query := range map[string]string{"(both ?x0 ?x8)": "(both ?a ?b)", "(start ?x0)": "(start ?a)"} {
+		rule := "(implies (and " + body + ") " + head + ")"
+		for order, v := range map[string]*engine.Value{"with": knowing(t, facts+rule), "before": stating(t, knowing(t, rule), facts)} {
+			if got, want := countOf(t, v, query), countOf(t, byHand, query); got != want || v.Work().Steps > 2*byHand.Work().Steps {
+				t.Errorf("%s, %s its facts: %d facts in %d steps, and split by hand %d in %d", head, order, got, v.Work().Steps, want, byHand.Work().Steps)
+			}
+		}
+	}
+}
