@@ -78,7 +78,7 @@ func (q *question) again(m *model.Model) *question {
 	if m.Dict != q.model.Dict {
 		terms = m.Dict.Scratch()
 	}
-	return &question{Reader: &Reader{model: m.Metered(q.model.Meter())}, Query: q.Query, body: q.body, terms: terms, blank: q.blank}
+	return &question{Reader: &Reader{model: m.Metered(q.model.Meter()), only: q.only}, Query: q.Query, body: q.body, terms: terms, blank: q.blank}
 }
 
 // run prepares a question and matches it.

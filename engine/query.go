@@ -145,7 +145,7 @@ func (q *question) represented(e sentence.Expr) sentence.Expr {
 
 // wholeTable returns the table whose believed rows are exactly the answers, if there is one.
 func (q *question) wholeTable() (*table.Table, bool) {
-	if q.Body.Kind != form.Match {
+	if q.Body.Kind != form.Match || q.only != nil {
 		return nil, false
 	}
 	goal := q.clauses[0].Body.Goals[0]
@@ -162,11 +162,15 @@ func (q *question) match() (*Answers, error) {
 	bound.Watch(q.terms)
 	for _, clause := range q.clauses {
 		run := q.model.Runner(clause, &q.tables, q.terms)
-		run.Account = &account
+		run.Account, run.Demand = &account, join.EveryHead
+		entry, kept := q.narrowed(clause, run)
 		if err := q.refuseProduct(clause, run); err != nil {
 			return nil, err
 		}
 		run.Emit = func(label table.Label) bool {
+			if kept != nil && !kept() {
+				return true
+			}
 			a.rows.Gather(run.Values, clause.HeadArgs, label)
 			if !compactor.Keep(&a.rows, &scratch, bound) {
 				return true
@@ -175,7 +179,8 @@ func (q *question) match() (*Answers, error) {
 			earned = a.Len()
 			return earned <= q.model.Limit()
 		}
-		run.Run(clause.Whole(), nil, table.Monotonic)
+		run.Run(entry, nil, table.Monotonic)
+		run.Forget()
 		a.steps += run.Steps
 	}
 	compactor.Finish(&a.rows, &scratch, bound)

@@ -17,6 +17,7 @@ type Reader struct {
 	binding binding
 	options QueryOptions
 	stance  stance
+	only    *narrowing
 }
 
 // Size counts the believed facts.

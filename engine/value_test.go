@@ -22,6 +22,8 @@ func TestARefusalNamesItsCauseAndChangesNothing(t *testing.T) {
 		code       sentence.Code
 		line       int
 	}{
+		{"(implies (and (count ?n) (evaluate ?m (concat ?n a))) (count ?m))", "(length ?text)", sentence.Limit, 0},
+		{"(implies (and (count ?n) (evaluate ?m (concat ?n - ?n))) (count ?m))", "(length ?text)", sentence.Limit, 0},
 		{"(implies (and (count ?n) (evaluate ?m (+ ?n 1))) (count ?m))", "seems not to end", sentence.Limit, 0},
 		{"(implies (and (item ?a) (item ?b)) (pair ?a ?b))", "more than 200000 facts would follow, the last of them about pair", sentence.Limit, 0},
 		{"(guest Bo)\n(genl admitted barred)", "barred is read by a guard of admitted, which feeds barred", sentence.NotStratified, 2},

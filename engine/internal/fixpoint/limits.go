@@ -7,6 +7,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/meter"
 	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/table"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -14,6 +15,8 @@ import (
 const (
 	MaxComputedDepth = 100_000
 	MaxComputedFacts = 5_000_000
+	// Each step keeps its own copy of the text, so one that grew a byte at a time to the limit of a term would take gigabytes.
+	MaxGrownText, MaxAllGrownText = 8 << 10, 256 << 20
 )
 
 // task is a clause, as the meter sees it.
@@ -69,8 +72,16 @@ func (p *pass) refuseTooMany(r *relation) {
 	p.meter.Refuse(t.Rule(), tooMany+", by %s; %s", p.maxRows, nameOf(p.dict, r.shape), blame.Subject, cmp.Or(blame.Slip, "narrow it, or raise the limit"))
 }
 
-func (p *pass) refuseEndless(clause *program.Clause) {
-	t := task{clause, p.dict}
-	p.meter.Refuse(t.Rule(), "%s recurses through evaluate past %d steps or %d facts, and seems not to end; bound it with a comparison such as (lessThan ?n 1000)",
-		t.subject(), MaxComputedDepth, MaxComputedFacts)
+// checkEnding is for each firing of a clause that recurses through evaluate.
+func (p *pass) checkEnding(r *runner, label table.Label) {
+	t, grown := r.task, r.GrownText()
+	r.grownText += grown
+	if table.Depth(label) > MaxComputedDepth || p.draft.Get(r.head.id).Len() > MaxComputedFacts {
+		p.meter.Refuse(t.Rule(), "%s recurses through evaluate past %d steps or %d facts, and seems not to end; bound it with a comparison such as (lessThan ?n 1000)",
+			t.subject(), MaxComputedDepth, MaxComputedFacts)
+	}
+	if grown > MaxGrownText || r.grownText > MaxAllGrownText {
+		p.meter.Refuse(t.Rule(), "%s recurses through evaluate to text of more than %d KiB, or %d MiB in all, and seems not to end; "+
+			"bound it with a comparison such as (lessThan (length ?text) 1000)", t.subject(), MaxGrownText>>10, MaxAllGrownText>>20)
+	}
 }

@@ -29,6 +29,8 @@ type runner struct {
 	purpose purpose
 	best    table.Label
 	firings int
+	// grownText counts the bytes of text that a recursion has built.
+	grownText int
 }
 
 func (p *pass) runner(clause *program.Clause, purpose purpose) *runner {
@@ -88,8 +90,8 @@ func (p *pass) conclude(r *runner, label table.Label) bool {
 		head.concluder = r.clause
 	}
 	head.buffer.Gather(r.Values, r.clause.HeadArgs, label)
-	if r.clause.Computes && (table.Depth(label) > MaxComputedDepth || p.draft.Get(head.id).Len() > MaxComputedFacts) {
-		p.refuseEndless(r.clause)
+	if r.clause.Computes {
+		p.checkEnding(r, label)
 	}
 	if head.buffer.Words() > mustFlushAt {
 		p.draft.FreezeOne(head.id) // the join may be in the middle of this very table

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/tenet-kb/tenet/engine/internal/table"
@@ -46,6 +47,13 @@ func (c *Clause) entryWithin(guard *Goal, alternative *Body) *Entry {
 
 // Whole is the entry that finds every firing.
 func (c *Clause) Whole() *Entry { return c.whole }
+
+// Wanting is Whole for a caller that reads one more slot than those of the head.
+func (c *Clause) Wanting(slot Slot) *Entry {
+	e := c.Entry(nil, c.Body.Goals)
+	e.wanted = append(slices.Clip(e.wanted), slot)
+	return e
+}
 
 // Backward is the entry that takes a row of the head and finds its firings.
 func (c *Clause) Backward() *Entry { return c.back }

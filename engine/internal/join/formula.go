@@ -39,7 +39,7 @@ func (e *evaluation) value(f *Formula, terms *intern.Terms, values []intern.Term
 
 // value is Formula.Value for the match at hand. Long text counts as more steps.
 func (r *Runner) value(f *Formula) expr.Value {
-	e := &evaluation{}
+	e := &r.evaluation
 	e.bytes = 0
 	v := e.value(f, r.Terms, r.Values)
 	r.Steps += e.bytes / bytesPerStep
@@ -62,15 +62,14 @@ func (g *Goal) MakesSymbols() bool {
 	return g.Kind != Compare && g.Formula != nil && g.Formula.Operator != "" && !expr.GivesNumber(g.Formula.Operator)
 }
 
-// MaxGrownText bounds the text that a recursion builds. Each step keeps its own copy,
-// so text that grew to the limit of a term, a byte at a time, would take gigabytes.
-const MaxGrownText = 8 << 10
-
-// Overgrown reports, during Emit, whether the firing has built text past MaxGrownText.
-func (r *Runner) Overgrown() bool {
-	return slices.ContainsFunc(r.clause.Body.Goals, func(g *Goal) bool {
-		return g.Kind == Evaluate && g.Formula.calls(expr.Lengthens) && len(r.Terms.Text(r.Values[g.Result])) > MaxGrownText
-	})
+// GrownText is, during Emit, the length of the longest text that the firing has built by lengthening another.
+func (r *Runner) GrownText() (longest int) {
+	for _, g := range r.clause.Body.Goals {
+		if g.Kind == Evaluate && g.Formula.calls(expr.Lengthens) {
+			longest = max(longest, len(r.Terms.Text(r.Values[g.Result])))
+		}
+	}
+	return longest
 }
 
 // number gives a goal's result its term, or 0 if it has none.

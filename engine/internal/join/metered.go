@@ -155,7 +155,9 @@ func (r *Runner) Product() float64 {
 			compactor.Keep(&rows, &scratch, r.Meter)
 			return rows.Width > 0
 		}
-		r.Run(c.Entry(nil, part), nil, table.Monotonic)
+		entry := c.Entry(nil, part)
+		entry.wanted = slots[i]
+		r.Run(entry, nil, table.Monotonic)
 		compactor.Finish(&rows, &scratch, r.Meter)
 		product *= float64(rows.Len())
 	}

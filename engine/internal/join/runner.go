@@ -41,6 +41,7 @@ type Runner struct {
 	memos         []*memo
 	scope, scopes int
 	group         sharing
+	evaluation    evaluation
 	held          int64
 	key           []uint32
 	scratch       table.Scratch
