@@ -27,6 +27,8 @@ type service struct {
 	shard  string
 	// err is why its subjects cannot be used, such as a name that is not one.
 	err error
+	// at, if it is set, sends every read to the past.
+	at transport.Moment
 }
 
 // call sends a request that is safe to repeat, until it has an answer or a lasting refusal.
@@ -38,6 +40,11 @@ func call[Reply any](ctx context.Context, to service, subject string, request an
 	body, err := transport.Marshal(request)
 	if err != nil {
 		return none, transport.Errorf(transport.CodeMalformed, "encode the request: %w", err)
+	}
+	if to.at != "" {
+		if subject, body, err = to.dated(subject, body); err != nil {
+			return none, err
+		}
 	}
 	return repeat[Reply](ctx, to, subject, body)
 }

@@ -27,6 +27,7 @@ type StatusReply struct {
 	Replicas []ReplicaStatus `json:"replicas"`
 	Counts   ShardCounts     `json:"counts"`
 	Memory   ShardMemory     `json:"memory"`
+	History  HistoryStatus   `json:"history"`
 	// Watched are the contexts that have a feed.
 	Watched []string `json:"watched"`
 	// Ingested is the sequence of the last ingest message that was applied or refused.

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
@@ -76,7 +78,15 @@ func command() *cobra.Command {
 	flags.IntVar(&c.MaxFacts, "max-facts", engine.DefaultMaxFacts, "most facts that one context may believe")
 	duration(&c.MaxBudget, "max-budget", rpc.DefaultMaxBudget, "the longest that a request may run, whatever budget it asks for")
 	duration(&c.ElectionTimeout, "election-timeout", shard.DefaultElectionTimeout, "silence after which a leader is taken for dead")
-	duration(&c.History, "history", shard.DefaultHistory, "how long old revisions stay readable, for cursors and feeds")
+	duration(&c.History, "history", shard.DefaultHistory, "how long a revision stays readable after the next, retracted text included")
+	flags.Func("history-size", "the most `bytes` that history may take, such as 10GiB (default a quarter of the disk)", func(text string) error {
+		size, err := humanize.ParseBytes(text)
+		if err != nil || size == 0 || size > math.MaxInt64 {
+			return errors.New("give a size, such as 500MB or 10GiB")
+		}
+		c.HistorySize = int64(size)
+		return nil
+	})
 	duration(&c.IDRetention, "id-retention", shard.DefaultIDRetention, "how long the id of a write is remembered")
 	flags.BoolVar(&o.recover, "recover", false, "make this stopped replica the only member of a shard that has lost its quorum, and exit")
 	c.Solving.AddFlags(flags)

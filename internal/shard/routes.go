@@ -14,7 +14,7 @@ var (
 	}
 	leaderVerbs = []string{
 		transport.VerbAssert, transport.VerbRetract, transport.VerbWrite, transport.VerbPreview,
-		transport.VerbWatch, transport.VerbPrepare, "facts.*", "facts.*.*", "admin.*",
+		transport.VerbWatch, transport.VerbPrepare, "facts.*", "facts.*.*", "past.*", "admin.*",
 	}
 )
 
@@ -61,7 +61,7 @@ func (s *Shard) listenAsLeader(r *rpc.Routes, l *leader) {
 	rpc.AddAsync(r, inOrder("facts.*"), l.writes.facts)
 	rpc.AddAsync(r, inOrder("facts.*.*"), l.writes.facts)
 	rpc.AddAsync(r, route(transport.VerbPreview), l.writes.preview)
-	rpc.Add(r, route(transport.VerbWatch), l.streams.Watch)
+	s.listenForHistory(r, l)
 	rpc.Add(r, route(transport.VerbUnwatch), l.streams.Unwatch)
 	rpc.Add(r, prompt(route(transport.VerbCancel)), s.cancel)
 	rpc.Add(r, route(transport.VerbBackup), l.backups.backup)

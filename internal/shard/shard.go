@@ -3,6 +3,7 @@
 //
 //   - replica takes part in raft, and starts a term whenever it is elected;
 //   - versions gives the committed value at a revision;
+//   - past answers for history and watches, for one term;
 //   - writer makes every change, for one term;
 //   - streams runs ingest and feeds, for one term.
 //
@@ -27,6 +28,7 @@ import (
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/streams"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
+	"github.com/tenet-kb/tenet/internal/timeline"
 	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
@@ -44,6 +46,7 @@ type Shard struct {
 	server   *rpc.Server
 	running  *rpc.Running
 	reads    *reads.Server
+	timeline *timeline.Server
 	// streams lacks what each term adds.
 	streams streams.Config
 	// leader is that of the current term, if there is one. See leading.
@@ -71,6 +74,7 @@ func Start(ctx context.Context, c Config) (*Shard, error) {
 		return nil, err
 	}
 	s := &Shard{config: c, log: c.Logger, store: store, versions: versions.New(store), reads: reads.NewServer(c.Conn.MaxPayload, c.Solving)}
+	s.timeline = timeline.NewServer(s.reads.Room, c.Solving)
 	s.standby = versions.NewStandby(s.versions, versions.Config{
 		Engine: c.engineOptions(), Dir: c.Dir, FS: c.FS, Logger: s.log, BeforeCatchUp: c.probes.beforeStandby,
 	})
@@ -134,8 +138,10 @@ func (s *Shard) sweep(ctx context.Context) error {
 	for wait.For(ctx, 2*time.Second) {
 		now := time.Now()
 		s.reads.Sweep(now)
+		s.timeline.Sweep(now)
 		if memory.Room() == 0 {
 			s.reads.Shed()
+			s.timeline.Shed()
 		}
 		if l := s.leader.Load(); l != nil {
 			l.writes.uploads.Sweep(now)

@@ -8,6 +8,7 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/shard/past"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/streams"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
@@ -80,6 +81,9 @@ func (s *Shard) ownStatus(context.Context, string, *transport.ReadOptions) (tran
 		return status, err
 	}
 	status.Ingested = position.Sequence
+	if status.History, err = past.Status(s.store); err != nil {
+		return status, err
+	}
 	status.Watched = []string{}
 	if !s.config.NoStreams {
 		status.Watched, err = streams.Watched(s.store)

@@ -14,13 +14,17 @@ import (
 // and so by a reader who has no right to the past.
 const Recent = 5 * time.Minute
 
-// Lapsed reports whether a revision was superseded more than age ago, or has been given up.
+// SettingRestoredPast has, as its revision, that of the last restore that brought a history with it.
+const SettingRestoredPast = "restored-past"
+
+// Lapsed reports whether a revision was superseded more than age ago, came from a backup, or has been given up.
 func Lapsed(store *raftfsm.View, revision uint64, age time.Duration) (bool, error) {
-	if revision < store.State().Floor {
-		return true, nil
+	restored, _, err := store.Record(raftfsm.Settings, SettingRestoredPast)
+	if err != nil || revision < max(store.State().Floor, restored.Revision) {
+		return true, err
 	}
 	lapsed := false
-	err := store.Writes(revision, math.MaxUint64, func(next raftfsm.Logged) bool {
+	err = store.Writes(revision, math.MaxUint64, func(next raftfsm.Logged) bool {
 		lapsed = time.Since(time.Unix(0, next.Time)) > age
 		return false
 	})

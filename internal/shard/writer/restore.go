@@ -12,9 +12,6 @@ import (
 	"github.com/tenet-kb/tenet/transport"
 )
 
-// SettingRestoredPast has, as its revision, that of the last restore that brought a history with it.
-const SettingRestoredPast = "restored-past"
-
 // restore is a write like any other, so feeds and views follow it, and revisions never go back.
 func (d *Draft) restore(r *Request) {
 	backup, logged := r.Write.Backup, r.Write.logged()
@@ -47,7 +44,7 @@ func (d *Draft) restore(r *Request) {
 	if withPast {
 		reply.Warnings = d.logPast(backup, emptied)
 		d.state.value = past
-		d.Record(raftfsm.Record{Table: raftfsm.Settings, Key: SettingRestoredPast, Revision: d.entry.Revision + 1})
+		d.Record(raftfsm.Record{Table: raftfsm.Settings, Key: versions.SettingRestoredPast, Revision: d.entry.Revision + 1})
 	} else if len(backup.Past) > 0 {
 		reply.Warnings = historyWarning("the backup's history was left out, since this shard has its own: to read it, restore to a new shard")
 	}

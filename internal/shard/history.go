@@ -1,0 +1,99 @@
+package shard
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/shard/past"
+	"github.com/tenet-kb/tenet/internal/shard/writer"
+	"github.com/tenet-kb/tenet/internal/wait"
+	"github.com/tenet-kb/tenet/raftfsm"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+const (
+	// eraseWait is how long a forget waits for the replicas that answer to erase their files.
+	eraseWait = 2 * time.Minute
+	erasePace = 100 * time.Millisecond
+	// A replica that has not answered for silentFor is not waited for.
+	silentFor = 3 * time.Second
+)
+
+// listenForHistory subscribes a leader to the past, to watches and to forget.
+func (s *Shard) listenForHistory(r *rpc.Routes, l *leader) {
+	p := &past.Past{Shard: s.config.Name, Store: s.store, Versions: s.versions, Present: s.reader(l.term).Versions, Reads: s.reads, Timeline: s.timeline}
+	p.Listen(r, l.term.Route)
+	rpc.AddAsync(r, l.term.Route(transport.VerbWatch), func(ctx context.Context, subject string, req *transport.ChangesRequest, reply rpc.Responder) {
+		if req.Query.IsZero() && req.Watch == nil {
+			reply(l.streams.Watch(ctx, subject, &transport.WatchRequest{Context: req.Context}))
+		} else {
+			p.Watch(ctx, req, reply)
+		}
+	})
+	rpc.AddAsync(r, l.term.Route(transport.VerbForget), func(ctx context.Context, _ string, req *transport.ForgetRequest, reply rpc.Responder) {
+		if err := s.forget(ctx, l, req.Before); err != nil {
+			reply(nil, err)
+			return
+		}
+		state, members := s.store.State(), s.replica.Members()
+		go func() { // It ends with ctx, and touches only NATS.
+			reply(transport.ForgetReply{Oldest: state.Floor, Pending: s.awaitErasure(ctx, members, state.Forgets)}, nil)
+		}()
+	})
+}
+
+// forget commits the new floor, and clears the streams. Each replica then erases its own files.
+func (s *Shard) forget(ctx context.Context, l *leader, before transport.Moment) error {
+	if err := l.term.Confirm(ctx); err != nil {
+		return err
+	}
+	newest := s.versions.Newest().Revision
+	store, err := s.store.View()
+	if err != nil {
+		return err
+	}
+	var quoting []string
+	floor, cutoff, err := past.Cutoff(store, s.config.Name, before, newest)
+	if err == nil {
+		quoting, err = writer.Quoting(store, floor)
+	}
+	store.Close()
+	if err != nil {
+		return err
+	}
+	err = l.writer.Change(ctx, func(d *writer.Draft) error {
+		replies, err := s.store.Records(raftfsm.Replies, quoting)
+		if err != nil {
+			return err
+		}
+		return d.Forget(floor, replies)
+	})
+	if err != nil {
+		return err
+	}
+	return l.streams.Forget(ctx, cutoff)
+}
+
+// awaitErasure returns the ids of the replicas that have not carried out so many forgets in time.
+func (s *Shard) awaitErasure(ctx context.Context, members []transport.ReplicaStatus, forgets uint64) []string {
+	ctx, cancel := context.WithTimeout(ctx, eraseWait)
+	defer cancel()
+	pending, heard := []string{}, time.Now()
+	for _, m := range members {
+		pending = append(pending, m.ID)
+	}
+	for len(pending) > 0 && time.Since(heard) < silentFor && wait.For(ctx, erasePace) {
+		pending = slices.DeleteFunc(pending, func(id string) bool {
+			asking, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			status, err := transport.Call[transport.StatusReply](asking, s.config.Conn, s.subject(transport.ReplicaVerb(id, transport.VerbStatus)), nil)
+			if err == nil {
+				heard = time.Now()
+			}
+			return status.History.Erased >= forgets
+		})
+	}
+	return pending
+}
