@@ -34,3 +34,27 @@ func TestResumingCostsOnlyTheDifferenceInPremises(t *testing.T) {
 		t.Errorf("with no premises, %d facts of the checkpoint are believed", facts)
 	}
 }
+
+func TestACheckpointHoldsNoTextThatThePremisesDoNot(t *testing.T) {
+	v := knowing(t, "(open Wiki) (open GoneSecret) (wasSecret 1)")
+	v = retracting(t, v, "(open GoneSecret) (wasSecret 1)")
+	stating(t, v, "(implies (open ?dropSecret) (read ?dropSecret)) (implies (open ?x) (ruleSecret ?x)) (ist CxSecret (open PreviewSecret))")
+	if _, _, err := v.Apply(engine.Write{Source: "fromSecret", Assert: sentencesOf(t, `(note "RefusedSecret") (implies (a ?x) (b ?y))`)}); err == nil {
+		t.Fatal("an unbound variable was accepted")
+	}
+	const kept = "(open Wiki) (implies (open ?x) (read ?x))"
+	var checkpoint bytes.Buffer
+	if err := stating(t, v, kept).Checkpoint(&checkpoint, "this"); err != nil {
+		t.Fatal(err)
+	}
+	if bytes.Contains(checkpoint.Bytes(), []byte("Secret")) || !bytes.Contains(checkpoint.Bytes(), []byte("Wiki")) {
+		t.Errorf("the checkpoint is %q", &checkpoint)
+	}
+	start, err := engine.Resume(&checkpoint, "this", engine.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if resumed := stating(t, start, kept+"(open GoneSecret)"); resumed.Work().Derived != 2 || countOf(t, resumed, "(read GoneSecret)") != 1 {
+		t.Errorf("a term that came back took %+v", resumed.Work())
+	}
+}

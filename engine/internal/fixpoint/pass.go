@@ -41,6 +41,7 @@ type pass struct {
 	guards    *table.Set // what guards and defeats read: the draft, except within a loop
 	nested    *table.Set // within a loop, what guards within guards read
 	judge     *nogood.Judge
+	tallying  *join.Tallying
 	forced    table.Draft // within a loop, the defeats that were put in force
 	buffering []*relation // those with firings to flush
 	grown     []delta     // what has yet to fire
@@ -196,6 +197,7 @@ func (p *pass) seed(changes Changes) {
 	}
 	for _, clause := range removed {
 		p.runner(clause, doubting).Run(clause.Whole(), nil, table.Monotonic)
+		p.tallying.Drop(clause.Clause)
 	}
 	if p.program != p.settled {
 		p.program.Mirrors(p.settled, func(mirror, of intern.Relation) {

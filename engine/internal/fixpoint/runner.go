@@ -51,6 +51,9 @@ func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
 	r.Guards, r.Nested = p.guards, p.nested
 	r.Meter, r.Task, r.Account = p.meter, r, &r.head.account
 	r.Demand = join.EveryHead
+	if p.guards == &p.draft.Set {
+		r.Tallying = p.tallying
+	}
 	switch purpose {
 	case deriving:
 		r.Emit = func(label table.Label) bool { return p.conclude(r, label) }

@@ -7,6 +7,7 @@ package fixpoint
 
 import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/meter"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
@@ -32,6 +33,8 @@ type Summary struct {
 	Undecided table.Set
 	// Rows counts the rows that passes keep, of every kind.
 	Rows int
+	// Tallies only save work, so they need not be kept.
+	Tallies join.Tallies
 
 	Declared bool // some built-in predicate has a table
 	Marked   bool // one of them is a mark
@@ -60,10 +63,11 @@ type Changes struct {
 // up to the changes. It leaves in changes the suspects that it met too late, for another pass.
 func (s *State) Advance(from, to *program.Program, changes *Changes) {
 	p := s.newPass(from, to)
+	p.tallying = &join.Tallying{Latest: s.Summary.Tallies, Draft: &s.Draft}
 	p.seed(*changes)
 	*changes = Changes{}
 	p.run()
-	changes.Suspects = p.late
+	changes.Suspects, s.Summary.Tallies = p.late, p.tallying.Latest
 }
 
 // IndexMembers begins the table in which a symbol's types can be looked up.

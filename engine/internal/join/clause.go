@@ -55,7 +55,8 @@ type Goal struct {
 
 	needs []Slot // what must be bound before a goal other than a Match can run
 	frame int
-	lone  *Goal // of a guard that is one probe of one table, as most are
+	tally func() *tallyPlan // of an aggregate
+	lone  *Goal             // of a guard that is one probe of one table, as most are
 }
 
 // IsGuard reports whether the goal reads what is not believed.
@@ -173,7 +174,11 @@ func (c *Clause) seal(body *Body, outer []bool) {
 			c.seal(alternative, bindable)
 			alternative.entry = c.entryWithin(goal, alternative)
 		}
-		if goal.lone = nil; len(goal.Within) == 1 && len(goal.Within[0].Goals) == 1 {
+		if goal.Kind == Aggregate {
+			goal.tally = sync.OnceValue(func() *tallyPlan { return c.planTally(goal) })
+		}
+		goal.lone = nil
+		if len(goal.Within) == 1 && len(goal.Within[0].Goals) == 1 {
 			inner := goal.Within[0].Goals[0]
 			if len(inner.Sources) == 1 && !slices.ContainsFunc(inner.Args, func(slot Slot) bool { return !bindable[slot] && c.Constants[slot] == 0 }) {
 				goal.lone = inner

@@ -1,7 +1,6 @@
 package join
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/expr"
@@ -14,12 +13,24 @@ import (
 // aggregate returns 0 where there is no value. It reduces each group once.
 func (r *Runner) aggregate(goal *Goal) intern.Term {
 	f := &r.frames[goal.frame]
-	var group []byte
-	for _, slot := range goal.needs {
-		group = binary.LittleEndian.AppendUint32(group, r.Values[slot])
-	}
+	r.key = r.gather(r.key[:0], goal.needs)
+	group := groupKey(nil, r.key)
 	if value, known := f.reduced[string(group)]; known {
 		return value
+	}
+	value := r.reduceGroup(goal, group)
+	if f.reduced == nil {
+		f.reduced = map[string]intern.Term{}
+	}
+	f.reduced[string(group)] = value
+	return value
+}
+
+func (r *Runner) reduceGroup(goal *Goal, group []byte) intern.Term {
+	if t := r.tallied(goal); t != nil {
+		if sum, kept := t.groups.Get(group); kept {
+			return r.number(goal, r.noted(sum.result(goal.Operator)))
+		}
 	}
 	rows := table.Rows{Width: len(goal.Args)}
 	var scratch table.Scratch
@@ -30,12 +41,8 @@ func (r *Runner) aggregate(goal *Goal) intern.Term {
 		return true
 	})
 	compactor.Finish(&rows, &scratch, r.Meter)
-	value := r.Reduce(goal, &rows)
-	if f.reduced == nil {
-		f.reduced = map[string]intern.Term{}
-	}
-	f.reduced[string(group)] = value
-	return value
+	r.keep(goal, group, &rows)
+	return r.Reduce(goal, &rows)
 }
 
 // Reduce returns an aggregate's value over these distinct rows, or 0 where it has none.

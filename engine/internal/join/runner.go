@@ -26,6 +26,8 @@ type Runner struct {
 	Emit   func(table.Label) bool
 	Values []intern.Term
 	Demand Demand
+	// Tallying, if set, saves reading a large group whole. Nested must be nil.
+	Tallying *Tallying
 	// Steps counts probes and rows. The run stops once it passes Budget.
 	Steps, Budget int
 

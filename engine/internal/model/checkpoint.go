@@ -36,7 +36,12 @@ func (m *Model) Encode(out *gob.Encoder) error {
 		Members: m.Members, Facts: m.Facts, Rows: m.Rows, Conflicted: m.Conflicted, Builtins: m.builtins, Program: m.Program.Outline(),
 		Marked: m.Marked, Apart: m.Apart, Denials: m.Denials, Open: m.Open, Tense: m.Tense,
 	}
+	used := m.Dict.NoUse()
 	m.links.Root().Walk(func(_ []byte, l *link) bool {
+		for _, ground := range l.grounds {
+			used.Terms(ground.Tuple...)
+			used.Terms(m.Dict.Shape(ground.Relation).Predicate)
+		}
 		head.Links = append(head.Links, linkSummary{l.a, l.b, l.relation, l.derived, l.grounds, l.witnesses})
 		return false
 	})
@@ -44,7 +49,14 @@ func (m *Model) Encode(out *gob.Encoder) error {
 	for _, context := range m.Seen {
 		head.Contexts, sets = append(head.Contexts, context.Name), append(sets, *context.Tables)
 	}
-	if err := errors.Join(out.Encode(head), m.Dict.Encode(out)); err != nil {
+	used.Terms(head.Contexts...)
+	for _, clause := range m.Program.Clauses {
+		used.Terms(clause.Constants...)
+	}
+	for _, set := range sets {
+		m.noteUse(used, set)
+	}
+	if err := errors.Join(out.Encode(head), used.Encode(out)); err != nil {
 		return err
 	}
 	for _, set := range sets {
@@ -53,6 +65,29 @@ func (m *Model) Encode(out *gob.Encoder) error {
 		}
 	}
 	return nil
+}
+
+func (m *Model) noteUse(used *intern.Use, tables table.Set) {
+	for relation, rows := range tables.All() {
+		shape := m.Dict.Shape(relation)
+		if rows.Len() > 0 && shape.Kind != intern.Generated {
+			used.Terms(shape.Predicate)
+		}
+		for row, label := range rows.Prefixed() {
+			switch shape.Kind {
+			case intern.Rule:
+				used.Rule(row[0], row[1])
+				used.Terms(row[2:]...)
+			case intern.Represent:
+				used.Terms(row[0], label)
+			case intern.Link:
+				used.Terms(row[:2]...)
+			case intern.Rules, intern.Respelled, intern.Witness: // they repeat what others hold, among numbers that are no terms
+			default:
+				used.Terms(row...)
+			}
+		}
+	}
 }
 
 // Decode is the inverse of Encode, for a model that may grow to limit rows.
