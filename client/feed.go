@@ -52,6 +52,7 @@ func (p *place) take(event transport.FeedEvent, news bool) (bool, error) {
 	had := p.seeking && reached(p.at, event.To())
 	switch {
 	case event.Reset && (news || !had):
+	case had && news && event.From.Equal(p.at) && event.To().Equal(p.at): // a view has stalled there
 	case had:
 		return false, nil
 	case event.Offset != p.offset, p.seeking && p.offset > 0, event.Offset == 0 && !event.From.Equal(p.at):
@@ -105,15 +106,16 @@ func (f *follower) next(ctx context.Context) (transport.FeedEvent, error) {
 			continue
 		}
 		var event transport.FeedEvent
-		if err := json.Unmarshal(message.Data, &event); err != nil {
-			return event, transport.Errorf(transport.CodeInternal, "read an event of the feed: %w", err)
-		}
+		err = json.Unmarshal(message.Data, &event)
 		later := message.Time.After(f.newest)
 		news := later && f.old == 0
 		if later {
 			f.newest = message.Time
 		}
 		f.last, f.old = transport.Delivery{Sequence: message.Sequence, Time: message.Time}, max(f.old, 1)-1
+		if err != nil || event.Added == nil {
+			continue // A stranger's message, such as a stray reply. If it was an event, the next shows the gap.
+		}
 		if taken, err := f.place.take(event, news); taken || err != nil {
 			return event, err
 		}

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ type Reader struct {
 	options transport.ReadOptions
 	scope   transport.Scope
 	view    string
+	shape   transport.Shape
+	depth   int
 }
 
 // Page is some of a query's answers. Standing is nil from a shard.
@@ -29,6 +32,12 @@ type Page struct {
 // Explanation is a proof, or a reason with its cause. Standing is nil from a shard.
 type Explanation struct {
 	transport.WhyReply
+	*transport.Standing
+}
+
+// Verdicts are those of Decide. Standing is nil from a shard.
+type Verdicts struct {
+	transport.DecideReply
 	*transport.Standing
 }
 
@@ -64,6 +73,51 @@ func (r Reader) Within(budget time.Duration) Reader {
 	return r
 }
 
+// Lenient answers, with warnings, where an answer could rest on a doubt and so would be refused as doubtful.
+func (r Reader) Lenient() Reader {
+	r.options.Lenient = true
+	return r
+}
+
+// Strict makes a read's warnings errors.
+func (r Reader) Strict() Reader {
+	r.options.Strict = true
+	return r
+}
+
+// Param gives the variable ?name a value, which is a symbol, a string or a number, and is never parsed.
+func (r Reader) Param(name string, value sentence.Expr) Reader {
+	params := transport.Params{}
+	maps.Copy(params, r.shape.Params)
+	params[name] = sentence.Value{Expr: value}
+	r.shape.Params = params
+	return r
+}
+
+// Select keeps these variables of a query and no other, and the distinct answers.
+func (r Reader) Select(variables ...string) Reader {
+	r.shape.Select = slices.Clone(variables)
+	return r
+}
+
+// Order sorts a query's answers by these variables, each descending if "-" is before it.
+func (r Reader) Order(variables ...string) Reader {
+	r.shape.Order = slices.Clone(variables)
+	return r
+}
+
+// Typed adds Values to each answer: its bindings in the form that JSON can hold without parsing.
+func (r Reader) Typed() Reader {
+	r.shape.Typed = true
+	return r
+}
+
+// Depth cuts the proofs that Why gives that many steps down, and marks the cut steps.
+func (r Reader) Depth(steps int) Reader {
+	r.depth = steps
+	return r
+}
+
 // Inside reads a view or a handle within one of its leaves, so that private facts show too.
 func (r Reader) Inside(shard string) Reader {
 	r.scope.Shard = shard
@@ -77,7 +131,7 @@ func (r Reader) Assuming(literals ...sentence.Expr) Reader {
 }
 
 func (r Reader) query(ctx context.Context, request transport.QueryRequest) (Page, error) {
-	request.ReadOptions = r.options
+	request.ReadOptions, request.Shape = r.options, r.shape
 	return call[Page](ctx, r.to, r.subject(transport.VerbQuery), transport.ComposedQueryRequest{QueryRequest: request, Scope: r.scope})
 }
 
@@ -90,7 +144,7 @@ func (r Reader) Pages(ctx context.Context, query sentence.Expr, size int) iter.S
 	})
 }
 
-// Query yields the answers to any rule body, in content order. It stops after an error.
+// Query yields the answers to any rule body, in content order unless Order gives another. It stops after an error.
 // Pages also gives the warnings, which tell a misspelt predicate from an empty answer.
 func (r Reader) Query(ctx context.Context, query sentence.Expr) iter.Seq2[engine.Answer, error] {
 	return flatten(r.Pages(ctx, query, 0), func(page Page) []engine.Answer { return page.Answers })
@@ -101,15 +155,21 @@ func (r Reader) Count(ctx context.Context, query sentence.Expr) (Page, error) {
 	return r.query(ctx, transport.QueryRequest{Query: query, Count: true})
 }
 
-// Why explains a ground sentence, with up to supports other proofs.
+// Decide says of each sentence, or query, whether it holds. All the verdicts are from one revision.
+func (r Reader) Decide(ctx context.Context, sentences ...sentence.Expr) (Verdicts, error) {
+	request := transport.DecideRequest{Sentences: append([]sentence.Expr{}, sentences...), Params: r.shape.Params, ReadOptions: r.options}
+	return call[Verdicts](ctx, r.to, r.subject(transport.VerbDecide), transport.ComposedDecideRequest{DecideRequest: request, Scope: r.scope})
+}
+
+// Why explains a sentence, or the first answers to a pattern, with up to supports other proofs.
 func (r Reader) Why(ctx context.Context, s sentence.Expr, supports int) (Explanation, error) {
-	request := transport.WhyRequest{Sentence: s, Supports: supports, ReadOptions: r.options}
+	request := transport.WhyRequest{Sentence: s, Supports: supports, Depth: r.depth, Params: r.shape.Params, ReadOptions: r.options}
 	return call[Explanation](ctx, r.to, r.subject(transport.VerbWhy), transport.ComposedWhyRequest{WhyRequest: request, Scope: r.scope})
 }
 
 // WhyUnsatisfiable explains why a view or a handle is not satisfiable.
 func (r Reader) WhyUnsatisfiable(ctx context.Context) (transport.ComposedWhyReply, error) {
-	request := transport.ComposedWhyRequest{WhyRequest: transport.WhyRequest{ReadOptions: r.options}, Scope: r.scope}
+	request := transport.ComposedWhyRequest{WhyRequest: transport.WhyRequest{Depth: r.depth, ReadOptions: r.options}, Scope: r.scope}
 	return call[transport.ComposedWhyReply](ctx, r.to, r.subject(transport.VerbWhy), request)
 }
 

@@ -1,6 +1,7 @@
 package composite
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -69,6 +70,7 @@ func (x *exchange) record(at offerer, step Step) (changes int) {
 	x.rewired = x.rewired || !slices.Equal(l.dependencies, step.Dependencies)
 	x.mayWiden = x.mayWiden || step.Merged != l.merged
 	l.leaf, l.dependencies, l.satisfiable, l.merged = step.Leaf, step.Dependencies, step.Satisfiable, step.Merged
+	l.reports, l.signs = step.Reports, cmp.Or(step.Signs, noSigns)
 	x.want(at, !step.Thin, step.Touched)
 	for _, names := range [...]Packed{Pack(slices.Values(step.Changes)), step.Packed} {
 		for text, held := range names.texts() {

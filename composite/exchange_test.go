@@ -14,7 +14,8 @@ import (
 
 func agrees(t *testing.T, s *composite.State, whole *engine.Reader, explain bool) error {
 	t.Helper()
-	reader := must(s.Reader())
+	judgement := s.Judge(composite.Terms{Private: histories.Private})
+	reader := must(judgement.Read(t.Context()))
 	for _, pattern := range histories.Patterns(histories.Boundary) {
 		if got, want := histories.Read(reader, pattern), histories.Read(whole, pattern); !slices.Equal(got, want) {
 			return fmt.Errorf("%s gives %v, and one knowledge base %v", pattern, got, want)
@@ -22,7 +23,7 @@ func agrees(t *testing.T, s *composite.State, whole *engine.Reader, explain bool
 	}
 	for _, l := range s.Leaves() {
 		for _, pattern := range histories.Patterns(histories.Private) {
-			if got, want := histories.Read(local(s, l.Place()).Reader(), pattern), histories.Expect(whole, l.Place(), pattern); !slices.Equal(got, want) {
+			if got, want := histories.Read(inside(t, judgement, l), pattern), histories.Expect(whole, l.Place(), pattern); !slices.Equal(got, want) {
 				return fmt.Errorf("%s in %s gives %v, and one knowledge base %v", pattern, l.Place(), got, want)
 			}
 		}
@@ -34,7 +35,7 @@ func agrees(t *testing.T, s *composite.State, whole *engine.Reader, explain bool
 		return nil
 	}
 	for _, n := range s.Names() {
-		if err := checkProof(must(s.Why(t.Context(), nil, n.Literal, 0)).Proof); err != nil {
+		if err := checkProof(must(judgement.Why(t.Context(), nil, n.Literal, 0)).Proof); err != nil {
 			return fmt.Errorf("why %s: %w", n.Literal, err)
 		}
 	}

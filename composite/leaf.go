@@ -38,6 +38,10 @@ type Step struct {
 	Dependencies []engine.Dependency
 	// Satisfiable says that the leaf holds no conflict.
 	Satisfiable bool
+	// Reports says that it holds a dilemma or a conflict.
+	Reports bool
+	// Signs are nil from a leaf that is no Qualifier.
+	Signs *Signs
 	Needs
 }
 

@@ -31,10 +31,11 @@ func (b *Boundary) emptyState() *State {
 
 // seat is a leaf and what it last said of itself.
 type seat struct {
-	leaf                Leaf
-	dependencies        []engine.Dependency
-	satisfiable, merged bool
-	wants, hears        topics
+	leaf                         Leaf
+	dependencies                 []engine.Dependency
+	satisfiable, merged, reports bool
+	signs                        *Signs
+	wants, hears                 topics
 }
 
 // offerer is the index of a seat, or one of these.

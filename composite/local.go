@@ -16,6 +16,7 @@ type Local struct {
 	leaf       *engine.Leaf
 	reader     *engine.Reader
 	thin       bool
+	signs      *Signs
 }
 
 func newLocal(key, place string, leaf *engine.Leaf) *Local {
@@ -79,9 +80,9 @@ func (l *Local) Compact(ctx context.Context) (Step, error) {
 	return l.stepTo(compact, err)
 }
 
-// Why implements Leaf.
+// Why implements Leaf. Where a doubt would refuse it, an explanation lists that.
 func (l *Local) Why(ctx context.Context, sentences []sentence.Expr, supports int) ([]engine.Explanation, error) {
-	explanations, reader := make([]engine.Explanation, len(sentences)), within(ctx, l.leaf).Reader()
+	explanations, reader := make([]engine.Explanation, len(sentences)), l.reader.Within(ctx, limitsOf(ctx).Engine).Lenient()
 	for i, s := range sentences {
 		var err error
 		if explanations[i], err = reader.Why(s, supports); err != nil {
@@ -91,14 +92,52 @@ func (l *Local) Why(ctx context.Context, sentences []sentence.Expr, supports int
 	return explanations, nil
 }
 
+// Taints implements Qualifier.
+func (l *Local) Taints(ctx context.Context, imported []engine.Taint) ([]engine.Taint, error) {
+	taints, err := within(ctx, l.leaf).Taints(imported)
+	return widen(taints, MaxTaints), err
+}
+
+// Members implements Qualifier.
+func (l *Local) Members(context.Context) ([]sentence.Expr, error) {
+	return slices.DeleteFunc(l.reader.Members(), func(member sentence.Expr) bool {
+		_, private := l.leaf.Boundary().Name(member)
+		return private != nil
+	}), nil
+}
+
+// Withhold implements Qualifier.
+func (l *Local) Withhold(ctx context.Context, names []sentence.Expr) (Step, error) {
+	return l.stepTo(within(ctx, l.leaf).Withholding(append(l.reader.Members(), names...)))
+}
+
+// Qualify implements Qualifier.
+func (l *Local) Qualify(_ context.Context, taints []engine.Taint, around engine.Surroundings, sure Leaf) (Leaf, error) {
+	without, _ := sure.(*Local)
+	return l.qualified(taints, around, without), nil
+}
+
+func (l *Local) qualified(taints []engine.Taint, around engine.Surroundings, sure *Local) *Local {
+	made := *l
+	made.reader = l.reader.Amid(around)
+	if len(taints) > 0 {
+		made.reader = made.reader.Under(taints)
+	}
+	if sure != nil {
+		made.reader = made.reader.Beside(sure.reader)
+	}
+	return &made
+}
+
 func (l *Local) stepTo(leaf *engine.Leaf, err error) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
 	next := newLocal(l.key, l.place, leaf)
 	next.thin = l.thin
+	next.signs = next.signsAfter(l)
 	step := Step{
-		Leaf: next, Dependencies: leaf.Dependencies(), Satisfiable: next.reader.Satisfiable(),
+		Leaf: next, Dependencies: leaf.Dependencies(), Satisfiable: next.reader.Satisfiable(), Reports: next.reader.HasReports(), Signs: next.signs,
 		Needs: Needs{Thin: l.thin, Touched: leaf.Touched(), Merged: next.reader.Merged()},
 	}
 	if l.thin {

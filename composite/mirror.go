@@ -12,16 +12,7 @@ import (
 
 // Reader answers queries and reports clashes over the boundary. The first call on a State
 // loads its names into an engine; a State made from one that has a Reader loads only the difference.
-func (s *State) Reader() (*engine.Reader, error) { return s.Read(context.Background()) }
-
-// Read is Reader, with the loading bound by ctx.
-func (s *State) Read(ctx context.Context) (*engine.Reader, error) {
-	mirror, err := s.loaded(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return mirror.Reader(), nil
-}
+func (s *State) Reader() (*engine.Reader, error) { return s.Judge(Terms{}).Read(context.Background()) }
 
 func (s *State) loaded(ctx context.Context) (*Local, error) {
 	return s.mirror.get(ctx, func() (*Local, error) {

@@ -106,7 +106,7 @@ func (x *exchange) giveReadings(ctx context.Context) (bool, error) {
 	if !x.carries || x.horn.failed || x.horn.members.Len() == 0 {
 		return false, nil
 	}
-	reader, err := x.base.Read(ctx)
+	mirror, err := x.base.loaded(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -118,7 +118,7 @@ func (x *exchange) giveReadings(ctx context.Context) (bool, error) {
 				continue
 			}
 			asked[shape.String()] = true
-			answers, err := reader.Query(shape)
+			answers, err := mirror.reader.Lenient().Query(shape)
 			if err != nil {
 				return false, err
 			}

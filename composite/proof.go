@@ -155,30 +155,13 @@ func (s *State) leafOf(ctx context.Context, at offerer) (Leaf, error) {
 func explainIn(ctx context.Context, leaf Leaf, sentences []sentence.Expr, supports int) ([]engine.Explanation, error) {
 	explanations, err := leaf.Why(ctx, sentences, supports)
 	for i := range explanations {
-		for _, proof := range proofsOf(&explanations[i]) {
+		for _, proof := range explanations[i].Proofs() {
 			for j := range *proof {
 				(*proof)[j].Shard = leaf.Place()
 			}
 		}
 	}
 	return explanations, err
-}
-
-func proofsOf(e *engine.Explanation) []*[]engine.Step {
-	proofs := []*[]engine.Step{&e.Proof}
-	add := func(more [][]engine.Step) {
-		for i := range more {
-			proofs = append(proofs, &more[i])
-		}
-	}
-	add(e.Supports)
-	for _, clash := range e.Clashes {
-		add(clash.Proofs)
-	}
-	if e.Cause != nil && e.Cause.Nogood != nil {
-		add(e.Cause.Nogood.Proofs)
-	}
-	return proofs
 }
 
 // splice joins a proof and the fetched proofs of its imports into one, with each step once.

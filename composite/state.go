@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -18,7 +19,8 @@ type State struct {
 	net  *network
 	cost Cost
 	// mirror is the true names loaded into an engine, once a Reader was asked for.
-	mirror lazy[Local]
+	mirror    lazy[Local]
+	judgement atomic.Pointer[Judgement]
 }
 
 // Boundary is the boundary that the composition was made over.
@@ -126,7 +128,7 @@ func (s *State) Holds(literal sentence.Expr) (bool, error) {
 }
 
 // Leaves lists the leaves that are not prepared ones, as they stand under the composition's names.
-// Reading one shows its private facts. It is not the leaf alone, so do not start a composition from it.
+// Reading one, by way of [Judgement.Leaf], shows its private facts. It is not the leaf alone, so do not start a composition from it.
 func (s *State) Leaves() []Leaf {
 	var leaves []Leaf
 	if s.net != nil {

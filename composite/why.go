@@ -21,17 +21,41 @@ const (
 // rest on, and each step says where it lives. With a nil leaf it reads the boundary; with one of
 // [State.Leaves] it reads that leaf's private facts too. It adds up to supports other proofs.
 func (s *State) Why(ctx context.Context, in Leaf, asked sentence.Expr, supports int) (engine.Explanation, error) {
-	if s.horn.failed {
+	e, err := s.Judge(Terms{}).Why(ctx, in, asked, supports)
+	if err == nil && len(e.Doubts) > 0 {
+		return engine.Explanation{}, engine.NewDoubtError(e.Doubts)
+	}
+	return e, err
+}
+
+// Why is [State.Why], but where that refuses an answer as doubtful, this gives it and lists the doubts.
+func (j *Judgement) Why(ctx context.Context, in Leaf, asked sentence.Expr, supports int) (engine.Explanation, error) {
+	if j.state.horn.failed {
 		return engine.Explanation{Sentence: asked, Reason: engine.NotDerivable, Cause: &engine.Cause{
 			Message: "a clause of a prepared leaf concludes false, so the composition has no facts to read",
 		}}, nil
 	}
-	q := inquiry{state: s, supports: supports, asked: map[question]bool{}}
-	e, err := q.explain(ctx, in, asked)
+	var first Leaf
+	var err error
+	if in == nil {
+		first, err = j.mirror(ctx)
+	} else {
+		first, err = j.Leaf(ctx, in)
+	}
 	if err != nil {
 		return engine.Explanation{}, err
 	}
-	err = s.tracer().complete(ctx, proofsOf(&e)...)
+	said, err := explainIn(ctx, first, []sentence.Expr{asked}, supports)
+	if err != nil {
+		return engine.Explanation{}, err
+	}
+	q := inquiry{state: j.state, supports: supports, asked: map[question]bool{}}
+	e, err := q.pursue(ctx, in, asked, said[0])
+	if err != nil {
+		return engine.Explanation{}, err
+	}
+	e.Doubts = said[0].Doubts
+	err = j.state.tracer().complete(ctx, e.Proofs()...)
 	return e, err
 }
 
@@ -55,33 +79,32 @@ type account struct {
 var telling = []engine.Reason{engine.Defeated, engine.Withdrawn, engine.Excepted, engine.Superseded, engine.Inert, engine.Void, engine.NotDerivable}
 
 func (q *inquiry) explain(ctx context.Context, in Leaf, asked sentence.Expr) (engine.Explanation, error) {
-	s := q.state
-	first := in
-	if in == nil {
-		var err error
-		if first, err = s.leafOf(ctx, nobody); err != nil {
-			return engine.Explanation{}, err
-		}
-	}
-	said, err := explainIn(ctx, first, []sentence.Expr{asked}, q.supports)
+	said, err := explainIn(ctx, in, []sentence.Expr{asked}, q.supports)
 	if err != nil {
 		return engine.Explanation{}, err
 	}
-	own := said[0]
+	return q.pursue(ctx, in, asked, said[0])
+}
+
+// pursue goes on from what a leaf or, with nil, the boundary says of a sentence.
+func (q *inquiry) pursue(ctx context.Context, in Leaf, asked sentence.Expr, own engine.Explanation) (engine.Explanation, error) {
+	s := q.state
 	n, offBoundary := s.boundary.canonical(asked)
+	shared := offBoundary == nil || s.boundary.isPattern(asked)
 	switch {
 	case own.Believed && in == nil && offBoundary == nil:
 		return q.vouched(ctx, own, n)
 	case own.Believed:
 		return own, nil
-	case offBoundary != nil && in == nil:
-		if own.Reason == engine.NotDerivable {
+	case !shared && in == nil:
+		private := slices.ContainsFunc(engine.PredicatesOf(asked), func(name string) bool { return !slices.Contains(s.boundary.Predicates(), name) })
+		if own.Reason == engine.NotDerivable && (private || !engine.IsPattern(asked)) {
 			own.Cause = &engine.Cause{Message: fmt.Sprintf("%s is not on the boundary: name a shard to read its private facts", asked)}
 		}
 		return own, nil
 	}
 	accounts := []account{{own, in}}
-	if offBoundary == nil {
+	if shared {
 		others, err := q.askAll(ctx, slices.DeleteFunc(s.Leaves(), func(l Leaf) bool { return in != nil && l.Key() == in.Key() }), asked, 0)
 		if err != nil {
 			return engine.Explanation{}, err
@@ -89,6 +112,15 @@ func (q *inquiry) explain(ctx context.Context, in Leaf, asked sentence.Expr) (en
 		accounts = append(accounts, slices.DeleteFunc(others, func(a account) bool { return a.Believed })...)
 	}
 	return q.weigh(ctx, accounts)
+}
+
+// isPattern reports whether e is one literal of a boundary predicate, perhaps with variables.
+func (b *Boundary) isPattern(e sentence.Expr) bool {
+	if e.Head() == "not" && len(e.Items()) == 2 {
+		e = e.Items()[1]
+	}
+	_, shared := b.topicOfPredicate(e.Head())
+	return shared
 }
 
 // vouched makes the proof of a true name its offerer's, and adds the other leaves' proofs as supports.

@@ -66,7 +66,10 @@ func (r *Reader) Difference(since *Reader, most int) (Difference, error) {
 // sortingFactor is how many times its own size a list of facts takes while it grows and is sorted.
 const sortingFactor = 3
 
-type comparison struct{ was, now side }
+type comparison struct {
+	since, reader *Reader
+	was, now      side
+}
 
 // side is the facts that only one model believes at their class, and the reports that they are in.
 type side struct {
@@ -83,7 +86,7 @@ func (r *Reader) compare(since *Reader) *comparison {
 	if since != nil {
 		before = since.model
 	}
-	return &comparison{was: side{clashSet: newClashSet(before)}, now: side{clashSet: newClashSet(r.model)}}
+	return &comparison{since: since, reader: r, was: side{clashSet: newClashSet(before)}, now: side{clashSet: newClashSet(r.model)}}
 }
 
 func (s *side) add(relation intern.Relation, tuple []intern.Term, label table.Label) {
@@ -115,7 +118,7 @@ func (c *comparison) finish() Difference {
 	}
 	d := c.takeFacts()
 	d.Opened, d.Closed = c.now.without(c.was.clashSet), c.was.without(c.now.clashSet)
-	d.DoubtsOpened, d.DoubtsClosed = doubtChanges(c.was.model, c.now.model, MaxChangedDoubts)
+	d.DoubtsOpened, d.DoubtsClosed = c.reader.DoubtChanges(c.since, MaxChangedDoubts)
 	return d
 }
 

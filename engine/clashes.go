@@ -28,7 +28,7 @@ func (r *Reader) Clashes() Report {
 		}
 	}
 	report.Violations = r.violations()
-	report.Truncated = found.full() || len(report.Violations) >= MaxReports
+	report.Truncated = found.full() || len(report.Violations) >= MaxReports || r.stance.around.Unlisted > 0
 	return report
 }
 

@@ -100,7 +100,7 @@ func (r *Reader) lookUp(query sentence.Expr, plain map[literalShape]*table.Table
 // plainTable returns nil if readings, backward rules, merges, reports or doubts could bear on the literal.
 func (r *Reader) plainTable(literal *form.Literal) *table.Table {
 	m := r.model
-	if r.Merged() || r.HasReports() || r.stance.beside != nil || !m.Doubts.Clear() {
+	if r.Merged() || r.HasReports() || r.stance.beside != nil || len(r.stance.around.Pervasive) > 0 || !m.Doubts.Clear() {
 		return nil
 	}
 	words := m.Vocabulary(m.Dict.Scratch())

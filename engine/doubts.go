@@ -17,6 +17,7 @@ type stance struct {
 	lenient bool
 	// beside is what is believed without the members of reports, where the model cannot tell that by itself.
 	beside *model.Model
+	around Surroundings
 }
 
 // DoubtError refuses a read whose answer could rest on a doubt. It wraps a *sentence.Error with the code doubtful.
@@ -103,11 +104,19 @@ func (r *Reader) Lenient() *Reader {
 }
 
 // DoubtCount counts the doubts of the forward rules. Those of backward rules and queries arise only in a read.
-func (r *Reader) DoubtCount() int { return r.model.Doubts.Len() }
+func (r *Reader) DoubtCount() int {
+	around := &r.stance.around
+	return r.model.Doubts.Len() + len(around.Doubts) + len(around.Pervasive) + around.Unlisted
+}
 
 // Doubts lists the first of them: up to most or, if that is 0, MaxReports.
 func (r *Reader) Doubts(most int) []Violation {
-	return violationsOf(r.model.Doubts.List(r.model.Beliefs(), reportsUpTo(most)))
+	return firstDoubts(r.stance.around.listed(), r.model.Doubts.List(r.model.Beliefs(), reportsUpTo(most)), most)
+}
+
+func firstDoubts(around []Violation, own []doubt.Doubt, most int) []Violation {
+	all := append(around, violationsOf(own)...)
+	return all[:min(len(all), reportsUpTo(most))]
 }
 
 func reportsUpTo(most int) int {
@@ -119,19 +128,14 @@ func reportsUpTo(most int) int {
 
 // DoubtChanges lists the first of the doubts that have opened and closed since another reader, or since nothing if that is nil.
 func (r *Reader) DoubtChanges(since *Reader, most int) (opened, closed []Violation) {
-	before := &model.Model{Dict: r.model.Dict}
-	if since != nil {
-		before = since.model
+	if since == nil {
+		since = &Reader{model: &model.Model{Dict: r.model.Dict}}
 	}
-	return doubtChanges(before, r.model, most)
-}
-
-func doubtChanges(before, after *model.Model, most int) (opened, closed []Violation) {
-	if before.Doubts.Len()+after.Doubts.Len() == 0 {
+	if since.DoubtCount()+r.DoubtCount() == 0 {
 		return nil, nil
 	}
-	came, went := doubt.Changes(before.Doubts, before.Beliefs(), after.Doubts, after.Beliefs(), reportsUpTo(most))
-	return violationsOf(came), violationsOf(went)
+	came, went := doubt.Changes(since.model.Doubts, since.model.Beliefs(), r.model.Doubts, r.model.Beliefs(), reportsUpTo(most))
+	return firstDoubts(r.stance.around.since(since.stance.around), came, most), firstDoubts(since.stance.around.since(r.stance.around), went, most)
 }
 
 // OpenedDoubts lists the first of the doubts that the writes which made v opened, in the contexts that they named.
@@ -192,7 +196,7 @@ func (q *question) doubtsAlone() ([]Violation, error) {
 // doubts lists those that the answers to a question could rest on, once it has been run.
 func (q *question) doubts() []Violation {
 	read := doubt.Read{Terms: q.terms, Tables: q.tables, Backward: q.backward.Clauses, Clauses: q.clauses}
-	return violationsOf(q.model.Doubts.Touching(q.model.Beliefs(), read, q.model.Meter()))
+	return append(q.stance.around.about(q.body), violationsOf(q.model.Doubts.Touching(q.model.Beliefs(), read, q.model.Meter()))...)
 }
 
 // admit refuses an answer that could rest on these doubts, unless the reader is lenient.
@@ -234,7 +238,7 @@ func (q *question) qualifySolved(a *Answers) error {
 
 // resolutionDoubts lists those that could change what a solve is given: the rows that could clash, and what its rules read.
 func (r *Reader) resolutionDoubts() ([]Violation, error) {
-	var all []Violation
+	all := slices.Clone(r.stance.around.Pervasive)
 	judge := r.model.Judge()
 	var questions []sentence.Expr
 	for relation := range r.model.Tables.All() {

@@ -61,7 +61,7 @@ type Step struct {
 	// Bindings are the values of Rule's variables, keyed by name.
 	Bindings map[string]sentence.Expr `json:"bindings,omitempty"`
 	// Stated says who states the premise or the rule, and where.
-	Stated []Premise `json:"stated,omitempty"`
+	Stated []StatedPremise `json:"stated,omitempty"`
 	// From are the places in the same proof of the steps that this one rests on.
 	From []int `json:"from,omitempty"`
 	// Checks are the rule's guards and tests, filled in.

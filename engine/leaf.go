@@ -24,6 +24,8 @@ type Leaf struct {
 	work         Work
 	dependencies func() dependencies
 	touched      []string
+	mentions     ruleMentions
+	usage        *Usage
 	withheld     withheld
 }
 
@@ -61,9 +63,14 @@ func (l *Leaf) settle(next Leaf) (*Leaf, error) {
 	} else {
 		next.touch(l.model, v.state != l.value.state)
 	}
-	if l.dependencies == nil || m.Program != l.model.Program || m.Tables.Get(v.dict.GenlPath) != l.model.Tables.Get(v.dict.GenlPath) {
+	rewired := l.dependencies == nil || m.Program != l.model.Program || m.Tables.Get(v.dict.GenlPath) != l.model.Tables.Get(v.dict.GenlPath)
+	if rewired {
 		b := l.boundary
+		next.mentions = findMentions(m, b)
 		next.dependencies = sync.OnceValue(func() dependencies { return findDependencies(m, b) })
+	}
+	if rewired || v.state != l.value.state {
+		next.survey()
 	}
 	if err := next.dependencies().refusal; err != nil {
 		return nil, err

@@ -104,7 +104,7 @@ func (w *proofWriter) carrying(s *support) []*claim {
 
 func (w *proofWriter) stated(step *Step, c *claim) {
 	step.By, step.Stated = ByPremise, premisesOf(w.model, c.shape.As(intern.Fact), c.tuple)
-	if !slices.ContainsFunc(step.Stated, func(p Premise) bool { return p.Strength == step.Strength }) {
+	if !slices.ContainsFunc(step.Stated, func(p StatedPremise) bool { return p.Strength == step.Strength }) {
 		step.By, step.Stated = ByImport, nil
 		if w.model.Tables.Get(w.Dict.Representatives).Len() > 0 { // its offerer knows it as it was imported
 			for p := range w.model.Premises(c.shape.As(intern.Fact), c.tuple) {
@@ -140,14 +140,14 @@ func (p *prover) mergeGrounds(term intern.Term) []sentence.Expr {
 }
 
 // premisesOf lists who states a fact, a rule or an except, strongest first.
-func premisesOf(m *model.Model, shape intern.Shape, tuple []intern.Term) []Premise {
-	var stated []Premise
+func premisesOf(m *model.Model, shape intern.Shape, tuple []intern.Term) []StatedPremise {
+	var stated []StatedPremise
 	for p := range m.Premises(shape, tuple) {
 		if p.Context != model.Imports {
-			stated = append(stated, spell(m.Dict, p))
+			stated = append(stated, StatedPremise{Premise: spell(m.Dict, p)})
 		}
 	}
-	slices.SortFunc(stated, func(a, b Premise) int {
+	slices.SortFunc(stated, func(a, b StatedPremise) int {
 		return cmp.Or(cmp.Compare(b.Strength, a.Strength), sentence.Compare(a.Sentence, b.Sentence),
 			cmp.Compare(a.Context, b.Context), cmp.Compare(a.Source, b.Source))
 	})

@@ -250,7 +250,7 @@ func (a auditor) checkStep(step engine.Step, proof []engine.Step) error {
 	return err
 }
 
-func (a auditor) checkStated(e sentence.Expr, stated []engine.Premise, strength engine.Class) error {
+func (a auditor) checkStated(e sentence.Expr, stated []engine.StatedPremise, strength engine.Class) error {
 	if a.Hidden(e) && !isMerge(e) {
 		return errors.New("it is hidden")
 	}
@@ -262,7 +262,7 @@ func (a auditor) checkStated(e sentence.Expr, stated []engine.Premise, strength 
 			return fmt.Errorf("the reader sees no such premise as %s", asJSON(p))
 		}
 	}
-	if !slices.ContainsFunc(stated, func(p engine.Premise) bool { return p.Strength >= strength }) {
+	if !slices.ContainsFunc(stated, func(p engine.StatedPremise) bool { return p.Strength >= strength }) {
 		return fmt.Errorf("nobody states it as %s", strength)
 	}
 	return nil

@@ -38,7 +38,7 @@ func (r *Reader) Profile(top int) Profile {
 		}
 		written := r.authored(clause.Origin)
 		cost := rules[written.String()]
-		rules[written.String()] = RuleCost{written, cost.Steps + clause.Steps.Load(), cost.Firings + clause.Firings.Load()}
+		rules[written.String()] = RuleCost{written, clause.Origin.Rule.Name, cost.Steps + clause.Steps.Load(), cost.Firings + clause.Firings.Load()}
 	}
 	predicates := map[string]PredicateCost{}
 	for relation, rows := range r.model.Tables.All() {

@@ -15,6 +15,8 @@ type Answer struct {
 	Strength Class         `json:"strength"`
 	// Bindings are keyed by variable name, without the question mark.
 	Bindings map[string]sentence.Expr `json:"bindings"`
+	// Values are the bindings again, for a read over the wire that asked for them typed.
+	Values map[string]sentence.Value `json:"values,omitzero"`
 	// Contested says that it would not hold without the members of standing dilemmas and conflicts.
 	Contested bool `json:"contested"`
 }
@@ -45,7 +47,7 @@ type Merge struct {
 // a sign that a rule does not mean what its author thinks.
 type Violation struct {
 	// Kind is "void" or "undecided" or, for a doubt, "comparison", "operand", "version-order", "lookalike", "length",
-	// "backward" or "refused". A composition has kinds of its own.
+	// "backward" or "refused". A composition adds "off-boundary" and "stalled".
 	Kind  string `json:"kind"`
 	Doubt bool   `json:"doubt,omitempty"`
 	// Sentence is the conclusion or, for a doubt, the goal at which it arises.
@@ -125,9 +127,11 @@ type Profile struct {
 
 // RuleCost is the work that one rule has done since it was stated.
 type RuleCost struct {
-	Rule    sentence.Expr `json:"rule"`
-	Steps   int64         `json:"steps"`
-	Firings int64         `json:"firings"`
+	Rule sentence.Expr `json:"rule"`
+	// Name is the one that set/named gives it.
+	Name    string `json:"name,omitempty"`
+	Steps   int64  `json:"steps"`
+	Firings int64  `json:"firings"`
 }
 
 // PredicateCost is the memory that one predicate's facts and indexes hold.

@@ -45,7 +45,7 @@ func (p *Position) UnmarshalJSON(data []byte) error {
 // Apply Removed before Added. The parts of a change share From and To, and
 // only after the last part do a follower's beliefs match a revision.
 type FeedEvent struct {
-	// From is where the previous change ended.
+	// From is where the previous change ended. It is where this one ends too, if a view has stalled.
 	From Position `json:"from"`
 	// Revision is where this change ends, in a shard's feed.
 	Revision uint64 `json:"revision"`
@@ -54,13 +54,14 @@ type FeedEvent struct {
 	// Reset says to forget everything, unfinished parts too: this change adds the whole state.
 	// Only the first part has it.
 	Reset bool `json:"reset,omitempty"`
-	// Offset counts the facts and clashes in the earlier parts.
+	// Offset counts the facts, clashes and doubts in the earlier parts.
 	Offset int `json:"offset,omitempty"`
 	// More says that another part follows.
 	More    bool            `json:"more,omitempty"`
 	Added   []engine.Belief `json:"added"`
 	Removed []engine.Belief `json:"removed"`
 	Clashes ClashChanges    `json:"clashes"`
+	DoubtChanges
 }
 
 // To is where the change ends.
@@ -68,11 +69,17 @@ func (e FeedEvent) To() Position { return Position{Revision: e.Revision, Revisio
 
 // Items counts what the event holds, as Offset does.
 func (e FeedEvent) Items() int {
-	return len(e.Removed) + len(e.Added) + len(e.Clashes.Closed) + len(e.Clashes.Opened)
+	return len(e.Removed) + len(e.Added) + len(e.Clashes.Closed) + len(e.Clashes.Opened) + len(e.DoubtsClosed) + len(e.DoubtsOpened)
 }
 
 // ClashChanges are the dilemmas and conflicts that a change opened and closed.
 type ClashChanges struct {
 	Opened []engine.Clash `json:"opened"`
 	Closed []engine.Clash `json:"closed"`
+}
+
+// DoubtChanges are the first of the doubts that a change opened and closed: up to engine.MaxChangedDoubts of each.
+type DoubtChanges struct {
+	DoubtsOpened []engine.Violation `json:"doubts_opened,omitempty"`
+	DoubtsClosed []engine.Violation `json:"doubts_closed,omitempty"`
 }

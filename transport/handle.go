@@ -36,6 +36,8 @@ type HandleCreateRequest struct {
 	Private []string `json:"private,omitempty"`
 	// Budget is the longest that making it may take.
 	Budget Duration `json:"budget,omitempty"`
+	// Strict refuses the request if it raises a warning.
+	Strict bool `json:"strict,omitempty"`
 	// TTL is how long the handle lasts.
 	TTL Duration `json:"ttl,omitempty"`
 }

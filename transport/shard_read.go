@@ -1,8 +1,6 @@
 package transport
 
 import (
-	"time"
-
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -16,6 +14,10 @@ type ReadOptions struct {
 	After uint64 `json:"after,omitempty"`
 	// Budget is the longest that the read may run.
 	Budget Duration `json:"budget,omitempty"`
+	// Lenient answers, with warnings, where the answer could rest on a doubt.
+	Lenient bool `json:"lenient,omitempty"`
+	// Strict makes a warning an error.
+	Strict bool `json:"strict,omitempty"`
 }
 
 // ReadBudget is Budget, for code that takes any read.
@@ -34,6 +36,7 @@ type QueryRequest struct {
 	Query sentence.Expr `json:"query,omitzero"`
 	// Count asks only for Total.
 	Count bool `json:"count,omitempty"`
+	Shape
 	Paging
 	ReadOptions
 }
@@ -44,7 +47,7 @@ func (q *QueryRequest) SetShorthand(text string) (err error) {
 	return err
 }
 
-// QueryReply is one page of answers, in content order.
+// QueryReply is one page of answers, in content order unless another was asked for.
 type QueryReply struct {
 	Answers []engine.Answer `json:"answers"`
 	// Variables are the keys of each answer's bindings.
@@ -56,11 +59,14 @@ type QueryReply struct {
 	Revision uint64           `json:"revision"`
 }
 
-// WhyRequest asks why a sentence is believed, or why it is not.
+// WhyRequest asks why a sentence is believed, or why it is not. Of a pattern it explains the first answers.
 type WhyRequest struct {
 	Sentence sentence.Expr `json:"sentence,omitzero"`
 	// Supports asks for up to this many other proofs.
 	Supports int `json:"supports,omitempty"`
+	// Depth, if it is set, cuts each proof that many steps down. A proof that is too large for a message is cut in any case.
+	Depth  int    `json:"depth,omitempty"`
+	Params Params `json:"params,omitempty"`
 	ReadOptions
 }
 
@@ -111,16 +117,8 @@ type PremisesReply struct {
 	Revision uint64          `json:"revision"`
 }
 
-// StatedPremise is a premise and, if it has a ttl, when it will be retracted.
-type StatedPremise struct {
-	engine.Premise
-	Expires time.Time `json:"expires,omitzero"`
-	// Revision is the write that stated it so. The rest are that write's, unless it has been forgotten.
-	Revision uint64    `json:"revision,omitempty"`
-	Time     time.Time `json:"time,omitzero"`
-	Author   string    `json:"author,omitempty"`
-	Note     string    `json:"note,omitempty"`
-}
+// StatedPremise is a premise, with what its shard knows of it.
+type StatedPremise = engine.StatedPremise
 
 // ProfileRequest asks which rules and predicates cost a context the most.
 type ProfileRequest struct {
@@ -135,5 +133,7 @@ type ProfileReply struct {
 	Facts    int                   `json:"facts"`
 	Uses     []engine.PredicateUse `json:"uses"`
 	Contexts []string              `json:"contexts"`
-	Revision uint64                `json:"revision"`
+	// Columns are, by predicate, the names that set/table declares or, failing that, those that it was last loaded with.
+	Columns  map[string][]string `json:"columns,omitempty"`
+	Revision uint64              `json:"revision"`
 }

@@ -21,6 +21,8 @@ type ViewCreateRequest struct {
 	Boundary []string   `json:"boundary"`
 	// Private lists predicates that are meant to be each shard's own, so that a guard over one raises no doubt.
 	Private []string `json:"private,omitempty"`
+	// Strict refuses the request if it raises a warning.
+	Strict bool `json:"strict,omitempty"`
 }
 
 // ViewUpdateRequest changes a view's definition. A field that is left out stays as it is, and an empty list clears it.
@@ -29,6 +31,8 @@ type ViewUpdateRequest struct {
 	Shards   []ViewLeaf `json:"shards,omitzero"`
 	Boundary []string   `json:"boundary,omitzero"`
 	Private  []string   `json:"private,omitzero"`
+	// Strict refuses the request if it raises a warning.
+	Strict bool `json:"strict,omitempty"`
 }
 
 // ViewLeaf is one reader of a shard. In JSON it may be just the shard's name.
@@ -65,6 +69,8 @@ type ViewStatusReply struct {
 	Standing
 	// Facts counts those believed on the boundary.
 	Facts int `json:"facts"`
+	// Doubts counts those of its leaves, and those that lie between them.
+	Doubts int `json:"doubts"`
 	// Coordinator is the one that runs the view.
 	Coordinator string `json:"coordinator"`
 	// Stream holds the view's feed. It is empty until the feed has started.
@@ -76,6 +82,8 @@ type ViewPreviewRequest struct {
 	Writes map[string]WriteRequest `json:"writes"`
 	// Budget is the longest that the preview may run.
 	Budget Duration `json:"budget,omitempty"`
+	// Strict refuses the request if it raises a warning.
+	Strict bool `json:"strict,omitempty"`
 }
 
 // ViewPreviewReply is the change on the boundary. Satisfiable is as it would be afterwards.

@@ -71,6 +71,7 @@ func under(prefix string, subjects ...Subject) []Subject {
 
 const (
 	querySummary   = "List the answers to a query"
+	decideSummary  = "Say of each sentence whether it holds"
 	whySummary     = "Prove a sentence, or say why it is not believed"
 	clashesSummary = "List dilemmas, conflicts, merges and violations"
 	resolveSummary = "Say what the resolutions make of each contested fact"
@@ -78,6 +79,7 @@ const (
 
 var shardReads = []Subject{
 	subject[transport.QueryRequest, transport.QueryReply]("query", Read, querySummary),
+	subject[transport.DecideRequest, transport.DecideReply]("decide", Read, decideSummary),
 	subject[transport.WhyRequest, transport.WhyReply]("why", Read, whySummary),
 	subject[transport.ClashesRequest, transport.ClashesReply]("clashes", Read, clashesSummary),
 	subject[transport.ResolveRequest, transport.ResolveReply]("resolve", Read, resolveSummary),
@@ -88,6 +90,7 @@ var shardReads = []Subject{
 
 var composedReads = []Subject{
 	subject[transport.ComposedQueryRequest, transport.ComposedQueryReply]("query", Read, querySummary),
+	subject[transport.ComposedDecideRequest, transport.ComposedDecideReply]("decide", Read, decideSummary),
 	subject[transport.ComposedWhyRequest, transport.ComposedWhyReply]("why", Read, whySummary),
 	subject[transport.ComposedClashesRequest, transport.ComposedClashesReply]("clashes", Read, clashesSummary),
 	subject[transport.ComposedResolveRequest, transport.ComposedResolveReply]("resolve", Read, resolveSummary),

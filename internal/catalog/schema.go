@@ -17,6 +17,8 @@ import (
 // spelled are the types that have a JSON spelling of their own.
 var spelled = map[reflect.Type]string{
 	reflect.TypeFor[sentence.Expr]():      `{"$ref": "#/$defs/Sentence"}`,
+	reflect.TypeFor[sentence.Value]():     `{"$ref": "#/$defs/Term"}`,
+	reflect.TypeFor[engine.Decision]():    `{"enum": ["yes", "no", "contested", "doubtful"]}`,
 	reflect.TypeFor[engine.Class]():       `{"enum": ["default", "monotonic"]}`,
 	reflect.TypeFor[transport.Duration](): `{"type": "string", "examples": ["90s", "30d"]}`,
 	reflect.TypeFor[transport.Position](): `{"anyOf": [{"type": "integer"}, {"type": "object", "additionalProperties": {"type": "integer"}}]}`,

@@ -37,6 +37,8 @@ func (a *app) leaves(ctx context.Context, names []string) ([]transport.ViewLeaf,
 	return leaves, nil
 }
 
+const privateUsage = "`predicates` that are meant to be each shard's own, so that a guard over one raises no doubt"
+
 func (a *app) viewCommand() *cobra.Command {
 	create := &cobra.Command{
 		Use:     "create NAME SHARD[:CONTEXT]... --boundary PREDICATE,...",
@@ -46,6 +48,7 @@ func (a *app) viewCommand() *cobra.Command {
 	}
 	boundary := create.Flags().StringSlice("boundary", nil, "`predicates` whose facts cross between the shards")
 	shards := create.Flags().StringSlice("shards", nil, "the shards, in place of arguments: `SHARD[:CONTEXT],...`")
+	private := create.Flags().StringSlice("private", nil, privateUsage)
 	a.addStrictFlag(create)
 	create.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 		leaves, err := a.leaves(ctx, append(args[1:], *shards...))
@@ -55,12 +58,12 @@ func (a *app) viewCommand() *cobra.Command {
 		if len(leaves) == 0 || len(*boundary) == 0 {
 			return usageError(create, errors.New("a view needs shards and a --boundary"))
 		}
-		reply, err := c.View(args[0]).Create(ctx, *boundary, leaves...)
+		reply, err := c.View(args[0]).Define(ctx, transport.ViewCreateRequest{Shards: leaves, Boundary: *boundary, Private: *private, Strict: a.strict})
 		if err != nil {
 			return err
 		}
 		if err := a.warn(reply.Warnings); err != nil {
-			return hintedError{err, "the view was created all the same"}
+			return err
 		}
 		return a.result(reply, "view %s joins %s", args[0], counted(len(leaves), "shard"))
 	})
@@ -96,7 +99,45 @@ func (a *app) viewCommand() *cobra.Command {
 			return a.status(ctx, c, nil, args)
 		}),
 	}
-	return parent("view", "Create, list and delete live joins of shards", create, list, status, remove)
+	return parent("view", "Create, change, list and delete live joins of shards", create, a.viewUpdateCommand(), list, status, remove)
+}
+
+func (a *app) viewUpdateCommand() *cobra.Command {
+	update := &cobra.Command{
+		Use:   "update NAME [SHARD[:CONTEXT]...]",
+		Short: "Change a view's definition in place",
+		Long: `Change a view's definition in place. Each list that you give replaces the old one, and the others stay.
+Readers see the old view until the new one has come to rest. If it cannot, nothing changes.`,
+		Example: "  tenet view update estate --boundary down,impacted,suspended\n  tenet view update estate infra apps billing",
+		Args:    takes(1, -1),
+	}
+	boundary := update.Flags().StringSlice("boundary", nil, "all the `predicates` whose facts are to cross")
+	shards := update.Flags().StringSlice("shards", nil, "the shards, in place of arguments: `SHARD[:CONTEXT],...`")
+	private := update.Flags().StringSlice("private", nil, privateUsage+"; '' for none")
+	a.addStrictFlag(update)
+	update.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) (err error) {
+		change := transport.ViewUpdateRequest{Boundary: *boundary, Private: *private, Strict: a.strict}
+		if names := append(args[1:], *shards...); len(names) > 0 {
+			if change.Shards, err = a.leaves(ctx, names); err != nil {
+				return err
+			}
+		}
+		switch {
+		case change.Shards == nil && change.Boundary == nil && change.Private == nil:
+			return usageError(update, errors.New("say what is to change: give shards, --boundary or --private"))
+		case change.Boundary != nil && len(change.Boundary) == 0:
+			return usageError(update, errors.New("--boundary is empty: list the predicates that the shards share"))
+		}
+		reply, err := c.View(args[0]).Update(ctx, change)
+		if err != nil {
+			return err
+		}
+		if err := a.warn(reply.Warnings); err != nil {
+			return err
+		}
+		return a.result(reply, "view %s is updated", args[0])
+	})
+	return update
 }
 
 func (a *app) handleCommand() *cobra.Command {
@@ -109,6 +150,8 @@ func (a *app) handleCommand() *cobra.Command {
 		Args:    takes(1, 1),
 	}
 	boundary := create.Flags().StringSlice("boundary", nil, "`predicates` whose facts cross; not needed over handles and views alone")
+	private := create.Flags().StringSlice("private", nil, privateUsage)
+	a.addStrictFlag(create)
 	var ttl, longer time.Duration
 	durationVar(create.Flags(), &ttl, "ttl", 0, "how long to keep it (default: the coordinator's)")
 	create.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
@@ -116,7 +159,7 @@ func (a *app) handleCommand() *cobra.Command {
 		if err != nil {
 			return importer.Text{Name: argumentName, Content: args[0]}.Locate(err)
 		}
-		_, reply, err := c.CreateHandle(ctx, term, *boundary, ttl)
+		_, reply, err := c.DefineHandle(ctx, transport.HandleCreateRequest{Term: term, Boundary: *boundary, Private: *private, TTL: transport.Duration(ttl), Strict: a.strict})
 		if err != nil {
 			return locate(importer.Text{Name: argumentName, Content: term.String()}, err)
 		}

@@ -195,8 +195,9 @@ func (c *cluster) subject(name, verb string) (string, transport.Scope) {
 
 type option func(*transport.ComposedQueryRequest)
 
-func inside(shard string) option              { return func(q *transport.ComposedQueryRequest) { q.Shard = shard } }
-func stale(q *transport.ComposedQueryRequest) { q.Stale = true }
+func inside(shard string) option                { return func(q *transport.ComposedQueryRequest) { q.Shard = shard } }
+func stale(q *transport.ComposedQueryRequest)   { q.Stale = true }
+func lenient(q *transport.ComposedQueryRequest) { q.Lenient = true }
 func assuming(literals ...sentence.Expr) option {
 	return func(q *transport.ComposedQueryRequest) { q.Assume = literals }
 }
@@ -219,6 +220,20 @@ func (c *cluster) expect(name, query, want string, options ...option) transport.
 		c.t.Errorf("%s in %s gives %q, want %q", query, name, got, want)
 	}
 	return reply
+}
+
+// decide takes the verdicts as "yes no …". Of its options, it heeds those of every read.
+func (c *cluster) decide(name, sentences, want string, options ...option) {
+	c.t.Helper()
+	subject, scope := c.subject(name, transport.VerbDecide)
+	like := transport.ComposedQueryRequest{Scope: scope}
+	for _, set := range options {
+		set(&like)
+	}
+	req := transport.ComposedDecideRequest{DecideRequest: transport.DecideRequest{Sentences: parseAll(sentences), ReadOptions: like.ReadOptions}, Scope: like.Scope}
+	if got := fmt.Sprint(ask[transport.DecideReply](c, subject, req).Verdicts); got != "["+want+"]" {
+		c.t.Errorf("the verdicts on %s in %s are %s, want [%s]", sentences, name, got, want)
+	}
 }
 
 func (c *cluster) why(name, asked string) transport.ComposedWhyReply {

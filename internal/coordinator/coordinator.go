@@ -131,6 +131,7 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 func (c *Coordinator) listen() error {
 	// The verbs are all known before the first request can start a view.
 	serveRead(c, transport.VerbQuery, c.reads.Query)
+	serveRead(c, transport.VerbDecide, c.reads.Decide)
 	serveRead(c, transport.VerbWhy, c.reads.Why)
 	serveRead(c, transport.VerbClashes, c.reads.Clashes)
 	serveRead(c, transport.VerbResolve, c.reads.Resolve)

@@ -62,16 +62,18 @@ func (c *Coordinator) createHandle(ctx context.Context, req *transport.HandleCre
 	if err != nil {
 		return reply, err
 	}
-	if reply.Expires, err = c.storeHandle(ctx, reply.Handle, d.whole, 0, ttl); err != nil {
+	made := snapshot{state: state, revisions: d.whole.revisions(), private: d.whole.Private}
+	reply.Standing, reply.Cost, reply.Warnings = made.standing(), transport.Cost(cost), []engine.Warning{}
+	if len(d.own.Leaves) > 0 {
+		reply.Warnings = compositionWarnings(ctx, made, len(d.whole.Programs) == 0 && len(d.whole.Pins) == 0)
+	}
+	if err := transport.Strictly(req.Strict, reply.Warnings); err != nil {
 		return reply, err
 	}
-	c.states.PutSized(reply.Handle, state, weigh(state, d.built...))
-	reply.Standing = transport.Standing{Revisions: d.whole.revisions(), Satisfiable: state.Satisfiable()}
-	reply.Cost, reply.Warnings = transport.Cost(cost), []engine.Warning{}
-	if len(d.own.Leaves) > 0 {
-		reply.Warnings = compositionWarnings(ctx, state, d.whole.Private, len(d.whole.Programs) == 0 && len(d.whole.Pins) == 0)
+	if reply.Expires, err = c.storeHandle(ctx, reply.Handle, d.whole, 0, ttl); err == nil {
+		c.states.PutSized(reply.Handle, state, weigh(state, d.built...))
 	}
-	return reply, nil
+	return reply, err
 }
 
 // draft checks all that can be checked without asking a shard.
@@ -220,7 +222,7 @@ func (c *Coordinator) buildDraft(ctx context.Context, d *draft, anew bool) (*com
 	for _, s := range states {
 		// The handles made from a state load only their difference, once it has a reader.
 		if len(s.Leaves()) > 0 {
-			if _, err := s.Read(ctx); err != nil {
+			if _, err := s.Judge(composite.Terms{Private: d.whole.Private}).Outline(ctx); err != nil {
 				return nil, composite.Cost{}, err
 			}
 		}

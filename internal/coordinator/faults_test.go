@@ -119,7 +119,9 @@ func TestShardedHistoriesAgreeWithOneEngineUnderFaults(t *testing.T) {
 			faults := c.relayWithFaults(seed)
 			c.startCoordinator()
 			c.startCoordinator()
-			c.view("all", "s1 s2 s3", histories.Boundary...)
+			ask[struct{}](c, c.front.View("all", transport.VerbCreate), transport.ViewCreateRequest{
+				Shards: []transport.ViewLeaf{{Shard: "s1"}, {Shard: "s2"}, {Shard: "s3"}}, Boundary: histories.Boundary, Private: histories.Private,
+			})
 			check := func(name string, whole *engine.Reader, shard string, options ...option) {
 				if err := c.agrees(name, whole, shard, options...); err != nil {
 					t.Fatalf("%s: %v\n%s", name, err, history)

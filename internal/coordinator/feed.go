@@ -22,14 +22,18 @@ const maxJournal = 4096
 type journal struct {
 	lock    sync.Mutex
 	entries []journalEntry
-	grown   chan struct{} // closed by the next add
+	// given is the entry that the feed was last given, unless it has since lost its place.
+	given *journalEntry
+	grown chan struct{} // closed by the next add
 }
 
 type journalEntry struct {
 	position transport.Position
 	origin   string
-	reader   *engine.Reader
-	trace    trace.SpanContext
+	// stalled is why the view has stalled. Then the entry before has the same position.
+	stalled string
+	reader  *engine.Reader
+	trace   trace.SpanContext
 }
 
 func (j *journal) add(e journalEntry) {
@@ -38,7 +42,7 @@ func (j *journal) add(e journalEntry) {
 	if len(j.entries) > 0 && j.entries[0].origin != e.origin {
 		j.entries = nil
 	}
-	if n := len(j.entries); n > 0 && j.entries[n-1].position.Equal(e.position) {
+	if n := len(j.entries); n > 0 && j.entries[n-1].position.Equal(e.position) && j.entries[n-1].stalled == e.stalled {
 		// The same beliefs, perhaps built again. Later states will be nearer to this one.
 		j.entries[n-1].reader = e.reader
 		return
@@ -58,6 +62,9 @@ func (j *journal) after(origin string, want feed.Want) (from, to journalEntry, w
 	j.lock.Lock()
 	defer j.lock.Unlock()
 	at := slices.IndexFunc(j.entries, func(e journalEntry) bool { return !want.Empty && e.origin == origin && e.position.Equal(want.From) })
+	for at >= 0 && at+1 < len(j.entries) && j.given != nil && j.entries[at].stalled != j.given.stalled && j.entries[at+1].position.Equal(want.From) {
+		at++
+	}
 	if at >= 0 {
 		clear(j.entries[:at])
 		j.entries = j.entries[at:]
@@ -76,6 +83,12 @@ func (j *journal) after(origin string, want feed.Want) (from, to journalEntry, w
 	return from, to, j.grown
 }
 
+func (j *journal) give(e *journalEntry) {
+	j.lock.Lock()
+	defer j.lock.Unlock()
+	j.given = e
+}
+
 var errOtherOrigin = errors.New("a shard of the view was founded anew")
 
 func (j *journal) next(ctx context.Context, origin string, want feed.Want) (feed.Change, error) {
@@ -84,6 +97,7 @@ func (j *journal) next(ctx context.Context, origin string, want feed.Want) (feed
 		if wait == nil && to.origin != origin {
 			return feed.Change{}, errOtherOrigin
 		} else if wait == nil {
+			j.give(&to)
 			return feed.Change{To: to.position, Reset: from.reader == nil, Since: from.reader, Beliefs: to.reader, Trace: to.trace}, nil
 		}
 		select {
@@ -100,6 +114,7 @@ func (v *view) runFeed() {
 	config := feed.Config{
 		Log: v.feed, Subject: c.Subjects.ViewFeed(v.name), Logger: c.Logger,
 		Confirm: func(ctx context.Context) error {
+			v.journal.give(nil)
 			if err := v.renew(ctx); err != nil {
 				return err
 			}

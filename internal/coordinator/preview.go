@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -47,7 +48,7 @@ func (c *Coordinator) preview(ctx context.Context, v *view, req *transport.ViewP
 			reply.Warnings = append(reply.Warnings, warnings...)
 		}
 		reply.BeliefChanges, err = difference(ctx, before.snapshot, *after, c.reads.Room()*3/4)
-		return reply, err
+		return reply, cmp.Or(err, transport.Strictly(req.Strict, reply.Warnings))
 	})
 }
 
@@ -56,11 +57,11 @@ const maxPreviewed = 20_000
 
 // difference is the change on the boundary, cut to fit so many bytes.
 func difference(ctx context.Context, before, after snapshot, room int) (changes transport.BeliefChanges, err error) {
-	old, err := before.state.Read(ctx)
+	old, err := before.judged(true).Outline(ctx)
 	if err != nil {
 		return changes, err
 	}
-	now, err := after.state.Read(ctx)
+	now, err := after.judged(true).Outline(ctx)
 	if err != nil {
 		return changes, err
 	}

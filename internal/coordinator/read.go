@@ -29,6 +29,23 @@ func (s snapshot) standing() transport.Standing {
 	return transport.Standing{Revisions: s.revisions, Satisfiable: s.state.Satisfiable(), Stalled: s.stalled}
 }
 
+// judged is the composition with its doubts. A stall is one of them, unless the read allows an old answer.
+func (s snapshot) judged(stale bool) *composite.Judgement {
+	terms := composite.Terms{Private: s.private}
+	if s.stalled != nil && !stale {
+		terms.Pervasive = []engine.Violation{stallDoubt(s.stalled)}
+	}
+	return s.state.Judge(terms)
+}
+
+func stallDoubt(cause *transport.Error) engine.Violation {
+	const remedy = "take that back on its shard or update the view, and it resumes; a stale read (--stale) gives its last answer"
+	return engine.Violation{
+		Kind: "stalled", Doubt: true, Remedy: remedy,
+		Message: fmt.Sprintf("the view is stalled, so it lacks its shards' latest writes (%s: %s); %s", cause.Code, cause.Message, remedy),
+	}
+}
+
 func (s snapshot) revision() (sum uint64) {
 	for _, r := range s.revisions {
 		sum += r
@@ -78,7 +95,7 @@ func (r *request) Snapshot(ctx context.Context, want reads.Want) (reads.Snapshot
 	}
 	at := reads.Snapshot{Mark: reads.Mark{Revision: seen.revision()}, Secret: secret, Standing: new(seen.standing()), Beliefs: &seen}
 	if seen.options = want.ReadOptions; fixed {
-		seen.key = fmt.Sprint(want.Scope, want.Context)
+		seen.key = fmt.Sprintf("%q %q", want.Scope, want.Context)
 	} else {
 		at.Token, at.Keep = seen.key, func() { r.c.cursors.Put(seen.key, seen) }
 	}
@@ -119,6 +136,7 @@ func (r *request) open(ctx context.Context, want reads.Want) (seen reading, err 
 			return seen, err
 		}
 	}
+	seen.judgement = seen.judged(want.Stale)
 	seen.leaf, err = chooseLeaf(seen.state, want)
 	return seen, err
 }

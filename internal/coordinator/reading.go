@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
@@ -15,16 +16,27 @@ import (
 type reading struct {
 	c *Coordinator
 	snapshot
-	leaf    *leafhost.Remote // nil for the boundary
-	key     string
-	options transport.ReadOptions
+	judgement *composite.Judgement
+	leaf      *leafhost.Remote // nil for the boundary
+	key       string
+	options   transport.ReadOptions
 }
 
 // inLeaf reports whether a shard does the reading. A refuted composition has no facts anywhere.
 func (r *reading) inLeaf() bool { return r.leaf != nil && !r.state.Refuted() }
 
 func (r *reading) boundary() reads.Local {
-	return reads.Local{Server: r.c.reads, Key: r.key, Reader: r.state.Read}
+	return reads.Local{Server: r.c.reads, Lenient: r.options.Lenient, Key: r.key, Reader: r.judgement.Read}
+}
+
+// askLeaf asks it once that knows what is doubtful and contested in the whole.
+func askLeaf[T any](ctx context.Context, r *reading, ask func(*leafhost.Remote) (T, error)) (none T, err error) {
+	qualified, err := r.judgement.Leaf(ctx, r.leaf)
+	if err != nil {
+		return none, err
+	}
+	leaf, _ := qualified.(*leafhost.Remote)
+	return ask(leaf)
 }
 
 // Answers implements reads.Beliefs.
@@ -33,7 +45,9 @@ func (r *reading) Answers(ctx context.Context, query reads.Query, page reads.Pag
 	case engine.NeedsSolver(query.Body):
 		part, err = r.solve(ctx, query, page)
 	case r.inLeaf():
-		return r.leaf.Answers(ctx, query, page)
+		return askLeaf(ctx, r, func(leaf *leafhost.Remote) (reads.Part[transport.QueryReply], error) {
+			return leaf.Answers(ctx, r.options.Lenient, query, page)
+		})
 	default:
 		part, err = r.boundary().Answers(ctx, query, page)
 	}
@@ -41,18 +55,49 @@ func (r *reading) Answers(ctx context.Context, query reads.Query, page reads.Pag
 		// Not even a query made only of guards has an answer.
 		part.Reply.Answers, part.Reply.Total = nil, 0
 	}
-	if err == nil && r.leaf == nil && page.After == nil {
-		part.Reply.Warnings = append(part.Reply.Warnings, queryWarnings(ctx, r.state, query.Body, !r.options.Stale)...)
+	if err == nil && page.After == nil {
+		part.Reply.Warnings = append(part.Reply.Warnings, r.warnings(ctx, query.Body)...)
 	}
 	return part, err
+}
+
+func (r *reading) warnings(ctx context.Context, asked ...sentence.Expr) []engine.Warning {
+	if r.leaf != nil {
+		return nil
+	}
+	return queryWarnings(ctx, r.state, !r.options.Stale, asked...)
+}
+
+// Decide implements reads.Beliefs.
+func (r *reading) Decide(ctx context.Context, sentences []sentence.Expr) (transport.DecideReply, error) {
+	if r.inLeaf() {
+		return askLeaf(ctx, r, func(leaf *leafhost.Remote) (transport.DecideReply, error) {
+			return leaf.Decide(ctx, r.options.Lenient, sentences)
+		})
+	}
+	reply, err := r.boundary().Decide(ctx, sentences)
+	if err != nil {
+		return reply, err
+	}
+	if r.state.Refuted() {
+		reply.Verdicts = slices.Repeat([]engine.Decision{engine.No}, len(sentences))
+	}
+	reply.Warnings = append(reply.Warnings, r.warnings(ctx, reads.Suspects(sentences, reply.Verdicts)...)...)
+	return reply, nil
 }
 
 // Clashes implements reads.Beliefs.
 func (r *reading) Clashes(ctx context.Context, allContexts bool, page reads.Page) (reads.Part[transport.ClashesReply], error) {
 	if r.inLeaf() && !allContexts {
-		return r.leaf.Clashes(ctx, page)
+		return askLeaf(ctx, r, func(leaf *leafhost.Remote) (reads.Part[transport.ClashesReply], error) {
+			return leaf.Clashes(ctx, page)
+		})
 	}
-	return r.boundary().Clashes(ctx, allContexts, page)
+	return r.outline(r.key).Clashes(ctx, allContexts, page)
+}
+
+func (r *reading) outline(key string) reads.Local {
+	return reads.Local{Server: r.c.reads, Key: key, Reader: r.judgement.Outline}
 }
 
 // Why implements reads.Beliefs.
@@ -69,11 +114,21 @@ func (r *reading) Why(ctx context.Context, asked sentence.Expr, supports int) (r
 		in = r.leaf
 	}
 	ctx = composite.WithLimits(ctx, composite.Limits{Engine: reads.Limits(ctx), Room: r.c.room})
-	reply.Explanation, err = r.state.Why(ctx, in, asked, supports)
-	if err == nil && r.leaf == nil && !reply.Believed {
-		reply.Warnings = queryWarnings(ctx, r.state, asked, !r.options.Stale)
+	if reply.Explanation, err = r.judgement.Why(ctx, in, asked, supports); err != nil {
+		return reply, err
 	}
-	return reply, err
+	if !reply.Believed {
+		reply.Warnings = r.warnings(ctx, asked)
+	}
+	return reply, r.admit(reply.Doubts)
+}
+
+// admit refuses an answer that could rest on these doubts, unless the read is lenient.
+func (r *reading) admit(doubts []engine.Violation) error {
+	if len(doubts) == 0 || r.options.Lenient {
+		return nil
+	}
+	return engine.NewDoubtError(doubts)
 }
 
 var falsum = sentence.Symbol("false")
@@ -99,9 +154,7 @@ func (r *reading) whyUnsatisfiable(ctx context.Context, reply *transport.Compose
 			}
 		}
 	}
-	shared := r.boundary()
-	shared.Key += " shared"
-	part, err := shared.Clashes(ctx, false, first)
+	part, err := r.outline(r.key+" shared").Clashes(ctx, false, first)
 	if err != nil {
 		return err
 	}

@@ -132,11 +132,15 @@ func (c *Coordinator) move(ctx context.Context, from *snapshot, shards []string,
 
 // publish shows readers and the feed a new state at rest.
 func (v *view) publish(ctx context.Context, at *snapshot) error {
-	reader, err := at.state.Read(ctx)
+	reader, err := at.judged(false).Outline(ctx)
 	if err != nil {
 		return err
 	}
-	v.journal.add(journalEntry{transport.Position{Revisions: at.revisions}, at.origin, reader, trace.SpanContextFromContext(ctx)})
+	entry := journalEntry{position: transport.Position{Revisions: at.revisions}, origin: at.origin, reader: reader, trace: trace.SpanContextFromContext(ctx)}
+	if at.stalled != nil {
+		entry.stalled = at.stalled.Message
+	}
+	v.journal.add(entry)
 	v.current.Store(at)
 	return nil
 }

@@ -129,17 +129,29 @@ func (f *flat) check(names []engine.Name) error {
 	return nil
 }
 
-func (f *flat) beliefs(server *reads.Server) reads.Local {
-	return reads.Local{Server: server, Key: f.key, Reader: func(context.Context) (*engine.Reader, error) { return f.reader, nil }}
+func (f *flat) beliefs(r *reading) reads.Local {
+	return reads.Local{Server: r.c.reads, Lenient: r.options.Lenient, Key: f.key, Reader: func(context.Context) (*engine.Reader, error) { return f.reader, nil }}
 }
 
 // solve answers a query that has cautiously or bravely goals.
 func (r *reading) solve(ctx context.Context, query reads.Query, page reads.Page) (part reads.Part[transport.QueryReply], err error) {
-	f, err := r.c.flatten(ctx, r)
+	f, warnings, err := r.flattened(ctx)
 	if err != nil {
 		return part, err
 	}
-	return f.beliefs(r.c.reads).Answers(ctx, query, page)
+	part, err = f.beliefs(r).Answers(ctx, query, page)
+	part.Reply.Warnings = append(warnings, part.Reply.Warnings...)
+	return part, err
+}
+
+// flattened refuses a solve under a doubt that lies between leaves, since the one knowledge base cannot show what that taints.
+func (r *reading) flattened(ctx context.Context) (*flat, []engine.Warning, error) {
+	doubts := r.judgement.Between()
+	if err := r.admit(doubts); err != nil {
+		return nil, nil, err
+	}
+	f, err := r.c.flatten(ctx, r)
+	return f, engine.DoubtWarnings(doubts), err
 }
 
 // Resolve implements reads.Beliefs. It lists the facts that the read sees, and every removal and choice.
@@ -147,12 +159,12 @@ func (r *reading) Resolve(ctx context.Context, page reads.Page) (part reads.Part
 	if r.state.Refuted() {
 		return part, transport.Errorf(transport.CodeCondition, "a prepared leaf refutes the composition, so there are no facts to resolve: ask why")
 	}
-	f, err := r.c.flatten(ctx, r)
+	f, warnings, err := r.flattened(ctx)
 	if err != nil {
 		return part, err
 	}
 	leaves, _ := r.flatLeaves()
-	return f.beliefs(r.c.reads).ResolveWith(ctx, page, func(whole *engine.Resolution) {
+	part, err = f.beliefs(r).ResolveWith(ctx, page, func(whole *engine.Resolution) {
 		whole.Facts = slices.DeleteFunc(whole.Facts, func(v engine.Verdict) bool {
 			literal := v.Sentence
 			if literal.Head() == "not" {
@@ -164,4 +176,6 @@ func (r *reading) Resolve(ctx context.Context, page reads.Page) (part reads.Part
 			whole.Facts[i].Record = nil // a composition has no context to record in
 		}
 	})
+	part.Reply.Warnings = append(warnings, part.Reply.Warnings...)
+	return part, err
 }

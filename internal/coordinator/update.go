@@ -24,17 +24,21 @@ func (c *Coordinator) updateView(ctx context.Context, v *view, req *transport.Vi
 		return reply, err
 	}
 	if v.record.defines(wanted.ViewCreateRequest) {
-		return c.greetView(ctx, v, nil)
+		return c.greetView(ctx, v, &transport.ViewCreateRequest{Strict: req.Strict})
 	}
 	first, err := rebuilding(ctx, c, func(bool) (*snapshot, error) { return c.openView(ctx, wanted, true) })
 	if err != nil {
+		return reply, err
+	}
+	reply = c.greeting(ctx, first)
+	if err := transport.Strictly(req.Strict, reply.Warnings); err != nil {
 		return reply, err
 	}
 	version, err := c.redefine(ctx, v, wanted)
 	if err != nil {
 		return reply, err
 	}
-	return c.greeting(ctx, wanted, first), c.adopt(ctx, v.name, &head{version, first})
+	return reply, c.adopt(ctx, v.name, &head{version, first})
 }
 
 // redefine stores another definition, and ends the view here. The lease stays until then, so nobody takes over the old one.

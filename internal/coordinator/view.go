@@ -149,7 +149,12 @@ func (v *view) follow() {
 				continue
 			}
 		}
-		_, _ = v.fresh(v.ctx) // refresh logs its failures, and the next beat tries again.
+		// refresh logs its failures, and the next beat tries again.
+		if at, err := v.fresh(v.ctx); err == nil {
+			ctx, cancel := v.c.bound(v.ctx)
+			_, _ = at.judged(true).Read(ctx) // so that a stale read needs no shard
+			cancel()
+		}
 	}
 }
 

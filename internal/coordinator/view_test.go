@@ -103,7 +103,7 @@ func TestWarnings(t *testing.T) {
 	}
 	expect(c.view("slip", "infra apps", "dwon", "impacted").Warnings, "private-predicate down, unknown-predicate dwon down")
 	expect(c.view("ops", "infra apps", outageBoundary...).Warnings, "")
-	expect(c.query("ops", "(and (impactd ?a) (unknown (needs ?a Db)) (different ?a Shop))").Warnings, "unknown-predicate impactd impacted, private-predicate needs")
+	expect(c.query("ops", "(and (impactd ?a) (unknown (needs ?a Db)) (different ?a Shop))", lenient).Warnings, "unknown-predicate impactd impacted, private-predicate needs")
 	expect(c.query("ops", "(and (down ?a) (pagd ?a))", inside("apps")).Warnings, "unknown-predicate pagd paged")
 }
 
@@ -194,7 +194,11 @@ func TestAStalledViewKeepsItsLastAnswerAndResumes(t *testing.T) {
 	c.assert("infra", "(down Rack2)")
 	stalled := func() {
 		t.Helper()
-		reply := c.expect("ops", "(paged ?a)", "(paged Shop) default", inside("apps"))
+		c.refused(c.front.View("ops", transport.VerbQuery), `{"query": "(paged ?a)", "shard": "apps"}`, transport.CodeDoubtful, "stalled")
+		c.refused(c.front.View("ops", transport.VerbWhy), "(down Db)", transport.CodeDoubtful, "stalled")
+		c.decide("ops", "(down Db) (down Rack2)", "doubtful doubtful")
+		c.expect("ops", "(impacted ?a)", "(impacted Shop) default", stale)
+		reply := c.expect("ops", "(paged ?a)", "(paged Shop) default", inside("apps"), lenient)
 		if reply.Stalled == nil || reply.Stalled.Code != transport.CodeNotStratified || !maps.Equal(reply.Revisions, rested) {
 			t.Errorf("the view is at %v with stalled = %v, want it stalled at %v", reply.Revisions, reply.Stalled, rested)
 		}

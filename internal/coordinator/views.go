@@ -115,6 +115,11 @@ func (c *Coordinator) defineView(ctx context.Context, name string, req *transpor
 	if err != nil {
 		return err
 	}
+	if req.Strict {
+		if err := transport.Strictly(true, c.greeting(ctx, first).Warnings); err != nil {
+			return err
+		}
+	}
 	version, err := put(ctx, c.store.views, name, wanted, 0, 0)
 	if err != nil {
 		return err
@@ -144,7 +149,7 @@ func (c *Coordinator) assemble(ctx context.Context, record viewRecord, open func
 	}
 	at := &snapshot{revisions: map[string]uint64{}, private: record.Private}
 	origin := sha256.New()
-	fmt.Fprintf(origin, "%q", record.ViewCreateRequest)
+	fmt.Fprintf(origin, "%q %q %q", record.Shards, record.Boundary, record.Private)
 	var leaves []*composite.State
 	for i, moved := range opened {
 		at.revisions[shards[i]] = moved.Revision
@@ -159,13 +164,13 @@ func (c *Coordinator) assemble(ctx context.Context, record viewRecord, open func
 	}
 	at.origin = hex.EncodeToString(origin.Sum(nil))
 	if at.state, err = c.join(ctx, leaves); err == nil {
-		_, err = at.state.Read(ctx)
+		_, err = at.judged(false).Outline(ctx)
 	}
 	return at, err
 }
 
 // greetView is the part of create that the view's own coordinator does.
-func (c *Coordinator) greetView(ctx context.Context, v *view, _ *transport.ViewCreateRequest) (reply transport.ViewCreateReply, err error) {
+func (c *Coordinator) greetView(ctx context.Context, v *view, req *transport.ViewCreateRequest) (reply transport.ViewCreateReply, err error) {
 	if _, err := insist(ctx, v.feed.Open); err != nil {
 		return reply, transport.Errorf(transport.CodeUnavailable, "view %s exists, but its feed does not yet: %v", v.name, err)
 	}
@@ -173,11 +178,12 @@ func (c *Coordinator) greetView(ctx context.Context, v *view, _ *transport.ViewC
 	if err != nil {
 		return reply, err
 	}
-	return c.greeting(ctx, v.record, at), nil
+	reply = c.greeting(ctx, at)
+	return reply, transport.Strictly(req.Strict, reply.Warnings)
 }
 
-func (c *Coordinator) greeting(ctx context.Context, record viewRecord, at *snapshot) transport.ViewCreateReply {
-	return transport.ViewCreateReply{Warnings: compositionWarnings(ctx, at.state, record.Private, true), Standing: at.standing()}
+func (c *Coordinator) greeting(ctx context.Context, at *snapshot) transport.ViewCreateReply {
+	return transport.ViewCreateReply{Warnings: compositionWarnings(ctx, *at, true), Standing: at.standing()}
 }
 
 // deleteView runs on the view's own coordinator, which can stop the feed before it removes the stream.
@@ -216,10 +222,10 @@ func (c *Coordinator) viewStatus(ctx context.Context, v *view, _ *struct{}) (tra
 		reply.Stalled = transport.AsError(err)
 		return reply, nil
 	}
-	reader, err := at.state.Read(ctx)
+	reader, err := at.judged(false).Outline(ctx)
 	if err != nil {
 		return reply, err
 	}
-	reply.Standing, reply.Facts = at.standing(), reader.Size()
+	reply.Standing, reply.Facts, reply.Doubts = at.standing(), reader.Size(), reader.DoubtCount()
 	return reply, nil
 }

@@ -57,9 +57,9 @@ func supplier(all []usage, predicate string) (shard string) {
 }
 
 // compositionWarnings names what was probably left off the boundary or, if the shards are the only
-// source of facts and all hold something, misspelt on it.
-func compositionWarnings(ctx context.Context, s *composite.State, private []string, shardsAlone bool) []engine.Warning {
-	all, boundary := survey(ctx, s), s.Boundary().Predicates()
+// source of facts and all hold something, misspelt on it. The doubts between leaves follow.
+func compositionWarnings(ctx context.Context, at snapshot, shardsAlone bool) []engine.Warning {
+	all, boundary := survey(ctx, at.state), at.state.Boundary().Predicates()
 	var warnings set[engine.Warning]
 	var known set[string]
 	for _, u := range all {
@@ -67,7 +67,7 @@ func compositionWarnings(ctx context.Context, s *composite.State, private []stri
 		shardsAlone = shardsAlone && len(u.read) > 0
 		for _, p := range slices.Sorted(maps.Keys(u.read)) {
 			known.add(p)
-			if other := supplier(all, p); u.read[p] && !u.supplied[p] && other != "" && isUsers(p) && !slices.Contains(boundary, p) && !slices.Contains(private, p) {
+			if other := supplier(all, p); u.read[p] && !u.supplied[p] && other != "" && isUsers(p) && !slices.Contains(boundary, p) && !slices.Contains(at.private, p) {
 				warnings.add(engine.Warning{Kind: privatePredicate, Name: p, Message: fmt.Sprintf(
 					"shard %s reads %s, which only shard %s supplies, but it is not on the boundary: add it if they mean the same", u.shard, p, other)})
 			}
@@ -78,13 +78,18 @@ func compositionWarnings(ctx context.Context, s *composite.State, private []stri
 			warnings.add(unknown(p, "%s is on the boundary, but no shard mentions it", known.list))
 		}
 	}
+	warnings.add(engine.DoubtWarnings(at.judged(false).Between())...)
 	return orEmpty(warnings.list[:min(len(warnings.list), maxWarnings)])
 }
 
 // queryWarnings names the predicates of a boundary read that are not on the boundary and, if it
 // may ask the shards, which of them has each.
-func queryWarnings(ctx context.Context, s *composite.State, query sentence.Expr, mayAsk bool) []engine.Warning {
-	boundary, predicates := s.Boundary().Predicates(), engine.PredicatesOf(query)
+func queryWarnings(ctx context.Context, s *composite.State, mayAsk bool, queries ...sentence.Expr) []engine.Warning {
+	var asked set[string]
+	for _, query := range queries {
+		asked.add(engine.PredicatesOf(query)...)
+	}
+	boundary, predicates := s.Boundary().Predicates(), asked.list
 	var all []usage
 	if mayAsk && slices.ContainsFunc(predicates, func(p string) bool { return !slices.Contains(boundary, p) }) {
 		all = survey(ctx, s)

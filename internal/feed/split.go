@@ -87,6 +87,8 @@ func fill(event *transport.FeedEvent, piece engine.Difference, start, count int)
 	event.Added = w.spell(piece.Added)
 	event.Clashes.Closed = take(&w, piece.Closed)
 	event.Clashes.Opened = take(&w, piece.Opened)
+	event.DoubtsClosed = take(&w, piece.DoubtsClosed)
+	event.DoubtsOpened = take(&w, piece.DoubtsOpened)
 	return w.end < 0
 }
 

@@ -22,7 +22,6 @@ var (
 	Private = []string{"d0", "d1", "d2"}
 
 	everything = slices.Concat(Boundary, Private)
-	terms      = []string{"I", "J", "K"}
 )
 
 // Seeds is how many histories a test should try: usual, unless TENET_SEEDS says otherwise.
@@ -40,11 +39,53 @@ type History struct {
 	stated map[string][]string
 	whole  *engine.Value
 	log    []string
+	terms  []string
+	// otherwise, if the history is doubting, is whole as it would be if the term that is no number passed each comparison.
+	otherwise *engine.Value
 }
 
 // New starts a history over these shards.
 func New(seed uint64, shards ...string) *History {
-	return &History{random: rand.New(rand.NewPCG(seed, 0)), shards: shards, stated: map[string][]string{}, whole: engine.New(engine.Options{})} //nolint:gosec // Seeded on purpose.
+	return &History{terms: []string{"I", "J", "K"}, random: rand.New(rand.NewPCG(seed, 0)), shards: shards, stated: map[string][]string{}, whole: engine.New(engine.Options{})} //nolint:gosec // Seeded on purpose.
+}
+
+// Doubting makes a new history one in which some rules compare a term with a number, and one term is no number.
+func (h *History) Doubting() *History {
+	h.terms, h.otherwise = []string{"1", "7", "K"}, h.whole
+	return h
+}
+
+// Otherwise is what one knowledge base would believe if every doubtful comparison held.
+func (h *History) Otherwise() *engine.Reader {
+	reader, err := h.otherwise.Reader("")
+	if err != nil {
+		panic(err)
+	}
+	return reader
+}
+
+// Literals lists every positive one of these predicates.
+func (h *History) Literals(predicates []string) (literals []sentence.Expr) {
+	for _, p := range predicates {
+		for _, x := range h.terms {
+			for i, y := range h.terms {
+				if p[0] == 'p' {
+					literals = append(literals, parse("("+p+" "+x+" "+y+")"))
+				} else if i == 0 {
+					literals = append(literals, parse("("+p+" "+x+")"))
+				}
+			}
+		}
+	}
+	return literals
+}
+
+// Apart gives sentences of a shard as the one knowledge base spells them.
+func Apart(shard string, sentences []sentence.Expr) (spelled []sentence.Expr) {
+	for _, s := range sentences {
+		spelled = append(spelled, parse(apart(s.String(), shard)))
+	}
+	return spelled
 }
 
 // String is the history as a scenario file.
@@ -75,6 +116,9 @@ func (h *History) Next() (shard string, write engine.Write) {
 		return engine.Write{Assert: []sentence.Expr{parse(text)}, Source: source}
 	}
 	h.whole = apply(h.whole, as(apart(text, shard), shard))
+	if h.otherwise != nil {
+		h.otherwise = apply(h.otherwise, as(strings.NewReplacer("lessThan", "different", " 5)", " 7)").Replace(apart(text, shard)), shard))
+	}
 	return shard, as(text, "")
 }
 
@@ -82,7 +126,7 @@ func (h *History) Next() (shard string, write engine.Write) {
 func (h *History) Pins() []sentence.Expr {
 	pins := make([]sentence.Expr, 1+h.random.IntN(2))
 	for i := range pins {
-		pins[i] = parse(h.literal(pick(h, Boundary), terms))
+		pins[i] = parse(h.literal(pick(h, Boundary), h.terms))
 	}
 	return pins
 }
@@ -131,11 +175,11 @@ func Read(reader *engine.Reader, pattern sentence.Expr) []string {
 	return Describe(list)
 }
 
-// Describe gives each answer as a line: its sentence and its class.
+// Describe gives each answer as a line: its sentence, its class, and whether it is contested.
 func Describe(answers []engine.Answer) []string {
 	var lines []string
 	for _, a := range answers {
-		lines = append(lines, fmt.Sprint(a.Sentence, " ", a.Strength))
+		lines = append(lines, fmt.Sprint(a.Sentence, " ", a.Strength, map[bool]string{true: " contested"}[a.Contested]))
 	}
 	return lines
 }
@@ -156,7 +200,7 @@ func Shared(report engine.Report) []string {
 func (h *History) sentence() string {
 	switch n := h.random.IntN(20); {
 	case n < 9:
-		return h.literal(pick(h, everything), terms)
+		return h.literal(pick(h, everything), h.terms)
 	case n < 18:
 		return h.rule()
 	}
@@ -193,6 +237,9 @@ func (h *History) rule() string {
 	}
 	if head[1] > '0' && h.random.IntN(3) == 0 {
 		goals = append(goals, "(unknown "+h.literal(pick(h, upTo(head[1]-1)), bound)+")")
+	}
+	if h.otherwise != nil && h.random.IntN(3) == 0 {
+		goals = append(goals, "(lessThan "+pick(h, bound)+" 5)")
 	}
 	rule := "(implies (and " + strings.Join(goals, " ") + ") " + h.literal(head, bound) + ")"
 	if h.random.IntN(4) == 0 {

@@ -52,6 +52,8 @@ type Shard interface {
 	// Holds reports whether a hold stands.
 	Holds(ctx context.Context, id string) (bool, error)
 	Release(ctx context.Context, id string) error
+	// Describe fills in what the store knows of premises that were stated at a revision.
+	Describe(revision uint64, premises []transport.StatedPremise) error
 	// Lineage differs once the shard is founded anew. It is no secret.
 	Lineage() (string, error)
 	// PutBlob replaces a named blob through the log. Empty data deletes it.
@@ -107,9 +109,10 @@ func Start(config Config) (*Host, error) {
 	_, prepareErr := rpc.Handle(h.server, prepare, h.prepare)
 	if err := errors.Join(pingErr, prepareErr,
 		serve(h, opOpen, h.open), serve(h, opExtend, h.extend), serve(h, opAdvance, h.advance), serve(h, opSuppose, h.suppose),
-		serve(h, opQuery, reading(h, h.query)), serve(h, opWhy, reading(h, why)), serve(h, opClashes, reading(h, h.clashes)),
-		serve(h, opSurvey, reading(h, survey)), serve(h, opFlatten, h.flatten),
+		serve(h, opQuery, reading(h, h.query)), serve(h, opWhy, reading(h, h.why)), serve(h, opClashes, reading(h, h.clashes)),
+		serve(h, opDecide, reading(h, h.decide)), serve(h, opSurvey, reading(h, survey)), serve(h, opFlatten, h.flatten),
 		serve(h, opDrop, func(context.Context, none) (none, error) { return none{}, nil }),
+		serve(h, opTaints, h.taints), serve(h, opMembers, reading(h, members)), serve(h, opWithhold, h.withhold), serve(h, opQualify, h.qualify),
 		serve(h, opCurrent, h.current), serve(h, opHold, h.hold), serve(h, opRelease, h.release), serve(h, opProgram, h.program),
 	); err != nil {
 		h.server.Close()

@@ -17,7 +17,8 @@ import (
 
 // state is what a token names.
 type state struct {
-	leaf *composite.Local
+	leaf  *composite.Local
+	signs *composite.Signs
 	origin
 }
 
@@ -38,10 +39,10 @@ func (h *Host) state(t token) (*state, error) {
 }
 
 // keep gives a new state its token, and puts its sizes on the call's span.
-func (h *Host) keep(ctx context.Context, from origin, made composite.Step) step {
+func (h *Host) keep(ctx context.Context, earlier *composite.Signs, from origin, made composite.Step) step {
 	leaf, _ := made.Leaf.(*composite.Local)
 	t, work := token(rand.Text()), leaf.Work()
-	h.states.Put(t, &state{leaf, from})
+	h.states.Put(t, &state{leaf, made.Signs, from})
 	trace.SpanFromContext(ctx).SetAttributes(
 		attribute.String("tenet.shard", h.Name),
 		attribute.Int("tenet.leaf.changes", made.Packed.Len()),
@@ -50,7 +51,10 @@ func (h *Host) keep(ctx context.Context, from origin, made composite.Step) step 
 		attribute.Int("tenet.settle.derived", work.Derived),
 		attribute.Int("tenet.settle.defeats", work.Defeats),
 		attribute.Int("tenet.settle.rounds", work.Rounds))
-	return step{t, made.Packed, made.Dependencies, made.Satisfiable, made.Needs}
+	if made.Signs == earlier {
+		made.Signs = nil
+	}
+	return step{t, made.Packed, made.Dependencies, made.Satisfiable, made.Reports, made.Signs, made.Needs}
 }
 
 func (h *Host) open(ctx context.Context, req openRequest) (reply stepsReply, err error) {
@@ -76,7 +80,7 @@ func (h *Host) open(ctx context.Context, req openRequest) (reply stepsReply, err
 		if err != nil {
 			return reply, err
 		}
-		reply.Steps = append(reply.Steps, h.keep(ctx, origin{value, reply.Revision, name, req.Boundary}, opened))
+		reply.Steps = append(reply.Steps, h.keep(ctx, nil, origin{value, reply.Revision, name, req.Boundary}, opened))
 	}
 	return reply, nil
 }
@@ -90,7 +94,7 @@ func (h *Host) extend(ctx context.Context, req extendRequest) (step, error) {
 	if err != nil {
 		return step{}, err
 	}
-	return h.keep(ctx, s.origin, extended), nil
+	return h.keep(ctx, s.signs, s.origin, extended), nil
 }
 
 func (h *Host) statesOf(tokens []token) ([]*state, error) {
@@ -130,7 +134,7 @@ func (h *Host) compact(ctx context.Context, states []*state) (stepsReply, error)
 		if err != nil || compact.Leaf == nil {
 			return stepsReply{Revision: reply.Revision}, err
 		}
-		reply.Steps = append(reply.Steps, h.keep(ctx, s.origin, compact))
+		reply.Steps = append(reply.Steps, h.keep(ctx, s.signs, s.origin, compact))
 	}
 	return reply, nil
 }
@@ -160,7 +164,7 @@ func (h *Host) move(ctx context.Context, states []*state, value *engine.Value, r
 		if err != nil {
 			return reply, err
 		}
-		reply.Steps = append(reply.Steps, h.keep(ctx, origin{value, revision, s.context, s.boundary}, moved))
+		reply.Steps = append(reply.Steps, h.keep(ctx, s.signs, origin{value, revision, s.context, s.boundary}, moved))
 	}
 	return reply, nil
 }

@@ -14,6 +14,7 @@ type readRequest struct {
 	Token     token           `json:"token"`
 	Sentences []sentence.Expr `json:"sentences,omitempty"`
 	Supports  int             `json:"supports,omitempty"`
+	Lenient   bool            `json:"lenient,omitempty"`
 	Query     reads.Query     `json:"query,omitzero"`
 	Page      reads.Page      `json:"page,omitzero"`
 }
@@ -31,8 +32,13 @@ func (r *Remote) Why(ctx context.Context, sentences []sentence.Expr, supports in
 }
 
 // Answers reads a page of answers inside the leaf.
-func (r *Remote) Answers(ctx context.Context, query reads.Query, page reads.Page) (reads.Part[transport.QueryReply], error) {
-	return callOn[reads.Part[transport.QueryReply]](ctx, r, opQuery, readRequest{Token: r.token, Query: query, Page: page})
+func (r *Remote) Answers(ctx context.Context, lenient bool, query reads.Query, page reads.Page) (reads.Part[transport.QueryReply], error) {
+	return callOn[reads.Part[transport.QueryReply]](ctx, r, opQuery, readRequest{Token: r.token, Lenient: lenient, Query: query, Page: page})
+}
+
+// Decide gives verdicts inside the leaf.
+func (r *Remote) Decide(ctx context.Context, lenient bool, sentences []sentence.Expr) (transport.DecideReply, error) {
+	return callOn[transport.DecideReply](ctx, r, opDecide, readRequest{Token: r.token, Lenient: lenient, Sentences: sentences})
 }
 
 // Clashes reads a page of the leaf's report.
@@ -61,7 +67,7 @@ func reading[Reply any](h *Host, read func(context.Context, *state, readRequest)
 
 func (h *Host) beliefs(s *state, req readRequest) reads.Local {
 	return reads.Local{
-		Server: h.reads, Key: string(req.Token),
+		Server: h.reads, Lenient: req.Lenient, Key: string(req.Token),
 		Reader:   func(context.Context) (*engine.Reader, error) { return s.leaf.Reader(), nil },
 		Warnings: func(sentences ...sentence.Expr) []engine.Warning { return s.warnings(s.value, s.context, sentences) },
 	}
@@ -71,12 +77,24 @@ func (h *Host) query(ctx context.Context, s *state, req readRequest) (reads.Part
 	return h.beliefs(s, req).Answers(ctx, req.Query, req.Page)
 }
 
+func (h *Host) decide(ctx context.Context, s *state, req readRequest) (transport.DecideReply, error) {
+	return h.beliefs(s, req).Decide(ctx, req.Sentences)
+}
+
 func (h *Host) clashes(ctx context.Context, s *state, req readRequest) (reads.Part[transport.ClashesReply], error) {
 	return h.beliefs(s, req).Clashes(ctx, false, req.Page)
 }
 
-func why(ctx context.Context, s *state, req readRequest) ([]engine.Explanation, error) {
-	return s.leaf.Why(ctx, req.Sentences, req.Supports)
+func (h *Host) why(ctx context.Context, s *state, req readRequest) ([]engine.Explanation, error) {
+	explanations, err := s.leaf.Why(ctx, req.Sentences, req.Supports)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*engine.Explanation, len(explanations))
+	for i := range explanations {
+		all[i] = &explanations[i]
+	}
+	return explanations, reads.DescribeProofs(func(premises []transport.StatedPremise) error { return h.Shard.Describe(s.revision, premises) }, all...)
 }
 
 func survey(_ context.Context, s *state, _ readRequest) (Survey, error) {

@@ -1,6 +1,7 @@
 package leafhost
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -19,6 +20,7 @@ type Remote struct {
 	lineage string
 	client  *Client
 	token   token
+	signs   *composite.Signs
 }
 
 // Key implements composite.Leaf.
@@ -46,7 +48,7 @@ func (c *Client) Open(ctx context.Context, shard string, contexts, boundary []st
 	if err != nil {
 		return Moved{}, err
 	}
-	return c.moved(shard, contexts, reply)
+	return c.moved(shard, contexts, make([]*composite.Signs, len(contexts)), reply)
 }
 
 // Advance brings leaves of one shard, all at one revision, to its current revision.
@@ -61,36 +63,36 @@ func Suppose(ctx context.Context, leaves []*Remote, write transport.WriteRequest
 
 func move(ctx context.Context, leaves []*Remote, op string, write transport.WriteRequest) (Moved, error) {
 	defer runtime.KeepAlive(leaves)
-	req, contexts := moveRequest{Write: write}, []string(nil)
+	req, contexts, signs := moveRequest{Write: write}, []string(nil), []*composite.Signs(nil)
 	for _, leaf := range leaves {
-		req.Tokens, contexts = append(req.Tokens, leaf.token), append(contexts, leaf.Context)
+		req.Tokens, contexts, signs = append(req.Tokens, leaf.token), append(contexts, leaf.Context), append(signs, leaf.signs)
 	}
 	reply, err := callOn[stepsReply](ctx, leaves[0], op, req)
 	if err != nil {
 		return Moved{}, err
 	}
 	reply.Lineage = leaves[0].lineage
-	return leaves[0].client.moved(leaves[0].Shard, contexts, reply)
+	return leaves[0].client.moved(leaves[0].Shard, contexts, signs, reply)
 }
 
-func (c *Client) moved(shard string, contexts []string, reply stepsReply) (Moved, error) {
+func (c *Client) moved(shard string, contexts []string, signs []*composite.Signs, reply stepsReply) (Moved, error) {
 	moved := Moved{Revision: reply.Revision, Lineage: reply.Lineage, Warnings: reply.Warnings}
 	if len(reply.Steps) != 0 && len(reply.Steps) != len(contexts) {
 		return moved, fmt.Errorf("shard %s moved %d of %d leaves", shard, len(reply.Steps), len(contexts))
 	}
 	for i, s := range reply.Steps {
-		moved.Steps = append(moved.Steps, Remote{Shard: shard, Context: contexts[i], Revision: reply.Revision, lineage: reply.Lineage, client: c}.after(s))
+		moved.Steps = append(moved.Steps, Remote{Shard: shard, Context: contexts[i], Revision: reply.Revision, lineage: reply.Lineage, client: c, signs: signs[i]}.after(s))
 	}
 	return moved, nil
 }
 
 // after returns the leaf that a step made.
 func (r Remote) after(s step) composite.Step {
-	r.token = s.Token
+	r.token, r.signs = s.Token, cmp.Or(s.Signs, r.signs)
 	// States are shared among handles, views and pages, so the collector knows best when the last use ends.
 	client, shard := r.client, r.Shard
 	runtime.AddCleanup(&r, func(t token) { client.finish(shard, t) }, s.Token)
-	return composite.Step{Leaf: &r, Packed: s.Changes, Dependencies: s.Dependencies, Satisfiable: s.Satisfiable, Needs: s.Needs}
+	return composite.Step{Leaf: &r, Packed: s.Changes, Dependencies: s.Dependencies, Satisfiable: s.Satisfiable, Reports: s.Reports, Signs: r.signs, Needs: s.Needs}
 }
 
 func callOn[Reply, Req any](ctx context.Context, r *Remote, op string, req Req) (Reply, error) {

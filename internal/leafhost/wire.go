@@ -12,20 +12,25 @@ import (
 
 // The calls, each the last token of its subject.
 const (
-	opPing    = "ping"
-	opOpen    = "open"
-	opExtend  = "extend"
-	opAdvance = "advance"
-	opSuppose = "suppose"
-	opQuery   = "query"
-	opWhy     = "why"
-	opClashes = "clashes"
-	opSurvey  = "survey"
-	opCurrent = "current"
-	opHold    = "hold"
-	opRelease = "release"
-	opProgram = "program"
-	opDrop    = "drop"
+	opPing     = "ping"
+	opOpen     = "open"
+	opExtend   = "extend"
+	opAdvance  = "advance"
+	opSuppose  = "suppose"
+	opQuery    = "query"
+	opDecide   = "decide"
+	opWhy      = "why"
+	opClashes  = "clashes"
+	opSurvey   = "survey"
+	opTaints   = "taints"
+	opMembers  = "members"
+	opWithhold = "withhold"
+	opQualify  = "qualify"
+	opCurrent  = "current"
+	opHold     = "hold"
+	opRelease  = "release"
+	opProgram  = "program"
+	opDrop     = "drop"
 )
 
 // protocol changes when one side could misread the other, so that such a pair cannot talk at all.
@@ -100,6 +105,9 @@ type step struct {
 	Changes      composite.Packed    `json:"changes"`
 	Dependencies []engine.Dependency `json:"dependencies,omitempty"`
 	Satisfiable  bool                `json:"satisfiable"`
+	Reports      bool                `json:"reports,omitempty"`
+	// Signs are left out if they are those of the state that the step came from.
+	Signs *composite.Signs `json:"signs,omitempty"`
 	composite.Needs
 }
 

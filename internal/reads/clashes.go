@@ -21,6 +21,7 @@ var clashPages = pager[transport.ClashesReply]{
 			listOf[engine.Merge]{&reply.Merges, mergeKey}, listOf[engine.Violation]{&reply.Violations, violationKey},
 		}
 	},
+	warnings: func(reply *transport.ClashesReply) *[]engine.Warning { return &reply.Warnings },
 	finish: func(reply transport.ClashesReply, cursor string, at Snapshot) any {
 		reply.Cursor, reply.Revision = cursor, at.Revision
 		return struct {
@@ -38,7 +39,7 @@ func mergeKey(m engine.Merge) []sentence.Expr {
 }
 
 func violationKey(v engine.Violation) []sentence.Expr {
-	return []sentence.Expr{sentence.String(v.Kind), v.Sentence, v.Rule, sentence.String(v.Message)}
+	return append([]sentence.Expr{sentence.String(v.Kind), v.Sentence, v.Rule, sentence.String(v.Message), sentence.String(v.Shard)}, v.Facts...)
 }
 
 func sortByKey[T any](items []T, key func(T) []sentence.Expr) {
@@ -55,7 +56,7 @@ func (s *Server) Clashes(ctx context.Context, from Source, req *transport.Compos
 
 // Clashes implements Beliefs.
 func (l Local) Clashes(ctx context.Context, allContexts bool, page Page) (part Part[transport.ClashesReply], err error) {
-	key := wholeKey{l.Key, transport.VerbClashes, strconv.FormatBool(allContexts)}
+	key := l.wholeKey(transport.VerbClashes, strconv.FormatBool(allContexts))
 	kept, found := l.Server.wholes.Get(key)
 	if !found {
 		if kept.report, err = l.report(ctx, allContexts); err != nil {

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
-	"reflect"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -19,6 +18,7 @@ type question struct {
 	Context string `json:"c,omitempty"`
 	Query
 	transport.Scope
+	Lenient     bool   `json:"l,omitempty"`
 	AllContexts bool   `json:"a,omitempty"`
 	Source      string `json:"s,omitempty"`
 	Predicate   string `json:"p,omitempty"`
@@ -27,14 +27,15 @@ type question struct {
 
 func (q question) want(options transport.ReadOptions, resume *Mark) Want {
 	want := Want{ReadOptions: options, Scope: q.Scope, Resume: resume}
-	if want.Context = q.Context; !q.Body.IsZero() {
+	want.Context, want.Lenient = q.Context, q.Lenient
+	if !q.Body.IsZero() {
 		want.About = []sentence.Expr{q.Body}
 	}
 	return want
 }
 
 // fields are those that the question gives, each as JSON.
-func (q question) fields() (fields map[string]any) {
+func (q question) fields() (fields map[string]json.RawMessage) {
 	encoded, _ := transport.Marshal(q) // Strings and sentences always encode.
 	_ = json.Unmarshal(encoded, &fields)
 	return fields
@@ -47,7 +48,7 @@ func (q question) continues(began question) bool {
 	}
 	was := began.fields()
 	for name, value := range q.fields() {
-		if !reflect.DeepEqual(value, was[name]) {
+		if !bytes.Equal(value, was[name]) {
 			return false
 		}
 	}

@@ -14,6 +14,8 @@ type Local struct {
 	// Key is the same for readers that believe the same, and so can share what is cached.
 	Key    string
 	Reader func(context.Context) (*engine.Reader, error)
+	// Lenient answers where a doubt would refuse the read.
+	Lenient bool
 	// Warnings, if it is set, names the likely slips in the sentences of a read.
 	Warnings func(...sentence.Expr) []engine.Warning
 	// AllContexts, if it is set, reports the clashes of every context.
@@ -21,7 +23,14 @@ type Local struct {
 }
 
 // wholeKey names a whole answer.
-type wholeKey struct{ reader, verb, question string }
+type wholeKey struct {
+	reader, verb, question string
+	lenient                bool
+}
+
+func (l Local) wholeKey(verb, question string) wholeKey {
+	return wholeKey{l.Key, verb, question, l.Lenient}
+}
 
 // whole is an answer of one of the three kinds, kept so that its later pages need not find it again.
 type whole struct {
@@ -34,6 +43,9 @@ func (l Local) reader(ctx context.Context) (*engine.Reader, error) {
 	reader, err := l.Reader(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if l.Lenient {
+		reader = reader.Lenient()
 	}
 	return reader.Within(ctx, Limits(ctx)), nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -88,6 +89,8 @@ func (ls lists) turnTo(page Page) (more bool) {
 // pager says how one kind of reply is paged.
 type pager[Reply any] struct {
 	lists func(*Reply) lists
+	// warnings, if it is set, gives the place of a reply's.
+	warnings func(*Reply) *[]engine.Warning
 	// finish gives the reply as it travels.
 	finish func(reply Reply, cursor string, at Snapshot) any
 }
@@ -106,6 +109,7 @@ func (p pager[Reply]) page(
 	if t.Limit < 0 {
 		return nil, malformed("the limit cannot be negative")
 	}
+	t.asked.Lenient = t.Lenient
 	ctx, at, asked, after, err := open(ctx, from, t)
 	if err != nil {
 		return nil, err
@@ -113,6 +117,12 @@ func (p pager[Reply]) page(
 	part, err := fetch(ctx, at, asked, Page{after, min(cmp.Or(t.Limit, defaultPage), maxPage)})
 	if err != nil {
 		return nil, err
+	}
+	if p.warnings != nil {
+		warnings := p.warnings(&part.Reply)
+		if *warnings, err = at.warnings(t.Strict, *warnings); err != nil {
+			return nil, err
+		}
 	}
 	all := p.lists(&part.Reply)
 	encoded, n, err := Fit(all.len(), s.Room(), func(n int) any {

@@ -3,7 +3,6 @@ package reads
 import (
 	"context"
 	"encoding/json"
-	"sort"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
@@ -18,14 +17,16 @@ type Query struct {
 	Body sentence.Expr `json:"q,omitzero"`
 	// Count asks only how many there are.
 	Count bool `json:"n,omitempty"`
+	transport.Shape
 }
 
 var answerPages = pager[transport.QueryReply]{
 	lists: func(reply *transport.QueryReply) lists {
 		return lists{listOf[engine.Answer]{&reply.Answers, func(a engine.Answer) []sentence.Expr { return valuesOf(a, reply.Variables) }}}
 	},
+	warnings: func(reply *transport.QueryReply) *[]engine.Warning { return &reply.Warnings },
 	finish: func(reply transport.QueryReply, cursor string, at Snapshot) any {
-		reply.Cursor, reply.Revision, reply.Warnings = cursor, at.Revision, first(reply.Warnings, maxWarnings)
+		reply.Cursor, reply.Revision = cursor, at.Revision
 		return struct {
 			transport.QueryReply
 			*transport.Standing
@@ -46,26 +47,38 @@ func (s *Server) Query(ctx context.Context, from Source, req *transport.Composed
 	if req.Query.IsZero() && (req.Cursor == "" || req.Count) {
 		return nil, malformed(`the query is missing: send one, such as {"query": "(down ?x)"}`)
 	}
-	t := turn{question{Verb: transport.VerbQuery, Context: req.Context, Query: Query{req.Query, req.Count}, Scope: req.Scope}, req.Paging, req.ReadOptions}
+	t := turn{question{Verb: transport.VerbQuery, Context: req.Context, Query: Query{req.Query, req.Count, req.Shape}, Scope: req.Scope}, req.Paging, req.ReadOptions}
 	if req.Count {
 		t.Cursor = ""
 	}
 	return answerPages.page(ctx, s, from, t, func(ctx context.Context, at Snapshot, q question, page Page) (Part[transport.QueryReply], error) {
-		return at.Beliefs.Answers(ctx, q.Query, page)
+		part, err := at.Beliefs.Answers(ctx, q.Query, page)
+		for i := 0; q.Typed && i < len(part.Reply.Answers); i++ {
+			part.Reply.Answers[i].Values = sentence.Values(part.Reply.Answers[i].Bindings)
+		}
+		return part, err
 	})
 }
 
 // Answers implements Beliefs.
 func (l Local) Answers(ctx context.Context, query Query, page Page) (part Part[transport.QueryReply], err error) {
-	part.Reply.Warnings = l.warnings(query.Body)
-	if query.Count {
+	bound, err := engine.Bind(query.Body, query.Params.Terms())
+	if err != nil {
+		return part, err
+	}
+	part.Reply.Warnings = l.warnings(bound)
+	if query.Count && !l.Lenient { // only the answers themselves have their doubts
 		reader, err := l.reader(ctx)
 		if err == nil {
-			part.Reply.Total, err = l.Server.solver(ctx).Count(ctx, reader, query.Body)
+			part.Reply.Total, err = l.Server.solver(ctx).Count(ctx, reader.With(query.Options()), query.Body)
 		}
 		return part, err
 	}
-	key := wholeKey{l.Key, transport.VerbQuery, query.Body.String()}
+	asked, err := transport.Marshal(query)
+	if err != nil {
+		return part, err
+	}
+	key := l.wholeKey(transport.VerbQuery, string(asked))
 	kept, found := l.Server.wholes.Get(key)
 	answers := kept.answers
 	if !found {
@@ -73,12 +86,14 @@ func (l Local) Answers(ctx context.Context, query Query, page Page) (part Part[t
 			return part, err
 		}
 	}
-	part.Reply.Variables, part.Reply.Total = answers.Variables(), answers.Len()
+	part.Reply.Warnings = append(engine.DoubtWarnings(answers.Doubts()), part.Reply.Warnings...)
+	if part.Reply.Total = answers.Len(); query.Count {
+		return part, nil
+	}
+	part.Reply.Variables = answers.Variables()
 	next := 0
 	if page.After != nil {
-		next = sort.Search(answers.Len(), func(i int) bool {
-			return Key{Terms: valuesOf(answers.At(i), part.Reply.Variables)}.compare(*page.After) > 0
-		})
+		next = answers.After(page.After.Terms)
 	}
 	for room := l.Server.Room(); next < answers.Len() && len(part.Reply.Answers) < page.Limit && room > 0; next++ {
 		answer := answers.At(next)
@@ -99,7 +114,7 @@ func (l Local) find(ctx context.Context, query Query) (*engine.Answers, error) {
 	if err != nil {
 		return nil, err
 	}
-	answers, err := l.Server.solver(ctx).Query(ctx, reader, query.Body)
+	answers, err := l.Server.solver(ctx).Query(ctx, reader.With(query.Options()), query.Body)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ package reads
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -61,15 +62,24 @@ type Snapshot struct {
 	// Standing is nil for a shard.
 	Standing *transport.Standing
 	Beliefs  Beliefs
+	// Warnings go in every reply.
+	Warnings []engine.Warning
 	// Keep, if it is set, is called when a cursor for the snapshot is given out.
 	Keep func()
 }
 
-// Beliefs is one reader of a snapshot, in this process ([Local]) or in another.
+// warnings are those that a reply lists. With strict, any is an error.
+func (at Snapshot) warnings(strict bool, found []engine.Warning) ([]engine.Warning, error) {
+	all := slices.Concat(at.Warnings, found)
+	return first(all, maxWarnings), transport.Strictly(strict, all)
+}
+
+// Beliefs is one reader of a snapshot, in this process ([Local]) or in another. It is lenient if its Want was.
 type Beliefs interface {
 	Answers(ctx context.Context, query Query, page Page) (Part[transport.QueryReply], error)
 	Clashes(ctx context.Context, allContexts bool, page Page) (Part[transport.ClashesReply], error)
 	Resolve(ctx context.Context, page Page) (Part[transport.ResolveReply], error)
+	Decide(ctx context.Context, sentences []sentence.Expr) (transport.DecideReply, error)
 	Why(ctx context.Context, asked sentence.Expr, supports int) (transport.ComposedWhyReply, error)
 }
 

@@ -13,6 +13,7 @@ var resolutionPages = pager[transport.ResolveReply]{
 	lists: func(reply *transport.ResolveReply) lists {
 		return lists{listOf[engine.Breach]{&reply.Unmet, breachKey}, listOf[engine.Verdict]{&reply.Facts, verdictKey}}
 	},
+	warnings: func(reply *transport.ResolveReply) *[]engine.Warning { return &reply.Warnings },
 	finish: func(reply transport.ResolveReply, cursor string, at Snapshot) any {
 		reply.Cursor, reply.Revision = cursor, at.Revision
 		return struct {
@@ -44,7 +45,7 @@ func (l Local) Resolve(ctx context.Context, page Page) (Part[transport.ResolveRe
 // ResolveWith is Resolve, with a change to the whole resolution before it is cut into pages.
 // One that stopped early is kept only for its later pages.
 func (l Local) ResolveWith(ctx context.Context, page Page, edit func(*engine.Resolution)) (part Part[transport.ResolveReply], err error) {
-	key := wholeKey{reader: l.Key, verb: transport.VerbResolve}
+	key := l.wholeKey(transport.VerbResolve, "")
 	kept, found := l.Server.wholes.Get(key)
 	if !found || page.After == nil && kept.resolution.Stopped != "" {
 		reader, err := l.reader(ctx)
@@ -58,7 +59,7 @@ func (l Local) ResolveWith(ctx context.Context, page Page, edit func(*engine.Res
 		sortByKey(kept.resolution.Unmet, breachKey)
 		l.Server.wholes.PutSized(key, kept, int64(1+len(kept.resolution.Unmet)+len(kept.resolution.Facts))*reportedBytes)
 	}
-	part.Reply = transport.ResolveReply{Resolution: kept.resolution, Warnings: l.warnings()}
+	part.Reply = transport.ResolveReply{Resolution: kept.resolution, Warnings: append(engine.DoubtWarnings(kept.resolution.Doubts), l.warnings()...)}
 	part.More = resolutionPages.lists(&part.Reply).turnTo(page)
 	return part, nil
 }

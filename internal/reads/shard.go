@@ -30,6 +30,8 @@ type Version struct {
 	Secret string
 	// Describe, if it is set, fills in what the store knows of premises, such as when they expire.
 	Describe func([]transport.StatedPremise) error
+	// Headers, if it is set, returns a new map of the column names that each predicate was last loaded with.
+	Headers func() (map[string][]string, error)
 }
 
 func (v Version) within(ctx context.Context) *engine.Value { return v.Value.Within(ctx, Limits(ctx)) }
@@ -43,6 +45,7 @@ type Shard struct {
 // Listen serves every kind of read, and gives each subscription to keep.
 func (s Shard) Listen(server *rpc.Server, route func(verb string) rpc.Route, keep func(*nats.Subscription, error)) {
 	keep(rpc.Handle(server, route(transport.VerbQuery), s.Query))
+	keep(rpc.Handle(server, route(transport.VerbDecide), s.Decide))
 	keep(rpc.Handle(server, route(transport.VerbWhy), s.Why))
 	keep(rpc.Handle(server, route(transport.VerbClashes), s.Clashes))
 	keep(rpc.Handle(server, route(transport.VerbResolve), s.Resolve))
@@ -69,7 +72,7 @@ func (s Shard) Snapshot(ctx context.Context, want Want) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	beliefs := Local{
-		Server: s.Server, Key: fmt.Sprint(v.Secret, "@", v.Revision, " ", contextOrUniverse(want.Context)),
+		Server: s.Server, Lenient: want.Lenient, Key: fmt.Sprint(v.Secret, "@", v.Revision, " ", contextOrUniverse(want.Context)),
 		Reader:      func(ctx context.Context) (*engine.Reader, error) { return v.within(ctx).Reader(want.Context) },
 		Warnings:    func(sentences ...sentence.Expr) []engine.Warning { return v.Value.Warnings(want.Context, sentences...) },
 		AllContexts: func(ctx context.Context) (engine.Report, error) { return v.within(ctx).Clashes() },
@@ -80,6 +83,11 @@ func (s Shard) Snapshot(ctx context.Context, want Want) (Snapshot, error) {
 // Query answers with a transport.QueryReply.
 func (s Shard) Query(ctx context.Context, _ string, req *transport.QueryRequest) (json.RawMessage, error) {
 	return s.Server.Query(ctx, s, &transport.ComposedQueryRequest{QueryRequest: *req})
+}
+
+// Decide answers with a transport.DecideReply.
+func (s Shard) Decide(ctx context.Context, _ string, req *transport.DecideRequest) (json.RawMessage, error) {
+	return s.Server.Decide(ctx, s, &transport.ComposedDecideRequest{DecideRequest: *req})
 }
 
 // Why answers with a transport.WhyReply.
@@ -112,8 +120,28 @@ func (s Shard) Profile(ctx context.Context, _ string, req *transport.ProfileRequ
 	if err != nil {
 		return nil, err
 	}
+	columns, err := v.columns()
 	return &transport.ProfileReply{
+		Columns: columns,
 		Profile: reader.Profile(cmp.Or(req.Top, defaultTop)), Facts: reader.Size(), Revision: v.Revision,
 		Uses: first(v.Value.Predicates(), defaultPage), Contexts: first(v.Value.Contexts(), defaultPage),
-	}, nil
+	}, err
+}
+
+// columns are the declared names where there are any, and otherwise the remembered ones.
+func (v Version) columns() (columns map[string][]string, err error) {
+	columns = map[string][]string{}
+	if v.Headers != nil {
+		if columns, err = v.Headers(); err != nil {
+			return nil, err
+		}
+	}
+	for _, table := range v.Value.Tables() {
+		names := make([]string, len(table.Columns))
+		for i, column := range table.Columns {
+			names[i] = column.Name
+		}
+		columns[table.Predicate] = names
+	}
+	return columns, nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/shard/past"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/internal/shard/writer"
@@ -80,6 +81,11 @@ func (l *leaves) Holds(ctx context.Context, id string) (bool, error) {
 		return true, nil
 	}
 	return false, l.missing(ctx, err)
+}
+
+// Describe fills in what the store knows of premises that were stated at a revision.
+func (l *leaves) Describe(revision uint64, premises []transport.StatedPremise) error {
+	return past.Describe(l.store, revision)(premises)
 }
 
 // Lineage is a digest, since the lineage itself seals cursors.

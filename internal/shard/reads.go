@@ -3,6 +3,7 @@ package shard
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -90,5 +91,23 @@ func (p *present) offer(v *versions.Version) (reads.Version, error) {
 		}
 		p.secret.Store(new(string(lineage.Value)))
 	}
-	return reads.Version{Value: v.Value, Revision: v.Revision, Secret: *p.secret.Load(), Describe: past.Describe(p.store, v.Revision)}, nil
+	return reads.Version{Value: v.Value, Revision: v.Revision, Secret: *p.secret.Load(), Describe: past.Describe(p.store, v.Revision), Headers: p.headers}, nil
+}
+
+// headers gives the newest that each predicate was loaded with.
+func (p *present) headers() (map[string][]string, error) {
+	store, err := p.store.View()
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	records, err := store.Records(raftfsm.Headers)
+	newest := map[string][]string{}
+	for _, r := range records {
+		var all [][]string
+		if json.Unmarshal(r.Value, &all) == nil && len(all) > 0 {
+			newest[r.Key] = all[0]
+		}
+	}
+	return newest, err
 }

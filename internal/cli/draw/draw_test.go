@@ -16,7 +16,7 @@ func TestTreeSpellsASharedStepOnce(t *testing.T) {
 	got := Tree([]*Node{Proof([]engine.Step{
 		{Sentence: fact("top"), By: engine.ByRule, Rule: fact("rule"), From: []int{1, 1}},
 		{Sentence: fact("middle"), By: engine.ByReading, From: []int{2}, Shard: "north"},
-		{Sentence: fact("base"), By: engine.ByPremise, Strength: engine.Monotonic, Stated: []engine.Premise{{Context: "CxLab", Source: "scan"}}},
+		{Sentence: fact("base"), By: engine.ByPremise, Strength: engine.Monotonic, Stated: []engine.StatedPremise{{Premise: engine.Premise{Context: "CxLab", Source: "scan"}}}},
 	})})
 	want := `(p top)  [default, derived]
 │  by (p rule)

@@ -91,7 +91,7 @@ func stepNote(step engine.Step) string {
 }
 
 // where names contexts and sources, and is silent about the defaults.
-func where(stated []engine.Premise) string {
+func where(stated []engine.StatedPremise) string {
 	var places []string
 	for _, premise := range stated {
 		place := ""
