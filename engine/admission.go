@@ -21,6 +21,8 @@ type admission struct {
 
 	rules   []statedRule
 	misfits []misfit
+	// links are the sentences that could lie on a cycle.
+	links []sentence.Expr
 	// table is the declaration of the last fact's predicate, if it has one and no fact has misfit it yet.
 	table     *form.Rule
 	predicate string
@@ -39,6 +41,9 @@ type misfit struct {
 
 // note takes each sentence that the write states.
 func (a *admission) note(e sentence.Expr, st *form.Statement) {
+	if st.Rule != nil || st.Fact.Predicate.Text() == vocab.Genl {
+		a.links = append(a.links, e)
+	}
 	if st.Rule != nil {
 		if st.Excepts == 0 {
 			a.rules = append(a.rules, statedRule{st.Rule, a.write.contextOf(st)})
@@ -167,15 +172,17 @@ func (a *admission) checkTable(store *premise.Store, rule *form.Rule) error {
 	if why == "" {
 		return nil
 	}
-	if i := slices.IndexFunc(a.write.Assert, first.Equal); i >= 0 {
-		return a.write.Assert[i].Errorf(sentence.Malformed, "%s does not fit the set/table of %s, since %s", first.Brief(), sentence.Symbol(rule.Table.Predicate), why)
+	for e := range a.write.sentences {
+		if first.Equal(e) {
+			return e.Errorf(sentence.Malformed, "%s does not fit the set/table of %s, since %s", first.Brief(), sentence.Symbol(rule.Table.Predicate), why)
+		}
 	}
 	return rule.Written.Errorf(sentence.Malformed, "%s is stated, so retract it first: it does not fit this table, since %s", first.Brief(), why)
 }
 
 // blame returns the last sentence of the write that lies on a cycle.
 func (a *admission) blame(cycle []graph.Edge) sentence.Expr {
-	for _, e := range slices.Backward(a.write.Assert) {
+	for _, e := range slices.Backward(a.links) {
 		st, _ := form.Sentence(e)
 		var edges []graph.Edge
 		if st.Rule != nil {

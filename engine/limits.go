@@ -83,6 +83,9 @@ func (v *Value) Within(ctx context.Context, limits Limits) *Value {
 	return v.boundBy(bind(ctx, limits))
 }
 
+// Bind returns other, with its calls bound as v's are. They share one budget.
+func (v *Value) Bind(other *Value) *Value { return other.boundBy(v.binding) }
+
 func (v *Value) boundBy(b binding) *Value {
 	return &Value{state: v.state, binding: b.withMemory(v.options.MaxBytes)}
 }

@@ -173,7 +173,7 @@ func (v *Value) Replay(edits iter.Seq[Edit]) (*Value, error) {
 	return v.successor(r.draft.Store()), nil
 }
 
-// Asserted lists the premises that w states, whether or not they are new, as Edits would give them.
+// Asserted lists the premises that w.Assert states, whether or not they are new, as Edits would give them.
 func (w Write) Asserted() ([]Edit, error) {
 	edits := make([]Edit, len(w.Assert))
 	for i, e := range w.Assert {

@@ -52,7 +52,10 @@ func (r *recorder) write(w Write, outcome *Outcome) error {
 	}
 	admitted := admission{dict: r.dict, write: &w, before: r.draft.Declared()}
 	var upload map[intern.Term]*table.Draft
-	for _, e := range w.Assert {
+	for e, err := range w.sentences {
+		if err != nil {
+			return err
+		}
 		st, err := form.Admit(e)
 		if err != nil {
 			return err

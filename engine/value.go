@@ -166,6 +166,11 @@ func (v *Value) Compact() *Value {
 	if !v.wasteful(v.store.Words) {
 		return v
 	}
+	return v.Rebuild()
+}
+
+// Rebuild is Compact, however few terms are out of use.
+func (v *Value) Rebuild() *Value {
 	compact, err := New(v.options).Replay(v.Edits(nil))
 	if err != nil {
 		return v

@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/tenet-kb/tenet/engine/sentence"
+import (
+	"iter"
+
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
 
 // Universe is the default context, which every other context sees.
 const Universe = "CxUniverse"
@@ -9,6 +13,8 @@ const Universe = "CxUniverse"
 type Write struct {
 	Assert  []sentence.Expr
 	Retract []sentence.Expr
+	// More are asserted after Assert, and need not all be in memory. They may be read more than once. An error refuses the write.
+	More iter.Seq2[sentence.Expr, error]
 	// RetractNamed takes back the rules that set/named gave these names, in whichever context.
 	RetractNamed []string
 	// RetractWhere takes back the stated facts that match these literals, in which variables match any term.
@@ -21,6 +27,18 @@ type Write struct {
 	Source string
 	// Replace makes Assert all that Source states, in every context, at exactly the strengths given.
 	Replace bool
+}
+
+// sentences yields all that w asserts.
+func (w *Write) sentences(yield func(sentence.Expr, error) bool) {
+	for _, e := range w.Assert {
+		if !yield(e, nil) {
+			return
+		}
+	}
+	if w.More != nil {
+		w.More(yield)
+	}
 }
 
 // Outcome counts what one Write found.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/hashicorp/raft"
 )
@@ -37,30 +38,37 @@ func Opening() []byte { return []byte{1, commandOpening} }
 
 // Commands splits the entry into raft commands, to be proposed in order with none between.
 // Nothing is applied until the last one commits. Adding a record changes no command but the last.
-func (e *Entry) Commands() [][]byte {
+func (e *Entry) Commands() [][]byte { return slices.Collect(e.EachCommand) }
+
+// EachCommand yields the Commands, and holds only one at a time.
+func (e *Entry) EachCommand(yield func([]byte) bool) {
 	const header = 32
-	var commands [][]byte
 	var current, length []byte
-	room, left := 0, e.Size()
-	put := func(data []byte) {
+	var index uint64
+	room, expected := 0, min(e.Size(), pieceSize)
+	put := func(data []byte) bool {
 		for len(data) > 0 {
 			if room == 0 {
-				current = append(make([]byte, 0, header+min(left, pieceSize)), formatVersion, commandPiece)
-				current, room = appendNumbers(current, e.Step, uint64(len(commands))), pieceSize
-				commands = append(commands, nil)
+				if current != nil && !yield(current) {
+					return false
+				}
+				current = append(make([]byte, 0, header+expected), formatVersion, commandPiece)
+				current, room = appendNumbers(current, e.Step, index), pieceSize
+				index++
 			}
 			n := min(room, len(data))
-			current, data, room, left = append(current, data[:n]...), data[n:], room-n, max(left-n, 0)
-			commands[len(commands)-1] = current
+			current, data, room = append(current, data[:n]...), data[n:], room-n
 		}
+		return true
 	}
 	for f := range e.frames() {
 		length = binary.AppendUvarint(append(length[:0], f.kind), uint64(len(f.body)))
-		put(length)
-		put(f.body)
+		if !put(length) || !put(f.body) {
+			return
+		}
 	}
 	current[1] = commandLastPiece
-	return commands
+	yield(current)
 }
 
 func decodeCommand(data []byte) (command, error) {

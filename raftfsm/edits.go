@@ -3,15 +3,19 @@ package raftfsm
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/s2"
 )
 
 const (
 	// chunkSize is about the most bytes of edits that are stored, or applied, in one piece.
 	chunkSize = 64 << 10
 	// sortWindow is how many edits are sorted together. Pebble takes runs of ordered keys much faster.
-	sortWindow = 1 << 15
+	sortWindow      = 1 << 15
+	sortWindowBytes = 4 << 20
 )
 
 // Edit sets or removes the premise that Context, Source and Key identify.
@@ -38,29 +42,72 @@ func (e Edit) ID() ID { return ID{e.Context, e.Source, e.Key} }
 type Edits struct {
 	chunks [][]byte
 	count  int
+	// source stands for the chunks of a list that is too long to keep. See PackWithin.
+	source iter.Seq[Edit]
+	// squeezed says that the chunks are compressed, as those that were read from a backup are.
+	squeezed bool
 }
 
 // Pack lists edits, in an order of its own. No premise may have two.
-func Pack(edits iter.Seq[Edit]) Edits {
+func Pack(edits iter.Seq[Edit]) Edits { return PackWithin(math.MaxInt, edits) }
+
+// PackWithin is Pack, but keeps no more than that many bytes. Past them, it reads edits
+// again whenever the list is read, so they must be the same each time.
+func PackWithin(bytes int, edits iter.Seq[Edit]) Edits {
 	var packed Edits
+	packEach(edits, func(chunk []byte, count int) bool {
+		packed.chunks, packed.count = append(packed.chunks, slices.Clone(chunk)), count
+		bytes -= len(chunk)
+		return bytes >= 0
+	})
+	if bytes < 0 {
+		return Edits{source: edits, count: packed.count}
+	}
+	return packed
+}
+
+// packEach gives each chunk to emit, with the number of edits so far, until that returns false.
+func packEach(edits iter.Seq[Edit], emit func(chunk []byte, count int) bool) {
 	var window []Edit
-	p := packer{emit: func(chunk []byte) { packed.chunks = append(packed.chunks, slices.Clone(chunk)) }}
+	count, size, more := 0, 0, true
+	p := packer{emit: func(chunk []byte) { more = more && emit(chunk, count) }}
 	drain := func() {
 		slices.SortFunc(window, compareEdits)
 		for i := range window {
+			count++
 			p.add(window[i])
 		}
-		packed.count, window = packed.count+len(window), window[:0]
+		window, size = window[:0], 0
 	}
 	for e := range edits {
-		window = append(window, e)
-		if len(window) == sortWindow {
+		window, size = append(window, e), size+len(e.Key)+len(e.Spelling)
+		if len(window) == sortWindow || size > sortWindowBytes {
 			drain()
+		}
+		if !more {
+			return
 		}
 	}
 	drain()
 	p.flush()
-	return packed
+}
+
+// eachChunk yields chunks that are valid until the next.
+func (l Edits) eachChunk(yield func([]byte) bool) {
+	if l.source != nil {
+		packEach(l.source, func(chunk []byte, _ int) bool { return yield(chunk) })
+		return
+	}
+	var plain []byte
+	for _, chunk := range l.chunks {
+		if l.squeezed {
+			plain, _ = s2.Decode(plain, chunk) // extend encoded it.
+			chunk = plain
+		}
+		if !yield(chunk) {
+			return
+		}
+	}
 }
 
 func compareEdits(a, b Edit) int {
@@ -70,13 +117,16 @@ func compareEdits(a, b Edit) int {
 	return strings.Compare(a.Key, b.Key)
 }
 
-// Len counts the edits.
+// Len counts the edits or, if they are too many to keep, some of them.
 func (l Edits) Len() int { return l.count }
 
 // All yields the edits.
 func (l Edits) All() iter.Seq[Edit] {
+	if l.source != nil {
+		return l.source
+	}
 	return func(yield func(Edit) bool) {
-		for _, chunk := range l.chunks {
+		for chunk := range l.eachChunk {
 			if eachEdit(chunk, yield) != nil { // A chunk is checked as it joins the list, so the caller has stopped.
 				return
 			}
@@ -85,6 +135,9 @@ func (l Edits) All() iter.Seq[Edit] {
 }
 
 func (l Edits) size() (size int) {
+	if l.source != nil || l.squeezed {
+		return pieceSize
+	}
 	for _, chunk := range l.chunks {
 		size += frameOverhead + len(chunk)
 	}
@@ -93,7 +146,7 @@ func (l Edits) size() (size int) {
 
 // extend checks a chunk that was read from outside, and keeps a copy.
 func (l *Edits) extend(chunk []byte) error {
-	l.chunks = append(l.chunks, slices.Clone(chunk))
+	l.chunks, l.squeezed = append(l.chunks, slices.Clone(s2.Encode(nil, chunk))), true
 	return eachEdit(chunk, func(Edit) bool {
 		l.count++
 		return true

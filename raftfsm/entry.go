@@ -3,6 +3,7 @@ package raftfsm
 import (
 	"fmt"
 	"iter"
+	"slices"
 )
 
 // Entry is one atomic change to a shard. The leader settles it before proposing it.
@@ -86,6 +87,11 @@ func (e *Entry) Size() int {
 	return size
 }
 
+// Streamed reports whether some edits are too many to keep in memory. Size then counts only a piece of them.
+func (e *Entry) Streamed() bool {
+	return slices.ContainsFunc(e.Writes, func(w Write) bool { return w.Edits.source != nil })
+}
+
 func (e *Entry) frames() iter.Seq[frame] {
 	return func(yield func(frame) bool) {
 		body := e.appendStamp(make([]byte, 0, 256))
@@ -109,7 +115,7 @@ func (e *Entry) frames() iter.Seq[frame] {
 }
 
 func yieldChunks(yield func(frame) bool, kind byte, edits Edits) bool {
-	for _, chunk := range edits.chunks {
+	for chunk := range edits.eachChunk {
 		if !yield(frame{kind, chunk}) {
 			return false
 		}

@@ -161,7 +161,7 @@ type WriteReply struct {
 	// Every accepted write takes one, even if it changes nothing.
 	Revision uint64           `json:"revision"`
 	Warnings []engine.Warning `json:"warnings"`
-	// Doubts are the first of those that the write opened. A facts subject names none.
+	// Doubts are the first of those that the write opened, each of which is also a warning. A facts subject names none.
 	Doubts []engine.Violation `json:"doubts,omitempty"`
 	// Absent counts retractions of what was not stated.
 	Absent int `json:"absent"`
@@ -182,6 +182,8 @@ type BeliefChanges struct {
 	Added   []engine.Belief `json:"added"`
 	Removed []engine.Belief `json:"removed"`
 	Clashes ClashChanges    `json:"clashes"`
+	// DoubtsClosed are the first of those that the write ends.
+	DoubtsClosed []engine.Violation `json:"doubts_closed,omitempty"`
 	// AddedCount and RemovedCount are exact even when the lists are truncated.
 	AddedCount   int `json:"added_count"`
 	RemovedCount int `json:"removed_count"`

@@ -5,6 +5,7 @@ package memory
 
 import (
 	"math"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
@@ -50,6 +51,19 @@ func Ceiling() int64 { return Allowance() / 4 * 3 }
 
 // Room is how much more may become live.
 func Room() int64 { return max(0, Ceiling()-Live()) }
+
+// Full reports whether the last collection found next to nothing free.
+func Full() bool { return Live() > Allowance()/16*15 }
+
+// Crowded reports whether over seven eighths of the allowance are in use now. It collects, if need be, to find out.
+func Crowded() bool {
+	most := Allowance() / 8 * 7
+	if Heap() <= most {
+		return false
+	}
+	runtime.GC()
+	return Live() > most
+}
 
 func read(name string) int64 {
 	sample := []metrics.Sample{{Name: name}}

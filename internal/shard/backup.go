@@ -39,7 +39,7 @@ type backups struct {
 
 func newBackups(term *replica.Term, w *writer.Writer, store *raftfsm.Store, room func() int) *backups {
 	files := idle.New[string, *backup](idle.Limits{Items: maxBackups, Idle: backupIdle})
-	return &backups{term, w, store, room, files, upload.New[[]byte](maxUploadBytes)}
+	return &backups{term, w, store, room, files, upload.New[[]byte](maxUploadBytes())}
 }
 
 func (b *backups) sweep(now time.Time) {

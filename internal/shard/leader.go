@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tenet-kb/tenet/internal/leafhost"
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/streams"
@@ -65,8 +66,8 @@ func (s *Shard) newLeader(term *replica.Term, newest *versions.Version) (_ *lead
 		Slowest: func() uint64 { return l.streams.Slowest() },
 	}
 	l.writer, err = writer.New(writer.Config{
-		Settings: writer.Settings{Shard: c.Name, IDRetention: c.IDRetention, NoFeeds: c.NoStreams},
-		Term:     term, Store: s.store, Logger: s.log, Metrics: s.telemetry.writer,
+		Settings: writer.Settings{Shard: c.Name, IDRetention: c.IDRetention, NoFeeds: c.NoStreams, Memory: memory.Allowance()},
+		Term:     term, Store: s.store, Logger: s.log, Metrics: s.telemetry.writer, Running: s.running,
 		Room: s.reads.Room, Floor: floor.At, BeforePropose: c.probes.beforePropose,
 		Rewatch: func() { l.streams.Rewatch() },
 		Publish: func(v *versions.Version) {

@@ -76,7 +76,7 @@ func Start(ctx context.Context, c Config) (*Shard, error) {
 	s := &Shard{config: c, log: c.Logger, store: store, versions: versions.New(store), reads: reads.NewServer(c.Conn.MaxPayload, c.Solving)}
 	s.timeline = timeline.NewServer(s.reads.Room, c.Solving)
 	s.standby = versions.NewStandby(s.versions, versions.Config{
-		Engine: c.engineOptions(), Dir: c.Dir, FS: c.FS, Logger: s.log, BeforeCatchUp: c.probes.beforeStandby,
+		Engine: c.engineOptions(), MaxBudget: c.MaxBudget, Dir: c.Dir, FS: c.FS, Logger: s.log, BeforeCatchUp: c.probes.beforeStandby,
 	})
 	s.streams = streams.Config{
 		Shard: c.Name, Conn: c.Conn, JetStream: js, Subjects: c.Subjects, Logger: s.log, Off: c.NoStreams, Replicas: c.StreamReplicas,

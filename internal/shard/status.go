@@ -61,7 +61,8 @@ func (s *Shard) leaderStatus(ctx context.Context, term *replica.Term) (transport
 
 func describe(v *versions.Version, status *transport.StatusReply) {
 	status.Revision = v.Revision
-	status.Counts = transport.ShardCounts{Premises: v.Value.Size(), Facts: believed(v.Value), Contexts: len(v.Value.Contexts())}
+	facts, doubts := believed(v.Value)
+	status.Counts = transport.ShardCounts{Premises: v.Value.Size(), Facts: facts, Contexts: len(v.Value.Contexts()), Doubts: doubts}
 }
 
 func (s *Shard) ownStatus(context.Context, string, *transport.ReadOptions) (transport.StatusReply, error) {
@@ -91,13 +92,13 @@ func (s *Shard) ownStatus(context.Context, string, *transport.ReadOptions) (tran
 	return status, err
 }
 
-// believed counts the default context's facts, or is 0 if it is past a limit or still being settled.
-func believed(value *engine.Value) int {
-	universe, err := value.Within(context.Background(), engine.Limits{Budget: glance}).Reader(engine.Universe)
+// believed counts the default context's facts and doubts, or gives 0 if it is past a limit or still being settled.
+func believed(value *engine.Value) (facts, doubts int) {
+	universe, err := value.Within(context.Background(), engine.Limits{Budget: glance, Patience: engine.DefaultPatience}).Reader(engine.Universe)
 	if err != nil {
-		return 0
+		return 0, 0
 	}
-	return universe.Size()
+	return universe.Size(), universe.DoubtCount()
 }
 
 // cancel stops a request on whichever replica its id names.

@@ -73,7 +73,14 @@ func observe(meter metric.Meter, s *Shard, shard metric.MeasurementOption) (metr
 		}},
 		{"revision", "", "The newest revision that this replica can answer from.", newest(func(v *versions.Version) int { return int(v.Revision) })},
 		{"premises", "", "Premises stated.", newest(func(v *versions.Version) int { return v.Value.Size() })},
-		{"facts", "", "Facts that the default context believes.", newest(func(v *versions.Version) int { return believed(v.Value) })},
+		{"facts", "", "Facts that the default context believes.", newest(func(v *versions.Version) int {
+			facts, _ := believed(v.Value)
+			return facts
+		})},
+		{"doubts", "", "Doubts that stand in the default context.", newest(func(v *versions.Version) int {
+			_, doubts := believed(v.Value)
+			return doubts
+		})},
 		{"queue.length", "", "Requests that wait for the writer.", leading(func(l *leader) int { return l.writer.Waiting() })},
 		{"feed.lag", "", "Revisions that the slowest feed has yet to publish.", leading(func(l *leader) int {
 			revision := s.versions.Newest().Revision

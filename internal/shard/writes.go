@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
@@ -15,8 +16,9 @@ import (
 	"github.com/tenet-kb/tenet/transport"
 )
 
-// maxUploadBytes bounds parsed sentences, over all uploads.
-const maxUploadBytes = 4 << 30
+// Uploads may hold a quarter of the allowance. Parts are kept as they were parsed until they take a thirty-second.
+func maxUploadBytes() int64 { return memory.Allowance() / 4 }
+func maxParsedBytes() int64 { return memory.Allowance() / 32 }
 
 // writes reads the requests that change premises, and hands them to the writer.
 type writes struct {
@@ -29,7 +31,7 @@ type writes struct {
 }
 
 func newWrites(factsPrefix string, term *replica.Term, w *writer.Writer, v *versions.Versions, room func() int) *writes {
-	return &writes{factsPrefix, term, w, v, room, upload.New[*writer.Write](maxUploadBytes)}
+	return &writes{factsPrefix, term, w, v, room, upload.New[*writer.Write](maxUploadBytes())}
 }
 
 // textRequest is the body of assert and retract: sentences as text, or a write that names its options.
@@ -120,6 +122,9 @@ func (w *writes) gather(subject string, req *transport.WriteRequest, confinement
 	if err != nil || req.UploadPart == (transport.UploadPart{}) {
 		return wr, err
 	}
+	if req.More {
+		wr = wr.Stage(w.uploads.Bytes()+wr.Weight > maxParsedBytes())
+	}
 	parts, err := w.uploads.Add(subject, req.UploadPart, wr, wr.Weight)
 	if transport.HasCode(err, transport.CodeNotFound) {
 		wr.Lost = err
@@ -152,6 +157,13 @@ func (w *writes) try(ctx context.Context, subject string, req *transport.WriteRe
 	if err := w.term.Confirm(ctx); err != nil {
 		return nil, err
 	}
-	w.uploads.Drop(subject, req.Upload)
-	return wr.Preview(w.versions.Newest(), w.room())
+	ctx, limits, err := rpc.Budget(ctx, req.Budget)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := wr.Preview(ctx, limits, w.versions.Newest(), w.room())
+	if err == nil || !transport.AsError(err).Retryable { // A slow preview may be stopped, and run again.
+		w.uploads.Drop(subject, req.Upload)
+	}
+	return reply, err
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -71,7 +72,7 @@ func (u *Uploads[Part]) Add(subject string, place transport.UploadPart, part Par
 		u.forget(k)
 		return nil, transport.Errorf(transport.CodeLimit,
 			"the upload is over %d MiB, which is all that this shard has room for: split it into several sources, or give the shard more memory", u.maxBytes>>20)
-	case u.bytes+growth > u.maxBytes, !found && len(u.open) >= maxUploads:
+	case u.bytes+growth > u.maxBytes, !found && len(u.open) >= maxUploads, memory.Crowded():
 		return nil, transport.Errorf(transport.CodeOverloaded, "too many uploads are under way: try again shortly")
 	}
 	up.parts[place.Part], up.touched, u.open[k] = sized[Part]{part, bytes}, time.Now(), up
@@ -93,6 +94,13 @@ func (up *upload[Part]) join(before int, last Part) ([]Part, error) {
 		return nil, transport.Errorf(transport.CodeMalformed, "the upload has %d parts before its last, so that one is not part %d: number them from 0", len(up.parts), before)
 	}
 	return append(whole, last), nil
+}
+
+// Bytes is what all the uploads hold.
+func (u *Uploads[Part]) Bytes() int64 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.bytes
 }
 
 // Drop forgets an upload, if there is one of that name.

@@ -74,7 +74,7 @@ func newCheckpoints(versions *Versions, c Config) *checkpoints {
 }
 
 // resume returns the value that load makes, settled from the checkpoint, or nil if there is none that serves.
-func (c *checkpoints) resume(ctx context.Context, load func(start *engine.Value) (*engine.Value, error)) *engine.Value {
+func (c *checkpoints) resume(ctx context.Context, limits engine.Limits, load func(start *engine.Value) (*engine.Value, error)) *engine.Value {
 	var value *engine.Value
 	var beliefs *engine.Reader
 	began := time.Now()
@@ -83,7 +83,7 @@ func (c *checkpoints) resume(ctx context.Context, load func(start *engine.Value)
 			value, err = load(value)
 		}
 		if err == nil {
-			beliefs, err = value.Within(ctx, engine.Limits{}).Reader(engine.Universe)
+			beliefs, err = value.Within(ctx, limits).Reader(engine.Universe)
 		}
 		return err
 	})

@@ -10,12 +10,13 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
-// Packed lists the engine's edits as a write holds them.
+// Packed lists the engine's edits as a write holds them. If they would take much memory, they are read again whenever they are wanted.
 func Packed(edits iter.Seq[engine.Edit]) raftfsm.Edits {
-	return raftfsm.Pack(func(yield func(raftfsm.Edit) bool) {
+	return raftfsm.PackWithin(int(memory.Allowance()/32), func(yield func(raftfsm.Edit) bool) {
 		for e := range edits {
 			if !yield(Stored(e)) {
 				return

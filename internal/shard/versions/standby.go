@@ -18,6 +18,8 @@ const standbyPace = 50 * time.Millisecond
 // Config says how a replica's values are made.
 type Config struct {
 	Engine engine.Options
+	// MaxBudget is the longest that a write may have taken on the leader.
+	MaxBudget time.Duration
 	// Dir, on FS, holds the checkpoint. Without it none is kept.
 	Dir    string
 	FS     vfs.FS
@@ -134,12 +136,12 @@ func (b *Standby) catchUp(ctx context.Context) error {
 	reload := b.reload
 	b.reload = false
 	b.mu.Unlock()
-	next, err := b.follow(ctx, reload)
+	next, limits, err := b.follow(ctx, reload)
 	if next == nil {
 		return err
 	}
 	next.Value = next.Value.Compact()
-	err = Warm(next.Value.Within(ctx, engine.Limits{}), engine.Universe)
+	err = Warm(next.Value.Within(ctx, limits), engine.Universe)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -151,29 +153,32 @@ func (b *Standby) catchUp(ctx context.Context) error {
 	return nil
 }
 
-// follow returns the version that the store stands at, or nil if that is the newest already.
-func (b *Standby) follow(ctx context.Context, reload bool) (*Version, error) {
+// follow returns the version that the store stands at, or nil if that is the newest already, and the limits for settling it.
+func (b *Standby) follow(ctx context.Context, reload bool) (_ *Version, limits engine.Limits, err error) {
 	store, err := b.versions.store.View()
 	if err != nil {
-		return nil, err
+		return nil, limits, err
 	}
 	defer store.Close()
+	if limits, err = b.config.limitsAt(store); err != nil {
+		return nil, limits, err
+	}
 	newest, next := b.versions.Newest(), &Version{Revision: store.State().Revision}
 	load := func(start *engine.Value) (*engine.Value, error) {
 		return Move(ctx, start, store, 0, next.Revision, nil)
 	}
 	switch {
 	case newest != nil && newest.Revision >= next.Revision:
-		return nil, nil
+		return nil, limits, nil
 	case newest != nil && !reload && newest.Revision >= store.State().Floor:
 		next.Value, err = Move(ctx, newest.Value, store, newest.Revision, next.Revision, nil)
 	default:
-		if next.Value = b.checkpoints.resume(ctx, load); next.Value == nil {
+		if next.Value = b.checkpoints.resume(ctx, limits, load); next.Value == nil {
 			next.Value, err = load(engine.New(b.config.Engine))
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, limits, err
 	}
-	return next, nil
+	return next, limits, nil
 }

@@ -14,7 +14,10 @@ const AheadFrom = 10_000
 
 // run is writes that are settled together.
 type run struct {
-	draft *Draft
+	draft  *Draft
+	writes []*Write
+	// bound holds a value to what is left of their limits.
+	bound func(*engine.Value) *engine.Value
 	// logged are the writes as history will have them, but for their revisions and edits.
 	logged []raftfsm.Write
 	// value is what apply made of them, and edits gives those of each.
@@ -22,10 +25,24 @@ type run struct {
 	edits func() []raftfsm.Edits
 }
 
+func (d *Draft) newRun(b bounds, requests ...*Request) *run {
+	r := &run{draft: d, bound: b.start(d.state.value), writes: make([]*Write, len(requests)), logged: make([]raftfsm.Write, len(requests))}
+	for i, request := range requests {
+		r.writes[i], r.logged[i] = request.Write, request.Write.logged()
+	}
+	return r
+}
+
 // apply is Value.Apply on the state's value, for the sentences of the run's writes.
 func (r *run) apply(writes ...engine.Write) (*engine.Value, []engine.Outcome, error) {
 	d := r.draft
+	if err := d.rehearse(r.writes[0], writes[0]); err != nil {
+		return nil, nil, err
+	}
 	next, outcomes, edits, err := d.state.value.RecordEach(writes...)
+	if err == nil {
+		err = d.fit(next, r.writes...)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -40,10 +57,10 @@ func (r *run) apply(writes ...engine.Write) (*engine.Value, []engine.Outcome, er
 		d.guessed = true
 		d.group.Ahead(r.guess())
 	}
-	if err := next.Settle(); err != nil {
+	if err := r.bound(next).Settle(); err != nil {
 		return nil, nil, err
 	}
-	return next, outcomes, nil
+	return next, outcomes, d.fit(next, r.writes...)
 }
 
 // guess makes a large entry as it will probably be. That is spelled and replicated while its writes are still

@@ -1,8 +1,13 @@
 package writer
 
 import (
+	"iter"
+	"maps"
 	"slices"
+	"unique"
 
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
@@ -12,46 +17,83 @@ import (
 type expiries = schedule[raftfsm.ID, string]
 
 func loadExpiries(store *raftfsm.View) (*expiries, error) {
-	due := newSchedule[raftfsm.ID, string]()
-	return due, store.Expiries(func(e raftfsm.Edit) bool {
-		due.set(e.ID(), e.Spelling, e.Expires)
+	all := newSchedule[raftfsm.ID, string]()
+	all.weigh = func(id raftfsm.ID, spelling string) int { return expiryBytes + 2*(len(id.Key)+len(spelling)) }
+	return all, store.Expiries(func(e raftfsm.Edit) bool {
+		e.Context, e.Source = unique.Make(e.Context).Value(), unique.Make(e.Source).Value()
+		all.set(e.ID(), e.Spelling, e.Expires)
 		return true
 	})
 }
 
 // noteExpiries follows a write that has been accepted, and adds to it the expiries that it sets or ends.
-func (d *Draft) noteExpiries(logged *raftfsm.Write, wr *Write) error {
-	ttl := int64(wr.request.TTL)
-	if ttl == 0 && d.state.expiries.len() == 0 && logged.Expiries.Len() == 0 {
-		return nil
-	}
-	for e := range logged.Edits.All() {
-		if e.Removed { // The store ends its expiry by itself.
-			d.state.expiries.remove(e.ID())
+func (d *Draft) noteExpiries(logged *raftfsm.Write, wr *Write) (err error) {
+	all := d.state.expiries
+	if all.len() > 0 {
+		for e := range logged.Edits.All() {
+			if e.Removed { // The store ends its expiry by itself.
+				all.remove(e.ID())
+			}
 		}
 	}
-	asserted, err := wr.Asserted()
-	if len(asserted) > 0 {
-		logged.Expiries = raftfsm.Pack(func(yield func(raftfsm.Edit) bool) {
-			for _, stated := range asserted {
-				e := versions.Stored(stated)
-				if ttl != 0 {
-					e.Expires = d.entry.Time + ttl
+	if wr.asserted > 0 && (all.len() > 0 || wr.timed > 0 || wr.request.TTL > 0) {
+		logged.Expiries, err = d.expiriesOf(wr)
+	}
+	for e := range logged.Expiries.All() {
+		if e.Expires == 0 {
+			all.remove(e.ID())
+		} else {
+			all.set(e.ID(), e.Spelling, e.Expires)
+		}
+	}
+	return err
+}
+
+// expiriesOf lists those that a write sets or ends. A premise that it states twice takes the later.
+func (d *Draft) expiriesOf(wr *Write) (_ raftfsm.Edits, err error) {
+	premises := func(expiring bool) iter.Seq[raftfsm.Edit] {
+		return func(yield func(raftfsm.Edit) bool) {
+			one := wr.Write
+			one.Assert = make([]sentence.Expr, 1)
+			for s, due := range wr.stated(d.group.Now) {
+				if expiring != (due != 0) {
+					continue
 				}
-				if (e.Expires != 0 || d.state.expiries.byKey[e.ID()] != nil) && !yield(e) {
+				one.Assert[0] = s
+				var asserted []engine.Edit
+				if asserted, err = one.Asserted(); err != nil {
+					return
+				}
+				e := versions.Stored(asserted[0])
+				if e.Expires = due; !yield(e) {
+					return
+				}
+			}
+		}
+	}
+	if wr.timed == 0 {
+		ending := wr.request.TTL == 0
+		edits := raftfsm.Pack(func(yield func(raftfsm.Edit) bool) {
+			for e := range premises(!ending) {
+				if (!ending || d.state.expiries.byKey[e.ID()] != nil) && !yield(e) {
 					return
 				}
 			}
 		})
+		return edits, err
 	}
-	for e := range logged.Expiries.All() {
-		if e.Expires == 0 {
-			d.state.expiries.remove(e.ID())
-		} else {
-			d.state.expiries.set(e.ID(), e.Spelling, e.Expires)
+	latest := map[raftfsm.ID]raftfsm.Edit{}
+	for e := range premises(true) {
+		if e.Expires > latest[e.ID()].Expires {
+			latest[e.ID()] = e
 		}
 	}
-	return err
+	for e := range premises(false) {
+		if _, twice := latest[e.ID()]; twice || d.state.expiries.byKey[e.ID()] != nil {
+			latest[e.ID()] = e
+		}
+	}
+	return raftfsm.Pack(maps.Values(latest)), err
 }
 
 // expirePremises retracts all that are due in one revision, so that what was stated together goes together.

@@ -44,7 +44,7 @@ func (wr *Write) matches(fingerprint string) bool {
 	switch {
 	case len(fingerprint) < hashBytes: // The reply is from before there were any.
 		return true
-	case wr.Lost != nil:
+	case wr.Lost != nil && wr.request.Upload != "":
 		return fingerprint[hashBytes:] == wr.fingerprint()[hashBytes:]
 	}
 	return fingerprint[:hashBytes] == wr.fingerprint()[:hashBytes]

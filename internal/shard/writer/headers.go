@@ -22,14 +22,12 @@ const (
 )
 
 // headers are those that each predicate was loaded with, as JSON, in order of when it last was.
-type headers struct {
-	*schedule[string, []byte]
-	bytes int
-}
+type headers struct{ *schedule[string, []byte] }
 
 func loadHeaders(store *raftfsm.View) (*headers, error) {
 	records, err := store.Records(raftfsm.Headers)
 	h := &headers{schedule: newSchedule[string, []byte]()}
+	h.weigh = func(predicate string, kept []byte) int { return expiryBytes + len(predicate) + len(kept) }
 	for _, r := range records {
 		h.put(r)
 	}
@@ -37,13 +35,10 @@ func loadHeaders(store *raftfsm.View) (*headers, error) {
 }
 
 func (h *headers) put(r raftfsm.Record) {
-	const overhead = 128
-	if old, found := h.remove(r.Key); found {
-		h.bytes -= overhead + len(r.Key) + len(old)
-	}
-	if !r.Deleted {
+	if r.Deleted {
+		h.remove(r.Key)
+	} else {
 		h.set(r.Key, r.Value, r.Time)
-		h.bytes += overhead + len(r.Key) + len(r.Value)
 	}
 }
 

@@ -6,25 +6,28 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/transport"
 )
 
 const (
 	// MaxQueued requests may wait for the writer.
-	MaxQueued      = 4096
-	maxQueuedBytes = 256 << 20 // of parsed sentences; one write may be larger
-	maxGroup       = 1024      // writes that are settled together
+	MaxQueued = 4096
+	maxGroup  = 1024 // writes that are settled together
 	// maxLinger is how long a group may wait to grow, with none in flight.
 	maxLinger = 8 * time.Millisecond
 )
+
+// maxQueuedBytes is of parsed sentences. One write may be larger.
+func maxQueuedBytes() int64 { return min(256<<20, memory.Allowance()/16) }
 
 var errOverloaded = transport.Errorf(transport.CodeOverloaded, "too many requests are waiting for this shard: try again shortly")
 
 // job is a request whose sender waits.
 type job struct {
 	Request
-	// ctx carries the request's span. A job that is queued is done, whether or not ctx ends.
+	// ctx carries the request's span.
 	ctx context.Context
 	// done is called once, when the reply is final. It must not block.
 	done func(Reply)
@@ -58,7 +61,7 @@ func (q *queue) add(j *job) error {
 		return replica.ErrNotLeading
 	}
 	// One heavy job does not shut out the light ones behind it.
-	if waiting := q.weight.Add(j.weight()) - j.weight(); waiting <= maxQueuedBytes || j.weight() <= maxQueuedBytes/MaxQueued {
+	if waiting := q.weight.Add(j.weight()) - j.weight(); waiting <= maxQueuedBytes() || j.weight() <= maxQueuedBytes()/MaxQueued {
 		select {
 		case q.jobs <- j:
 			q.unanswered.Add(1)

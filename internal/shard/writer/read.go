@@ -2,6 +2,7 @@ package writer
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,14 +38,25 @@ func Read(req *transport.WriteRequest, confinement string) (*Write, error) {
 	if err := cmp.Or(wr.checkSizes(), wr.checkOptions(), checkHeaders(req.Headers)); err != nil {
 		return nil, err
 	}
-	for _, list := range [][]sentence.Expr{wr.Assert, wr.Retract} {
-		for _, s := range list {
-			if err := wr.checkSentence(s); err != nil {
-				return nil, err
-			}
-			wr.Weight += weigh(s)
+	for _, s := range wr.Retract {
+		if _, err := wr.checkSentence(s); err != nil {
+			return nil, err
 		}
+		wr.weigh(s)
 	}
+	for _, s := range wr.Assert {
+		timed, err := wr.checkSentence(s)
+		if err != nil {
+			return nil, err
+		}
+		if timed {
+			wr.timed++
+		}
+		wr.weigh(s)
+		wr.rules = wr.rules || mentionsRule(s)
+	}
+	const exprBytes = 56
+	wr.asserted, wr.samples, wr.Weight = len(wr.Assert), sample(wr.Assert), wr.terms*exprBytes+wr.text
 	if wr.id != "" || req.Upload != "" {
 		wr.sum = sumOf(wr.Assert, wr.Retract)
 	}
@@ -124,26 +136,30 @@ func (wr *Write) checkOptions() error {
 	return nil
 }
 
-func (wr *Write) checkSentence(s sentence.Expr) error {
+// checkSentence also reports whether s has a set/until.
+func (wr *Write) checkSentence(s sentence.Expr) (timed bool, err error) {
 	if s.IsZero() {
-		return malformed("a sentence is empty: leave it out")
+		return false, malformed("a sentence is empty: leave it out")
 	}
-	s, _, err := engine.Until(s)
+	s, until, err := engine.Until(s)
 	if err != nil || !wr.confined || engine.Plain(s) {
-		return err
+		return !until.IsZero(), err
 	}
 	_, err = engine.Write{Assert: []sentence.Expr{s}}.Asserted()
-	return cmp.Or[error](err, s.Errorf(sentence.Malformed,
+	return false, cmp.Or[error](err, s.Errorf(sentence.Malformed,
 		"%.200s is not a plain fact or denial, which is all that a facts subject takes: send it to the write subject", s))
 }
 
-func weigh(e sentence.Expr) int64 {
-	const exprSize = 56
-	weight := int64(exprSize + len(e.Text()))
+func mentionsRule(e sentence.Expr) bool {
+	return e.Head() == "implies" || slices.ContainsFunc(e.Items(), mentionsRule)
+}
+
+func (t *tally) weigh(e sentence.Expr) {
+	t.terms++
+	t.text += int64(len(e.Text()))
 	for _, item := range e.Items() {
-		weight += weigh(item)
+		t.weigh(item)
 	}
-	return weight
 }
 
 func malformed(format string, args ...any) error {

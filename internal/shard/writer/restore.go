@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -13,26 +14,34 @@ import (
 )
 
 // restore is a write like any other, so feeds and views follow it, and revisions never go back.
-func (d *Draft) restore(r *Request) {
+func (d *Draft) restore(r *Request, b bounds) {
 	backup, logged := r.Write.Backup, r.Write.logged()
 	logged.Kind, logged.Source = raftfsm.Restore, ""
 	// A shard that has a history of its own keeps that.
 	withPast := len(backup.Past) > 0 && (d.entry.Revision == 0 || d.onlyKeptIngest())
 	var emptied, past, next *engine.Value
-	err := d.reason(func() (err error) {
+	replay := func(value *engine.Value, edits iter.Seq[raftfsm.Edit]) (*engine.Value, error) {
+		var stopped error
+		value, err := versions.Replay(value, guarded(edits, b.stop, &stopped))
+		return value, cmp.Or(stopped, err)
+	}
+	err := d.reason(b, func() (err error) {
 		if emptied, err = d.emptiedFor(r.Write); err != nil {
 			return err
 		}
 		past = emptied
 		if withPast {
-			if past, err = versions.Replay(emptied, editsOf(backup.Past)); err != nil {
+			if past, err = replay(emptied, editsOf(backup.Past)); err != nil {
 				return err
 			}
 		}
-		if next, err = versions.Replay(emptied, backup.Premises.All()); err == nil {
-			next, err = versions.Replay(next, d.lapsed(backup.Expiries))
+		if next, err = replay(emptied, backup.Premises.All()); err == nil {
+			next, err = replay(next, d.lapsed(backup.Expiries))
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return next.Fits(int64(backup.Expiries.Len()) * expiryBytes)
 	})
 	if err != nil {
 		d.refuse(r, err)
@@ -50,6 +59,9 @@ func (d *Draft) restore(r *Request) {
 	}
 	logged.Edits, logged.Expiries = versions.Packed(next.Edits(d.state.value)), d.restoredExpiries(backup.Expiries)
 	d.restoreRecords(r.Write)
+	if slices.ContainsFunc(backup.Records, versions.SaysSettled) {
+		d.patience = engine.Limits{Budget: b.limits.Budget}
+	}
 	d.advance(next)
 	d.accept(r, logged, reply)
 }

@@ -9,6 +9,9 @@ import (
 type schedule[K comparable, V any] struct {
 	byKey map[K]*appointment[K, V]
 	order appointments[K, V]
+	// bytes is the sum of weigh, if that is set, over the entries.
+	weigh func(K, V) int
+	bytes int
 }
 
 type appointment[K comparable, V any] struct {
@@ -24,8 +27,16 @@ func newSchedule[K comparable, V any]() *schedule[K, V] {
 
 func (s *schedule[K, V]) len() int { return len(s.order) }
 
+func (s *schedule[K, V]) count(key K, value V, sign int) {
+	if s.weigh != nil {
+		s.bytes += sign * s.weigh(key, value)
+	}
+}
+
 func (s *schedule[K, V]) set(key K, value V, due int64) {
+	s.count(key, value, +1)
 	if a, found := s.byKey[key]; found {
+		s.count(key, a.value, -1)
 		a.value, a.due = value, due
 		heap.Fix(&s.order, a.index)
 		return
@@ -40,6 +51,7 @@ func (s *schedule[K, V]) remove(key K) (value V, found bool) {
 	if !found {
 		return value, false
 	}
+	s.count(key, a.value, -1)
 	delete(s.byKey, key)
 	heap.Remove(&s.order, a.index)
 	return a.value, true

@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"context"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -14,7 +15,7 @@ import (
 func (d *Draft) settle(requests []*Request) {
 	var waiting []*Request
 	flush := func() {
-		d.settleTogether(waiting)
+		d.settleTogether(waiting, true)
 		waiting = waiting[:0]
 	}
 	for _, r := range requests {
@@ -40,51 +41,87 @@ func (d *Draft) settle(requests []*Request) {
 	flush()
 }
 
-// settleTogether finds by bisection the writes that are refused, so that they drop out alone.
-func (d *Draft) settleTogether(requests []*Request) {
-	if len(requests) == 0 {
+// settleTogether has the writes that are refused, or open doubts, drop out alone.
+func (d *Draft) settleTogether(requests []*Request, onTrial bool) {
+	if len(requests) < 2 {
+		for _, r := range requests {
+			d.settleAlone(r)
+		}
 		return
 	}
-	together := &run{draft: d, logged: make([]raftfsm.Write, len(requests))}
-	writes := make([]engine.Write, len(requests))
-	for i, r := range requests {
-		writes[i], together.logged[i] = r.Write.Write, r.Write.logged()
-	}
-	var next *engine.Value
-	var outcomes []engine.Outcome
-	err := d.reason(func() (err error) {
-		next, outcomes, err = together.apply(writes...)
-		return err
-	})
-	switch {
-	case err == nil:
-		together.finish(next)
-		for i, r := range requests {
-			d.accept(r, together.logged[i], transport.WriteReply{Absent: outcomes[i].Absent})
-		}
-	case len(requests) == 1:
-		d.refuse(requests[0], err)
-	case transport.HasCode(err, transport.CodeLimit):
-		// Running into a limit is slow, and bisection would do it again at every level.
-		for i := range requests {
-			d.settleTogether(requests[i : i+1])
-		}
+	switch accepted, slow := d.acceptTogether(requests, onTrial); {
+	case accepted:
+	case slow: // Bisection would run into the limit again at every level.
+		d.settleOneByOne(requests)
 	default:
-		d.settleTogether(requests[:len(requests)/2])
-		d.settleTogether(requests[len(requests)/2:])
+		d.settleTogether(requests[:len(requests)/2], onTrial)
+		d.settleTogether(requests[len(requests)/2:], onTrial)
 	}
 }
 
+// settleOneByOne goes on until a write explains why they were slow together.
+func (d *Draft) settleOneByOne(requests []*Request) {
+	for i, r := range requests {
+		steps := d.result.Work.Steps
+		d.settleAlone(r)
+		if heavy := d.result.Work.Steps-steps > heavySteps; heavy || stopped(r.Err) {
+			d.settleTogether(requests[i+1:], !heavy)
+			return
+		}
+	}
+}
+
+func stopped(err error) bool {
+	return transport.HasCode(err, transport.CodeLimit) || transport.HasCode(err, transport.CodeUnavailable)
+}
+
+// acceptTogether accepts all the writes, or does nothing.
+func (d *Draft) acceptTogether(requests []*Request, onTrial bool) (accepted, slow bool) {
+	limits := requests[0].Limits // Plain writes ask for no budget, so all have the same.
+	if onTrial {
+		limits = engine.Limits{Budget: trial, Patience: engine.DefaultPatience}
+	}
+	bounds, release := d.bind(limits, requests...)
+	defer release()
+	together := d.newRun(bounds, requests...)
+	writes := make([]engine.Write, len(requests))
+	for i, r := range requests {
+		writes[i] = r.Write.at(d.group.Now, bounds.stop)
+	}
+	var next *engine.Value
+	var outcomes []engine.Outcome
+	var doubts []engine.Violation
+	err := d.reason(bounds, func() (err error) {
+		next, outcomes, err = together.apply(writes...)
+		if err == nil && slices.ContainsFunc(together.writes, (*Write).hearsDoubts) {
+			doubts, _ = next.OpenedDoubts(together.bound(d.state.value), 1) // Without strict they are only advice.
+		}
+		return err
+	})
+	if err != nil || len(doubts) > 0 {
+		return false, stopped(err)
+	}
+	together.finish(next)
+	for i, r := range requests {
+		d.accept(r, together.logged[i], transport.WriteReply{Absent: outcomes[i].Absent})
+	}
+	return true, false
+}
+
 func (d *Draft) settleAlone(r *Request) {
+	bounds, release := d.bind(r.Limits, r)
+	defer release()
 	if r.Write.Backup != nil {
-		d.restore(r)
+		d.restore(r, bounds)
 		return
 	}
-	alone := &run{draft: d, logged: []raftfsm.Write{r.Write.logged()}}
+	alone := d.newRun(bounds, r)
 	var next *engine.Value
 	var reply transport.WriteReply
-	err := d.reason(func() (err error) {
-		next, reply, err = r.Write.try(d.state.value, d.entry.Revision, alone.apply)
+	err := d.reason(bounds, func() (err error) {
+		next, reply, err = r.Write.try(attempt{
+			value: d.state.value, revision: d.entry.Revision, write: r.Write.at(d.group.Now, bounds.stop), bound: alone.bound, apply: alone.apply,
+		})
 		return err
 	})
 	if err != nil {
@@ -100,8 +137,16 @@ func (wr *Write) logged() raftfsm.Write {
 	return raftfsm.Write{Source: sentence.Symbol(wr.Source).Text(), Author: wr.request.Author, Note: wr.request.Note}
 }
 
-func (d *Draft) reason(f func() error) (err error) {
+// reason does work that may be refused, unless it has been given up already.
+func (d *Draft) reason(b bounds, f func() error) (err error) {
+	if b.ctx.Err() != nil {
+		return context.Cause(b.ctx)
+	}
+	terms := d.state.value.TermBytes()
 	d.phase("apply", func() { err = versions.Contained(f) })
+	if err != nil {
+		d.state.waste += d.state.value.TermBytes() - terms
+	}
 	return err
 }
 
@@ -128,16 +173,19 @@ func (d *Draft) accept(r *Request, logged raftfsm.Write, reply transport.WriteRe
 	if err := d.noteExpiries(&logged, r.Write); err != nil {
 		d.abandon(err) // The engine took the write and now cannot read it.
 	}
-	d.noteHeaders(r.Write)
 	d.log(logged)
 	reply.Revision = d.entry.Revision
-	r.Body, r.Err = r.Write.encodeReply(d.state.value, reply, d.group.Room)
+	d.noteHeaders(r.Write)
+	r.Body, r.Err = r.Write.encodeReply(d.state.value.Within(d.context(), adviceLimits), reply, d.group.Room)
 	d.remember(r)
 }
 
 func (d *Draft) refuse(r *Request, err error) {
 	r.Err = err
-	if r.Write.Lost == nil {
+	switch passing := transport.AsError(err).Retryable; {
+	case passing && r.Write.Ingested != nil: // Nobody would send it again, so it is left to the next term.
+		d.abandon(err)
+	case !passing && r.Write.Lost == nil:
 		d.remember(r)
 	}
 	d.deadLetter(r)

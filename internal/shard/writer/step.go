@@ -7,11 +7,13 @@ package writer
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"time"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
@@ -22,6 +24,8 @@ type Settings struct {
 	IDRetention time.Duration
 	// NoFeeds says that no context is watched, whatever the store holds.
 	NoFeeds bool
+	// Memory is the process's allowance, or 0 if it has none.
+	Memory int64
 }
 
 // State is a shard as it will be once all the entries that Step has made have committed.
@@ -39,8 +43,11 @@ type State struct {
 	ingested Position
 	// watches are the contexts with a feed. One is false while it cannot be settled.
 	watches map[string]bool
-	// troubled is when a watched context last failed to settle.
+	// settled is what the store will say of the default context, and troubled when that last failed to settle.
+	settled  bool
 	troubled time.Time
+	// waste is the bytes of the terms that refused writes have left in the value.
+	waste int64
 }
 
 // Load reads the state in which a term begins. The value is that of the store's revision.
@@ -50,12 +57,13 @@ func Load(settings Settings, term uint64, value *engine.Value, store *raftfsm.Vi
 		settings: settings, value: value, pending: map[string]raftfsm.Record{}, watches: map[string]bool{},
 		next: raftfsm.Entry{Term: term, Step: at.Step, Base: at.Revision, Revision: at.Revision, Floor: at.Floor},
 	}
-	var errs [5]error
+	var errs [6]error
 	var watched []string
 	s.expiries, errs[0] = loadExpiries(store)
 	s.holds, errs[1] = loadHolds(store)
 	s.ingested, errs[2] = IngestPosition(store)
 	s.headers, errs[4] = loadHeaders(store)
+	s.settled, errs[5] = versions.Settled(store)
 	if !settings.NoFeeds {
 		watched, errs[3] = Watched(store)
 	}
@@ -72,6 +80,9 @@ func (s *State) Due() int64 { return min(s.expiries.next(), s.holds.byID.next())
 type Request struct {
 	Write  *Write
 	Change func(*Draft) error
+	// Context, if set, ends when the write is given up. Limits bound its settle.
+	Context context.Context
+	Limits  engine.Limits
 	Reply
 }
 
@@ -85,6 +96,11 @@ type Reply struct {
 type Group struct {
 	Requests []*Request
 	Now      time.Time
+	// Context, if set, ends with the term.
+	Context context.Context
+	// Full says that the process has no memory to spare, whatever the premises weigh. Crowded, if set, looks again.
+	Full    bool
+	Crowded func() bool
 	// Room is how many bytes a reply may take.
 	Room int
 	// Answered are the replies to the group's ids that the store held, at StoredStep or later.
@@ -106,8 +122,8 @@ type Result struct {
 	Work  engine.Work
 	// Rewatch says that the entry changes which contexts are watched.
 	Rewatch bool
-	// Unsettled says why watched contexts could not be settled.
-	Unsettled []error
+	// Unsettled says why the default context could not be settled.
+	Unsettled error
 	// Err says that the state is spoilt. The entry must not be proposed, and the term must end.
 	Err error
 }
@@ -119,7 +135,9 @@ type Draft struct {
 	// entry leads to the value of the state.
 	entry *raftfsm.Entry
 	// guessed says that the group's Ahead has been called.
-	guessed  bool
+	guessed bool
+	// patience is more than usual if the default context is known to have been settled before.
+	patience engine.Limits
 	answered map[string]raftfsm.Record
 	result   Result
 }
@@ -131,11 +149,12 @@ func Step(state *State, group Group) Result {
 	d := &Draft{state: state, group: &group, entry: &entry, result: Result{Entry: &entry}}
 	d.recall()
 	d.settle(group.Requests)
+	d.compact()
 	if entry.Revision != entry.Base {
-		state.value = state.value.Compact()
-		d.phase("watched", d.settleWatched)
+		d.phase("watched", d.settleDefault)
 		d.result.Value = state.value
 	}
+	d.abandon(context.Cause(d.context())) // What was cut short by the end of the term has not been judged.
 	state.next = raftfsm.Entry{Term: entry.Term, Step: entry.Step + 1, Base: entry.Revision, Revision: entry.Revision, Floor: entry.Floor}
 	return d.result
 }

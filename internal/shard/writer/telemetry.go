@@ -90,6 +90,9 @@ func (m *Metrics) settled(ctx context.Context, span trace.Span, requests int, en
 	for i := range entry.Writes {
 		edits += entry.Writes[i].Edits.Len()
 	}
+	if entry.Streamed() {
+		edits = max(edits, work.Edits)
+	}
 	m.edits.Add(ctx, int64(edits), m.shard)
 	m.derived.Add(ctx, int64(work.Derived), m.shard)
 	if span.IsRecording() {

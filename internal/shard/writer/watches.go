@@ -1,7 +1,6 @@
 package writer
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -62,16 +61,22 @@ func (d *Draft) Watch(context string) error {
 // Unwatch stops a context's feed.
 func (d *Draft) Unwatch(context string) { d.setWatch(context, false) }
 
-// settleWatched keeps the default context's model current, for reads, status and its feed. Other
-// feeds settle their own, off the commit path. If it is past a limit it blocks no write, and is left
-// alone for a while, since finding that out is slow.
-func (d *Draft) settleWatched() {
-	s := d.state
-	if !s.watches[engine.Universe] || d.group.Now.Sub(s.troubled) < time.Minute {
-		return
+// settleDefault keeps the default context's model current, for reads, status and its feed. Other feeds settle their
+// own, off the commit path. If it is past a limit it blocks no write, and is left alone for a while, since finding
+// that out is slow. The entry says which it is, so that other replicas know whether to be patient with it.
+func (d *Draft) settleDefault() {
+	s, limits := d.state, d.patience
+	if d.group.Now.Sub(s.troubled) < time.Minute && limits.Budget == 0 {
+		limits = engine.Limits{Budget: time.Millisecond, Patience: engine.DefaultPatience}
 	}
-	if err := versions.Warm(s.value, engine.Universe); err != nil {
-		s.troubled = d.group.Now
-		d.result.Unsettled = append(d.result.Unsettled, fmt.Errorf("%s: %w", engine.Universe, err))
+	err := versions.Warm(s.value.Within(d.context(), limits), engine.Universe)
+	if err == nil {
+		s.troubled = time.Time{}
+	} else if d.group.Now.Sub(s.troubled) >= time.Minute {
+		s.troubled, d.result.Unsettled = d.group.Now, err
+	}
+	if s.settled != (err == nil) {
+		s.settled = err == nil
+		d.Record(versions.SettledRecord(s.settled))
 	}
 }

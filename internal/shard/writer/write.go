@@ -1,24 +1,29 @@
 package writer
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
-	"github.com/tenet-kb/tenet/internal/reads"
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
 )
 
-// maxReported bounds each list in a reply.
-const maxReported = 20000
-
 // Write is a request to change premises, read and checked as far as it can be without the shard.
 type Write struct {
+	// Write is that of its last or only message, set/until included. See at.
 	engine.Write
+	// parts come before it, in an upload.
+	parts []part
+	tally
+	// samples are the sentences to seek warnings in.
+	samples []sentence.Expr
 	// request holds the options.
 	request *transport.WriteRequest
 	// id is the request's, set apart from those of writers with other rights.
@@ -27,8 +32,6 @@ type Write struct {
 	confined bool
 	// Weight is roughly the memory that its sentences take.
 	Weight int64
-	// sum is sumOf its sentences, if it may need a fingerprint.
-	sum uint64
 
 	// Lost, if set, refuses the write unless its id has an answer already.
 	Lost error
@@ -41,52 +44,54 @@ type Write struct {
 // Unreadable is a write that can only be refused, but must take its turn.
 func Unreadable(err error) *Write { return &Write{request: &transport.WriteRequest{}, Lost: err} }
 
-// Join makes one write of the parts of an upload. The last has the options.
-func Join(parts []*Write) *Write {
-	whole := *parts[len(parts)-1]
-	asserted, retracted := make([][]sentence.Expr, len(parts)), make([][]sentence.Expr, len(parts))
-	whole.Weight, whole.sum = 0, 0
-	for i, part := range parts {
-		asserted[i], retracted[i] = part.Assert, part.Retract
-		whole.Weight += part.Weight
-		whole.sum += part.sum
-	}
-	whole.Assert, whole.Retract = slices.Concat(asserted...), slices.Concat(retracted...)
-	return &whole
-}
-
 // Preview tries the write on a committed value, and drops the result.
-func (wr *Write) Preview(at *versions.Version, room int) (json.RawMessage, error) {
-	next, reply, err := wr.try(at.Value, at.Revision, at.Value.Apply)
+func (wr *Write) Preview(ctx context.Context, limits engine.Limits, at *versions.Version, room int) (json.RawMessage, error) {
+	b := bounds{ctx, limits, stopper(ctx, memory.Crowded)}
+	bound := b.start(at.Value)
+	fork := at.Value.Fork()
+	next, reply, err := wr.try(attempt{value: fork, revision: at.Revision, write: wr.at(time.Now(), b.stop), bound: bound, apply: bound(fork).Apply})
 	if err != nil {
 		return nil, err
 	}
 	reply.Revision = at.Revision
-	return wr.encodeReply(next, reply, room)
+	return wr.encodeReply(bound(next), reply, room)
 }
 
-// plain reports whether the write can be settled together with others.
+// plain reports whether the write can be settled together with others. A rule is the likeliest to be dear, so it is not.
 func (wr *Write) plain() bool {
 	req := wr.request
 	return wr.Lost == nil && wr.Backup == nil && !req.Replace && !req.Report && req.IfRevision == nil && req.RefuseIf.IsZero() &&
-		req.Where.IsZero() && !req.Strict && req.Budget == 0
+		req.Where.IsZero() && !req.Strict && req.Budget == 0 && !wr.rules && len(wr.parts) == 0
 }
 
-// applier is the Apply of some value.
-type applier func(...engine.Write) (*engine.Value, []engine.Outcome, error)
+// hearsDoubts is false on a facts subject, where they would tell of other people's facts, and where no reply is read.
+func (wr *Write) hearsDoubts() bool {
+	return !wr.confined && (wr.Ingested == nil || wr.request.Strict)
+}
 
-// try applies the write by itself, with its conditions, to the value at a revision.
-func (wr *Write) try(value *engine.Value, revision uint64, apply applier) (*engine.Value, transport.WriteReply, error) {
+// attempt is where a write is tried.
+type attempt struct {
+	value    *engine.Value
+	revision uint64
+	write    engine.Write
+	// bound holds a value to what is left of the write's limits.
+	bound func(*engine.Value) *engine.Value
+	// apply is value's Apply, within them.
+	apply func(...engine.Write) (*engine.Value, []engine.Outcome, error)
+}
+
+// try applies the write by itself, with its conditions.
+func (wr *Write) try(a attempt) (*engine.Value, transport.WriteReply, error) {
 	var none transport.WriteReply
 	req := wr.request
 	if wr.Lost != nil {
 		return nil, none, wr.Lost
 	}
-	if req.IfRevision != nil && *req.IfRevision != revision {
+	if req.IfRevision != nil && *req.IfRevision != a.revision {
 		return nil, none, transport.Errorf(transport.CodeRevisionMismatch,
-			"the shard is at revision %d, not %d: read it again, and retry", revision, *req.IfRevision)
+			"the shard is at revision %d, not %d: read it again, and retry", a.revision, *req.IfRevision)
 	}
-	next, outcome, err := wr.record(value, apply)
+	next, outcome, err := wr.record(a)
 	if err != nil {
 		return nil, none, err
 	}
@@ -95,145 +100,90 @@ func (wr *Write) try(value *engine.Value, revision uint64, apply applier) (*engi
 			"the write would remove %d premises, and max_removed is %d: check that the upload is whole or the pattern is right, or raise it",
 			outcome.Removed, *req.MaxRemoved)
 	}
-	if err := cmp.Or(wr.checkStrict(next), wr.checkRefuseIf(next)); err != nil {
+	reply := transport.WriteReply{Absent: outcome.Absent, Retracted: outcome.Removed}
+	if req.Replace {
+		reply.Replaced, reply.Retracted = outcome.Removed, 0
+	}
+	before, after := a.bound(a.value), a.bound(next)
+	if req.Report {
+		if reply.BeliefChanges, err = changes(before, after, wr.Context); err != nil {
+			return nil, none, err
+		}
+	}
+	if reply.Doubts, err = wr.checkDoubts(before, after); err != nil {
 		return nil, none, err
 	}
-	reply := transport.WriteReply{Absent: outcome.Absent, Replaced: outcome.Removed}
-	if !req.Replace {
-		reply.Replaced, reply.Retracted = 0, outcome.Removed
-	}
-	if req.Report {
-		reply.BeliefChanges, err = changes(value, next, wr.Context)
-	}
-	return next, reply, err
+	return next, reply, wr.checkRefuseIf(after)
 }
 
 // record applies the sentences. A confined replace puts back, before anything is
 // settled, what its source states beyond the plain facts of its context.
-func (wr *Write) record(value *engine.Value, apply applier) (*engine.Value, engine.Outcome, error) {
+func (wr *Write) record(a attempt) (*engine.Value, engine.Outcome, error) {
 	var spared []engine.Edit
 	if wr.confined && wr.Replace {
-		for p := range value.Premises(engine.Filter{Source: wr.Source}) {
+		for p := range a.value.Premises(engine.Filter{Source: wr.Source}) {
 			if p.Context != wr.Context || !engine.Plain(p.Sentence) {
 				spared = append(spared, engine.Edit{Premise: p})
 			}
 		}
 	}
 	if len(spared) > 0 {
-		apply = value.Record
+		a.apply = a.value.Record
 	}
-	next, outcomes, err := apply(wr.Write)
+	next, outcomes, err := a.apply(a.write)
 	if err != nil {
 		return nil, engine.Outcome{}, err
 	}
 	outcome := outcomes[0]
 	if len(spared) > 0 {
 		outcome.Removed -= len(spared)
-		if next, err = next.Replay(slices.Values(spared)); err == nil && len(wr.Assert) > 0 {
-			_, err = next.Reader(wr.Context)
+		if next, err = next.Replay(slices.Values(spared)); err == nil && wr.asserted > 0 {
+			_, err = a.bound(next).Reader(wr.Context)
+		}
+		if err == nil && next.Size() > a.value.Size() {
+			err = next.Fits(0)
 		}
 	}
 	return next, outcome, err
 }
 
-func (wr *Write) checkStrict(next *engine.Value) error {
-	if !wr.request.Strict {
-		return nil
+// checkDoubts lists those that the write opens or, if it is strict, refuses it for one of them or for a warning.
+func (wr *Write) checkDoubts(before, after *engine.Value) (doubts []engine.Violation, err error) {
+	if wr.hearsDoubts() {
+		if wr.request.Strict {
+			_, _ = after.Reader(wr.Context) // A retraction leaves a context that nobody reads unsettled. One past a limit has no doubts.
+		}
+		doubts, err = after.OpenedDoubts(before, maxDoubts)
 	}
-	if warnings := next.Warnings(wr.Context, wr.samples()...); len(warnings) > 0 {
-		return transport.Errorf(transport.CodeCondition, "the write is strict, and raises a warning: %s", warnings[0].Message)
+	switch {
+	case !wr.request.Strict:
+		return doubts, nil
+	case err != nil:
+		return nil, err
+	case len(doubts) > 0:
+		return nil, transport.Errorf(transport.CodeDoubtful, "the write is strict, and opens a doubt: %s", doubts[0])
 	}
-	return nil
+	if warnings := wr.warnings(after); len(warnings) > 0 {
+		return nil, transport.Errorf(transport.CodeCondition, "the write is strict, and raises a warning: %s", warnings[0].Message)
+	}
+	return nil, nil
 }
 
-func (wr *Write) checkRefuseIf(next *engine.Value) error {
+func (wr *Write) checkRefuseIf(after *engine.Value) error {
 	condition := wr.request.RefuseIf
 	if condition.IsZero() {
 		return nil
 	}
-	reader, err := next.Reader(wr.Context)
+	reader, err := after.Reader(wr.Context)
 	if err != nil {
 		return err
 	}
 	answers, err := reader.Query(condition)
+	if doubtful, ok := errors.AsType[*engine.DoubtError](err); ok {
+		return transport.Errorf(transport.CodeDoubtful, "refuse_if could rest on a doubt after this write: %s", doubtful.Doubts[0])
+	}
 	if err != nil || answers.Len() == 0 {
 		return err
 	}
 	return transport.Errorf(transport.CodeCondition, "refuse_if would have %d answers after this write, such as %.1000s", answers.Len(), answers.Sentence(0))
-}
-
-func changes(before, after *engine.Value, context string) (*transport.BeliefChanges, error) {
-	old, err := before.Reader(context)
-	if err != nil {
-		return nil, err
-	}
-	now, err := after.Reader(context)
-	if err != nil {
-		return nil, err
-	}
-	delta, err := now.Difference(old, 0)
-	added, removed := delta.Added.Len(), delta.Removed.Len()
-	return &transport.BeliefChanges{
-		Added: delta.Added.Slice(0, min(added, maxReported)), AddedCount: added,
-		Removed: delta.Removed.Slice(0, min(removed, maxReported)), RemovedCount: removed,
-		Clashes: transport.ClashChanges{Opened: delta.Opened, Closed: delta.Closed},
-	}, err
-}
-
-// encodeReply adds the warnings, and cuts the lists until they fit one message:
-// the sender of a write that is applied must always hear so.
-func (wr *Write) encodeReply(after *engine.Value, reply transport.WriteReply, room int) (json.RawMessage, error) {
-	warnings := reply.Warnings
-	_ = versions.Contained(func() error { // Warnings are only advice.
-		warnings = append(warnings, after.Warnings(wr.Context, wr.samples()...)...)
-		return nil
-	})
-	whole, most := reply.BeliefChanges, len(warnings)
-	if whole != nil {
-		most = max(most, whole.AddedCount, whole.RemovedCount, len(whole.Clashes.Opened), len(whole.Clashes.Closed))
-	}
-	// Counted from one, so that Fit can come down to none.
-	encoded, _, err := reads.Fit(min(most, maxReported)+1, room, func(n int) transport.WriteReply {
-		n--
-		reply.Warnings = first(warnings, n)
-		if whole != nil {
-			cut := *whole
-			cut.Added, cut.Removed, cut.Truncated = first(whole.Added, n), first(whole.Removed, n), n < most
-			cut.Clashes = transport.ClashChanges{Opened: first(whole.Clashes.Opened, n), Closed: first(whole.Clashes.Closed, n)}
-			reply.BeliefChanges = &cut
-		}
-		return reply
-	})
-	return encoded, err
-}
-
-// samples are the sentences to seek warnings in. One row of a table speaks for the rest.
-func (wr *Write) samples() []sentence.Expr {
-	var samples []sentence.Expr
-	type shape struct {
-		head   string
-		length int
-	}
-	seen := map[shape]bool{}
-	for _, s := range wr.Assert {
-		row := shape{s.Head(), len(s.Items())}
-		if !seen[row] {
-			samples = append(samples, s)
-			if len(wr.Assert) > 100 && !slices.ContainsFunc(s.Items(), func(e sentence.Expr) bool { return len(e.Items()) > 0 }) {
-				seen[row] = true
-			}
-		}
-	}
-	if condition := wr.request.RefuseIf; !condition.IsZero() {
-		samples = append(samples, condition)
-	}
-	return samples
-}
-
-// first returns up to n items, and never nil, which JSON would spell null.
-func first[T any](items []T, n int) []T {
-	if items == nil {
-		return []T{}
-	}
-	return items[:min(n, len(items))]
 }

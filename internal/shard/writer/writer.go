@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/internal/wait"
@@ -19,7 +22,9 @@ import (
 
 const (
 	maxInFlight = 2 // groups that are proposed and not yet committed
-	tickPace    = 50 * time.Millisecond
+	// slowSettle is the time from which a settle is logged.
+	slowSettle = time.Second
+	tickPace   = 50 * time.Millisecond
 )
 
 var errUnknown = transport.Errorf(transport.CodeUnavailable,
@@ -32,6 +37,8 @@ type Config struct {
 	Store   *raftfsm.Store
 	Logger  *slog.Logger
 	Metrics *Metrics
+	// Running lists ingested writes, and says what a write may spend.
+	Running *rpc.Running
 	// Room is how many bytes a reply may take.
 	Room func() int
 	// Floor is the oldest revision that is still wanted.
@@ -97,8 +104,26 @@ func (w *Writer) Run() {
 }
 
 // Submit queues a write, or refuses it at once. Done is called once if it is queued, and must not block.
+// If ctx ends before the write has been settled, it is refused.
 func (w *Writer) Submit(ctx context.Context, write *Write, done func(Reply)) error {
-	return w.queue.add(&job{Request: Request{Write: write}, ctx: ctx, done: done})
+	limits, err := w.config.Running.Limits(write.request.Budget)
+	if err != nil {
+		write.Lost = err
+	}
+	j := &job{Request: Request{Write: write, Context: ctx, Limits: write.Restrain(limits)}, ctx: ctx, done: done}
+	if write.Ingested == nil {
+		return w.queue.add(j)
+	}
+	var end func()
+	j.Context, end = w.config.Running.Begin(ctx, "ingest")
+	j.done = func(r Reply) {
+		end()
+		done(r)
+	}
+	if err = w.queue.add(j); err != nil {
+		end()
+	}
+	return err
 }
 
 // Change has Step run f, and waits for its entry to commit.
@@ -163,14 +188,11 @@ func (w *Writer) propose(jobs []*job) *proposal {
 	group.Ahead, group.Phase = sender.sendAhead, phasesOf(traced)
 	result := Result{Err: err} // Any of the jobs could be a repeat.
 	if err == nil {
-		result = Step(w.state, group)
+		result = w.step(group)
 		w.due.Store(w.state.Due())
 		w.config.Metrics.settled(traced, span, len(jobs), result.Entry, result.Work, time.Since(group.Now))
 	}
 	span.End()
-	for _, err := range result.Unsettled {
-		w.config.Logger.Warn("a watched context cannot be settled", "error", err)
-	}
 	if result.Value != nil {
 		p.version = &versions.Version{Value: result.Value, Revision: result.Entry.Revision, Trace: span.SpanContext()}
 	}
@@ -183,9 +205,33 @@ func (w *Writer) propose(jobs []*job) *proposal {
 	return p
 }
 
+// step is Step, with a word in the log if it is slow.
+func (w *Writer) step(group Group) Result {
+	log := w.config.Logger
+	slow := time.AfterFunc(slowSettle, func() {
+		log.Warn("a settle is slow, and writes wait for it: status lists what is running", "requests", len(group.Requests))
+	})
+	result := Step(w.state, group)
+	if !slow.Stop() {
+		var refused []transport.Code // Their messages quote sentences, which a log may not hold.
+		for _, r := range group.Requests {
+			if r.Err != nil && !slices.Contains(refused, transport.AsError(r.Err).Code) {
+				refused = append(refused, transport.AsError(r.Err).Code)
+			}
+		}
+		log.Warn("a slow settle has ended", "took", time.Since(group.Now).Round(time.Millisecond), "revision", result.Entry.Revision,
+			"derived", result.Work.Derived, "steps", result.Work.Steps, "refused", refused)
+	}
+	if result.Unsettled != nil && result.Err == nil {
+		log.Warn("the default context cannot be settled", "error", result.Unsettled)
+	}
+	return result
+}
+
 // group reads what Step will need to know.
 func (w *Writer) group(jobs []*job) (g Group, err error) {
 	g = Group{Requests: make([]*Request, len(jobs)), Now: time.Now(), Room: w.config.Room(), StoredStep: w.config.Store.State().Step}
+	g.Context, g.Full, g.Crowded = w.config.Term.Context(), memory.Full(), memory.Crowded
 	var ids []string
 	for i, j := range jobs {
 		g.Requests[i] = &j.Request
