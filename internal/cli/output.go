@@ -67,12 +67,16 @@ type answerOptions struct {
 	format *format
 	count  bool
 	limit  uint
+	shape  transport.Shape
 }
 
 func (a *app) addAnswerFlags(cmd *cobra.Command) *answerOptions {
 	o := &answerOptions{format: a.addFormatFlag(cmd, formatSentences, formatTable, formatCSV)}
 	cmd.Flags().BoolVar(&o.count, "count", false, "print only how many answers there are")
 	cmd.Flags().UintVar(&o.limit, "limit", 0, "print at most `N` answers")
+	cmd.Flags().StringSliceVar(&o.shape.Select, "select", nil, "keep these `variables` and no other column, and the distinct answers")
+	cmd.Flags().StringSliceVar(&o.shape.Order, "order", nil, "sort by these `variables`, each descending if - is before it")
+	cmd.Flags().BoolVar(&o.shape.Typed, "typed", false, "print JSON, with each answer's values as JSON strings and numbers")
 	return o
 }
 
@@ -97,22 +101,26 @@ type answerPrinter struct {
 	printed int
 	// undisputed says that some answer was not contested.
 	undisputed bool
+	// selected leaves out the columns that say how an answer holds.
+	selected bool
 	rows       [][]string
 }
 
 func (a *app) startAnswers(o *answerOptions, s summary) *answerPrinter {
-	p := &answerPrinter{app: a, summary: s, format: o.format.chosen}
+	p := &answerPrinter{app: a, summary: s, format: o.format.chosen, selected: len(o.shape.Select) > 0}
 	p.summary.Warnings = append([]engine.Warning{}, s.Warnings...)
 	heading := slices.Clone(s.Variables)
 	if len(heading) == 0 {
 		heading = []string{"sentence"}
 	}
 	switch {
-	case a.json:
+	case a.json, o.shape.Typed && p.format == formatSentences:
 		p.format = formatJSON
 		a.printf(`{"answers":[`)
 	case p.format == formatTable:
-		p.rows = [][]string{append(heading, "strength")}
+		if p.rows = [][]string{append(heading, "strength")}; p.selected {
+			p.rows[0][len(heading)] = ""
+		}
 	case p.format == formatCSV:
 		_ = p.csvRow(cell.AnswerHeader(s.Variables)) // The next write fails too.
 	}
@@ -135,8 +143,14 @@ func (p *answerPrinter) add(answer engine.Answer) error {
 		if answer.Contested {
 			strength += ", contested"
 		}
+		if p.selected && !answer.Contested {
+			strength = ""
+		}
 		p.rows = append(p.rows, append(p.cells(answer), strength))
 	case formatCSV:
+		if p.selected && answer.Contested {
+			p.warnf("%s is contested, and --select leaves out the column that says so", answer.Sentence)
+		}
 		return p.csvRow(cell.Answer(p.summary.Variables, answer))
 	default:
 		line := answer.Sentence.Append(p.out.AvailableBuffer())
@@ -161,6 +175,9 @@ func (p *answerPrinter) cells(answer engine.Answer) []string {
 }
 
 func (p *answerPrinter) csvRow(cells []string) error {
+	if p.selected {
+		cells = cells[:len(p.summary.Variables)]
+	}
 	for i := 0; p.onTerminal && i < len(cells); i++ {
 		cells[i] = draw.Printable(cells[i])
 	}

@@ -27,6 +27,7 @@ type place struct {
 	assume         []string
 	stale          bool
 	after          uint64
+	asking
 }
 
 func (p *place) shardName() string { return cmp.Or(p.shard, defaultShard) }
@@ -56,7 +57,7 @@ func (a *app) addReadFlags(cmd *cobra.Command) *place {
 	flags.StringArrayVar(&p.assume, "assume", nil, "`literal` to pin for this one read of a view or a handle")
 	flags.BoolVar(&p.stale, "stale", false, "allow an answer that has not heard from a quorum")
 	flags.Uint64Var(&p.after, "after", 0, "oldest `revision` that a stale answer may have")
-	a.addStrictFlag(cmd)
+	a.addAskingFlags(cmd, &p.asking)
 	return p
 }
 
@@ -97,7 +98,7 @@ func (a *app) reader(ctx context.Context, p *place) (client.Reader, error) {
 		reader = reader.Stale(p.after)
 	}
 	assumed, _, err := a.parse(p.assume)
-	return reader.In(p.context).Assuming(assumed...), err
+	return p.of(reader).In(p.context).Assuming(assumed...), err
 }
 
 // parse reads the sentences in arguments, or on standard input for "-".

@@ -19,6 +19,8 @@ func (a *app) queryCommand() *cobra.Command {
 		Short: "List the answers to a query",
 		Long:  "List the answers to a query: any rule body, or several goals that must all hold.\nIt exits with 1 if there is none, unless --count is given.",
 		Example: `  tenet query '(down ?what)'
+  tenet query '(pays ?who ?n)' --order=-n --limit 10
+  tenet query '(may ?who ?what)' --param who=Bo --select what
   tenet query --view estate --format table '(and (impacted ?app) (unknown (muted ?app)))'`,
 		Args: takes(1, -1),
 	}
@@ -41,6 +43,9 @@ func (a *app) queryCommand() *cobra.Command {
 }
 
 func (a *app) answer(ctx context.Context, reader client.Reader, query sentence.Expr, output *answerOptions) error {
+	if reader = reader.Select(output.shape.Select...).Order(output.shape.Order...); output.shape.Typed {
+		reader = reader.Typed()
+	}
 	if output.count {
 		page, err := reader.Count(ctx, query)
 		if err != nil {

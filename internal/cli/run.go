@@ -10,6 +10,8 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/importer"
+	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/transport"
 )
 
 // chunkSize is how many sentences are held as expressions before the engine takes them in.
@@ -30,7 +32,8 @@ func (a *app) runCommand() *cobra.Command {
 	context := flags.StringP("context", "c", "", "`name` of the context that reads (default CxUniverse)")
 	flags.IntVar(&limits.MaxFacts, "max-facts", engine.DefaultMaxFacts, "refuse to derive more than `N` facts")
 	output := a.addAnswerFlags(cmd)
-	a.addStrictFlag(cmd)
+	var how asking
+	a.addAskingFlags(cmd, &how)
 	loader, now := a.addSourceFlags(cmd), addNowFlag(cmd)
 	a.solving.AddFlags(flags)
 
@@ -42,6 +45,12 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		output.shape.Params = transport.Params(how.params)
+		bound, err := engine.Bind(query, output.shape.Params.Terms())
+		if err != nil {
+			return locate(text, err)
+		}
+		memory.Adopt()
 		sources, err := a.open(cmd.Context(), *loader, args)
 		if err != nil {
 			return err
@@ -50,15 +59,15 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		warnings := value.Warnings(*context, append(samples, query)...)
+		warnings := value.Warnings(*context, append(samples, bound)...)
 		if err := a.warn(warnings); err != nil {
 			return err
 		}
-		reader, err := value.Reader(*context)
+		reader, err := value.Within(cmd.Context(), engine.Limits{Budget: time.Duration(how.budget)}).Reader(*context)
 		if err != nil {
 			return err
 		}
-		return locate(text, a.answerLocally(cmd.Context(), reader, query, output, warnings))
+		return locate(text, a.answerLocally(cmd.Context(), reader.With(output.shape.Options()), query, output, warnings, how.lenient))
 	}
 	return cmd
 }
@@ -137,25 +146,35 @@ func (k *sampler) add(s sentence.Expr) bool {
 	return true
 }
 
-func (a *app) answerLocally(ctx context.Context, reader *engine.Reader, query sentence.Expr, output *answerOptions, warnings []engine.Warning) error {
-	if output.count {
+func (a *app) answerLocally(ctx context.Context, reader *engine.Reader, query sentence.Expr, output *answerOptions, warnings []engine.Warning, lenient bool) error {
+	if output.count && !lenient { // Only the answers themselves have their doubts.
 		total, err := a.solving.Count(ctx, reader, query)
 		if err != nil {
 			return err
 		}
 		return a.printCount(summary{Total: total, Warnings: warnings})
 	}
+	if lenient {
+		reader = reader.Lenient()
+	}
 	answers, err := a.solving.Query(ctx, reader, query)
 	if err != nil {
 		return err
 	}
-	printer := a.startAnswers(output, summary{Variables: answers.Variables(), Total: answers.Len(), Warnings: warnings})
+	doubts := engine.DoubtWarnings(answers.Doubts())
+	if err := a.warn(doubts); err != nil {
+		return err
+	}
+	found := summary{Total: answers.Len(), Warnings: append(doubts, warnings...)}
+	if output.count {
+		return a.printCount(found)
+	}
+	found.Variables = answers.Variables()
+	printer := a.startAnswers(output, found)
 	for i := 0; i < answers.Len() && (output.limit == 0 || uint(i) < output.limit); i++ {
-		var answer engine.Answer
-		if printer.format == formatSentences {
-			answer.Sentence = answers.Sentence(i)
-		} else {
-			answer = answers.At(i)
+		answer := answers.At(i)
+		if output.shape.Typed {
+			answer.Values = sentence.Values(answer.Bindings)
 		}
 		if err := printer.add(answer); err != nil {
 			return err

@@ -50,7 +50,7 @@ On one shard, with no --query, it shows every belief that would change.`,
 		case *goal == "" && (composed || len(*shards) > 0):
 			return usageError(cmd, errors.New("--query is missing"))
 		case *goal == "":
-			w := client.Write{Assert: assumed, Context: p.context, Strength: engine.Monotonic}
+			w := client.Write{Assert: assumed, Context: p.context, Strength: engine.Monotonic, Budget: p.budget}
 			return a.send(cmd.Context(), &writeFlags{place: p}, w, client.Bulk{Preview: true}, "")
 		}
 		if i := slices.IndexFunc(assumed, isWrapped); i >= 0 {
@@ -100,7 +100,7 @@ func (a *app) askPinned(ctx context.Context, p *place, shards, boundary []string
 	if err := a.warn(created.Warnings); err != nil {
 		return err
 	}
-	return a.answer(ctx, handle.Inside(inside), query, output)
+	return a.answer(ctx, p.of(handle.Inside(inside)), query, output)
 }
 
 // isWrapped reports whether s is a rule, or a fact with something around it other than a denial.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"iter"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -17,6 +16,7 @@ import (
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/catalog"
+	"github.com/tenet-kb/tenet/internal/cell"
 	"github.com/tenet-kb/tenet/internal/importer"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -140,11 +140,11 @@ func (r LoadRequest) load(ctx context.Context, shard client.Shard, author string
 		ID: r.ID, Source: r.Source, Context: r.Context, Replace: r.Replace, MaxRemoved: r.MaxRemoved,
 		IfRevision: r.IfRevision, TTL: r.TTL, Author: author, Note: r.Note,
 	}
-	bulk := client.Bulk{Preview: r.Preview}
+	bulk := client.Bulk{Preview: r.Preview, Repeatable: r.Predicate != ""}
 	if r.Predicate == "" {
 		w.Text, reply.File, err = readSentences(content, options.Encoding)
 	} else {
-		bulk.Sentences, reply.File, err = r.readTable(ctx, content, options)
+		reply.File, err = r.readTable(ctx, shard, &w, &bulk, content, options)
 	}
 	if err != nil {
 		return reply, err
@@ -173,21 +173,28 @@ func readSentences(content []byte, encoding string) (string, FileReading, error)
 	return text.Content, file, nil
 }
 
-func (r LoadRequest) readTable(ctx context.Context, content []byte, options importer.Options) (iter.Seq2[sentence.Expr, error], FileReading, error) {
-	table, err := importer.Read(ctx, r.Predicate, r.Name, content, "", options, importer.Known{})
+// readTable reads a table as the shard knows its predicate, and puts it in the write.
+func (r LoadRequest) readTable(ctx context.Context, shard client.Shard, w *client.Write, bulk *client.Bulk, content []byte, options importer.Options) (FileReading, error) {
+	predicate := cell.Symbol(r.Predicate).Text()
+	known, err := importer.Describer(ctx, shard, *w, *bulk)([]string{predicate})
 	if err != nil {
-		return nil, FileReading{}, misread(err)
+		return FileReading{}, err
 	}
+	table, err := importer.Read(ctx, predicate, r.Name, content, "", options, known[predicate])
+	if err != nil {
+		return FileReading{}, misread(err)
+	}
+	w.Headers, bulk.Sentences = importer.Sources{table}.Headers(), table.Sentences()
 	file := FileReading{Sentences: table.Facts(), Columns: table.Columns(), Sample: []sentence.Expr{}, Notes: slices.Concat(table.Warnings, table.Notes)}
 	for s, err := range table.Sentences() {
 		if err != nil {
-			return nil, file, misread(err)
+			return file, misread(err)
 		}
 		if file.Sample = append(file.Sample, s); len(file.Sample) == sampleSize {
 			break
 		}
 	}
-	return table.Sentences(), file, nil
+	return file, nil
 }
 
 // misread makes a refusal of a file, or of its flags, the caller's fault.
