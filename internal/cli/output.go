@@ -103,7 +103,7 @@ type answerPrinter struct {
 	undisputed bool
 	// selected leaves out the columns that say how an answer holds.
 	selected bool
-	rows       [][]string
+	rows     [][]string
 }
 
 func (a *app) startAnswers(o *answerOptions, s summary) *answerPrinter {

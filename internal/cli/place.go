@@ -13,6 +13,7 @@ import (
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/importer"
+	"github.com/tenet-kb/tenet/transport"
 )
 
 const (
@@ -27,6 +28,7 @@ type place struct {
 	assume         []string
 	stale          bool
 	after          uint64
+	at             transport.Moment
 	asking
 }
 
@@ -57,8 +59,13 @@ func (a *app) addReadFlags(cmd *cobra.Command) *place {
 	flags.StringArrayVar(&p.assume, "assume", nil, "`literal` to pin for this one read of a view or a handle")
 	flags.BoolVar(&p.stale, "stale", false, "allow an answer that has not heard from a quorum")
 	flags.Uint64Var(&p.after, "after", 0, "oldest `revision` that a stale answer may have")
+	addAtFlag(cmd, p)
 	a.addAskingFlags(cmd, &p.asking)
 	return p
+}
+
+func addAtFlag(cmd *cobra.Command, p *place) {
+	cmd.Flags().StringVar((*string)(&p.at), "at", "", "read as of this `moment`: a revision, a date or time, or how long ago")
 }
 
 // shard returns a shard of the cluster. A shell with no server makes it.
@@ -98,7 +105,7 @@ func (a *app) reader(ctx context.Context, p *place) (client.Reader, error) {
 		reader = reader.Stale(p.after)
 	}
 	assumed, _, err := a.parse(p.assume)
-	return p.of(reader).In(p.context).Assuming(assumed...), err
+	return p.of(reader).At(p.at).In(p.context).Assuming(assumed...), err
 }
 
 // parse reads the sentences in arguments, or on standard input for "-".

@@ -20,7 +20,7 @@ func (a *app) onShard(p *place, work func(ctx context.Context, shard client.Shar
 		if err != nil {
 			return err
 		}
-		return work(cmd.Context(), shard, args)
+		return work(cmd.Context(), shard.At(p.at), args)
 	}
 }
 
@@ -41,8 +41,9 @@ func (a *app) premisesCommand() *cobra.Command {
 		Example: "  tenet premises --source scanner --predicate installed",
 		Args:    takes(0, 0),
 	}
-	filter := addFilterFlags(cmd)
-	cmd.RunE = a.onShard(a.addShardFlag(cmd), func(ctx context.Context, shard client.Shard, _ []string) error {
+	p, filter := a.addShardFlag(cmd), addFilterFlags(cmd)
+	addAtFlag(cmd, p)
+	cmd.RunE = a.onShard(p, func(ctx context.Context, shard client.Shard, _ []string) error {
 		return a.writePremises(ctx, shard, *filter, a.out)
 	})
 	return cmd
@@ -57,8 +58,9 @@ What expires is written with set/until. Sources become comments: to keep them, u
 		Example: "  tenet export --shard fleet fleet.kb",
 		Args:    takes(0, 1),
 	}
-	filter := addFilterFlags(cmd)
-	cmd.RunE = a.onShard(a.addShardFlag(cmd), func(ctx context.Context, shard client.Shard, args []string) error {
+	p, filter := a.addShardFlag(cmd), addFilterFlags(cmd)
+	addAtFlag(cmd, p)
+	cmd.RunE = a.onShard(p, func(ctx context.Context, shard client.Shard, args []string) error {
 		return a.writeFile(append(args, importer.Stdin)[0], func(to io.Writer) error { return a.writePremises(ctx, shard, *filter, to) })
 	})
 	return cmd

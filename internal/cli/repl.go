@@ -38,7 +38,7 @@ const completionTimeout = 2 * time.Second
 // keywords are completed beside the predicates in use.
 var keywords = strings.Fields(`implies and or not unknown thereExists exceptWhen except different evaluate ist genl genlCx
 	disjoint functional transitive symmetric sameAs lessThan greaterThan lessThanOrEqualTo greaterThanOrEqualTo
-	set/monotonic set/defaultRule set/backwardRule agg/count agg/sum agg/min agg/max agg/avg`)
+	test set/monotonic set/defaultRule set/backwardRule set/named set/table set/until agg/count agg/sum agg/min agg/max agg/avg`)
 
 func (a *app) replCommand() *cobra.Command {
 	cmd := &cobra.Command{

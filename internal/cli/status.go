@@ -115,6 +115,7 @@ func (a *app) statusOfShard(ctx context.Context, shard client.Shard) error {
 		a.printShards([]shardStatus{{StatusReply: reply}})
 		a.printf("\n")
 		a.printReplicas(reply.Replicas)
+		a.printHistory(reply.History)
 	}
 	if err == nil && (reply.Leader == "" || len(reply.Problems) > 0) {
 		return errNo
@@ -153,6 +154,14 @@ func (a *app) printShards(shards []shardStatus) {
 		}
 	}
 	a.printRunning(shards)
+}
+
+func (a *app) printHistory(kept transport.HistoryStatus) {
+	since := ""
+	if !kept.Since.IsZero() {
+		since = ", " + kept.Since.UTC().Format(time.RFC3339)
+	}
+	a.printf("\nhistory goes back to revision %d%s, and takes %s\n", kept.Oldest, since, humanize.IBytes(kept.Bytes))
 }
 
 func (a *app) printRunning(shards []shardStatus) {

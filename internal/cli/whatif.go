@@ -31,6 +31,7 @@ On one shard, with no --query, it shows every belief that would change.`,
 	}
 	p, output, flags := a.addReadFlags(cmd), a.addAnswerFlags(cmd), cmd.Flags()
 	flags.Lookup("assume").Usage = "`literal` to assume, as an argument does"
+	flags.Lookup("at").Hidden = true
 	goal := flags.StringP("query", "q", "", "the `goal` to answer")
 	shards := flags.StringSlice("shards", nil, "shards to join for this one question, each `SHARD[:CONTEXT]`")
 	boundary := flags.StringSlice("boundary", nil, "`predicates` that cross between --shards")
@@ -45,6 +46,8 @@ On one shard, with no --query, it shows every belief that would change.`,
 		switch {
 		case len(assumed) == 0:
 			return usageError(cmd, errors.New("give a literal to assume"))
+		case p.at != "":
+			return usageError(cmd, errors.New("a what-if starts from the present: leave out --at"))
 		case (len(*shards) > 0) != (len(*boundary) > 0), composed && len(*shards) > 0:
 			return usageError(cmd, errors.New("give --shards and --boundary together, and without --view or --handle"))
 		case *goal == "" && (composed || len(*shards) > 0):

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"path"
 	"strings"
 	"time"
 
@@ -121,7 +122,8 @@ func (g *Gateway) routes() []route {
 			continue
 		}
 		routes = append(routes, route{Subject: s, method: http.MethodPost, handle: post})
-		if s.Effect == catalog.Read && !strings.HasSuffix(s.Pattern, "."+transport.VerbPreview) {
+		// A preview's body does not fit a URL, and the GET of a watch is a stream.
+		if verb := path.Ext(s.Pattern)[1:]; s.Effect == catalog.Read && verb != transport.VerbPreview && verb != transport.VerbWatch {
 			routes = append(routes, readRoute(s))
 		}
 	}

@@ -31,7 +31,7 @@ func get(ctx context.Context, x *exchange) error {
 	switch format := extras.Get("format"); format {
 	case "", "json":
 	case "csv":
-		return x.sendTable(ctx, request, &csvTable{})
+		return x.sendTable(ctx, request, &csvTable{selected: request["select"] != nil})
 	case "rows":
 		return x.sendTable(ctx, request, &rowsTable{})
 	default:

@@ -17,13 +17,13 @@ type ShardList struct {
 // ownRoutes are those that are no single subject.
 func (g *Gateway) ownRoutes() []route {
 	list := catalog.Subject{Pattern: "shards.list", Summary: "Name the shards. It needs leave to list JetStream's streams.", Reply: reflect.TypeFor[ShardList]()}
-	return []route{{Subject: list, method: http.MethodGet, handle: listShards}, loadRoute()}
+	return []route{{Subject: list, method: http.MethodGet, handle: listShards}, loadRoute(), watchRoute("shard.{shard}"), watchRoute("view.{view}")}
 }
 
 func listShards(ctx context.Context, x *exchange) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	ctx, stop := x.caller.within(ctx, "API.STREAM.NAMES")
+	ctx, stop := x.caller.within(ctx, "API.STREAM.LIST")
 	defer stop()
 	shards, err := x.caller.client.Shards(ctx)
 	if err != nil {

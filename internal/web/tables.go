@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -73,22 +74,37 @@ func (x *exchange) startTable(page client.Page, format table) []byte {
 	header.Set("Content-Type", mediaType)
 	header.Set("Tenet-Revision", strconv.FormatUint(page.Revision, 10))
 	header.Set("Tenet-Total", strconv.Itoa(page.Total))
-	const mostWarnings, longest = 5, 300
-	for _, warning := range page.Warnings[:min(len(page.Warnings), mostWarnings)] {
-		header.Add("Tenet-Warning", strconv.QuoteToASCII(warning.Message[:min(len(warning.Message), longest)]))
-	}
+	addWarnings(header, page.Warnings)
 	return text
 }
 
-type csvTable struct{ variables []string }
+func addWarnings(header http.Header, warnings []engine.Warning) {
+	const most, longest = 5, 300
+	for _, warning := range warnings[:min(len(warnings), most)] {
+		header.Add("Tenet-Warning", strconv.QuoteToASCII(warning.Message[:min(len(warning.Message), longest)]))
+	}
+}
+
+type csvTable struct {
+	variables []string
+	// selected leaves out the columns that say how an answer holds.
+	selected bool
+}
+
+func (t *csvTable) row(text []byte, cells []string) []byte {
+	if t.selected {
+		cells = cells[:len(t.variables)]
+	}
+	return cell.AppendRow(text, cells...)
+}
 
 func (t *csvTable) start(variables []string) (string, []byte) {
 	t.variables = variables
-	return mediaCSV + "; charset=utf-8", cell.AppendRow(nil, cell.AnswerHeader(variables)...)
+	return mediaCSV + "; charset=utf-8", t.row(nil, cell.AnswerHeader(variables))
 }
 
 func (t *csvTable) add(text []byte, answer engine.Answer) ([]byte, error) {
-	return cell.AppendRow(text, cell.Answer(t.variables, answer)...), nil
+	return t.row(text, cell.Answer(t.variables, answer)), nil
 }
 
 func (*csvTable) end() string { return "" }
