@@ -2,7 +2,9 @@ package client_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"strings"
 	"sync/atomic"
@@ -106,6 +108,40 @@ func TestALargeWriteStartsAgainWhenItsPartsAreLost(t *testing.T) {
 	}
 	if found != count {
 		t.Errorf("%d premises, want %d", found, count)
+	}
+}
+
+func TestARepeatableLoadIsSentAsItIsReadAndAnErrorLeavesNothing(t *testing.T) {
+	ctx, cluster := start(t)
+	var staged atomic.Int64
+	shard := relay(t, cluster, func(request *nats.Msg, forward func() []byte) []byte {
+		if strings.Contains(string(request.Data), `"more":true`) && staged.Add(1) == 2 {
+			return []byte(`{"staged":true}`) // It is lost, so all are read again.
+		}
+		return forward()
+	})
+	const count = 4000
+	var last error
+	var stagedEarly bool
+	bulk := client.Bulk{Repeatable: true, Sentences: func(yield func(sentence.Expr, error) bool) {
+		before := staged.Load()
+		for i := range count {
+			if !yield(client.Fact("row", fmt.Sprint(strings.Repeat("x", 1000), i)), nil) {
+				return
+			}
+		}
+		stagedEarly = staged.Load() > before
+		yield(client.Fact("row", "last"), last)
+	}}
+	if reply := must(shard.Load(ctx, client.Write{}, bulk)); reply.Revision != 1 || !stagedEarly {
+		t.Errorf("got %+v; parts were sent before the last sentence: %v", reply, stagedEarly)
+	}
+	last = io.ErrUnexpectedEOF
+	if _, err := shard.Load(ctx, client.Write{Context: "CxOther"}, bulk); !errors.Is(err, last) {
+		t.Errorf("got the error %v", err)
+	}
+	if page := must(shard.Count(ctx, sentence.Literal("row", sentence.Var("x")))); page.Total != count+1 || page.Revision != 1 {
+		t.Errorf("%d rows at revision %d", page.Total, page.Revision)
 	}
 }
 

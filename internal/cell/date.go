@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -38,19 +39,18 @@ var (
 	zonePattern = regexp.MustCompile(`^ *(?:(Z|UTC?|GMT)|(?:UTC|GMT)?([-+]\d\d):?(\d\d)?(?: [A-Z]{3,4})?|([A-Z]{3,4}))$`)
 	lateYear    = regexp.MustCompile(`^(.*?) (\d{4})\b(.*)$`)
 
-	inDigits   = regexp.MustCompile(`^(\d{1,2}|\d{4})([/.-]) ?(\d{1,2})([/.-]) ?(\d{1,2}|\d{4})\.?$`)
-	inHan      = regexp.MustCompile(`^(\d{4})[年년] ?(\d{1,2})[月월] ?(\d{1,2})[日일]$`)
-	dayMonth   = regexp.MustCompile(`(?i)^(\d{1,2})(?:st|nd|rd|th|\.)?([ /-]?)(?:of |de )?(\pL{3,10})\.?,?[ /-]?(?:de )?(\d\d|\d{4})$`)
-	monthDay   = regexp.MustCompile(`(?i)^(\pL{3,9})\.?[ /-] ?(\d{1,2})(?:st|nd|rd|th)?(?:, ?|[ /-])(\d\d|\d{4})$`)
-	yearMonth  = regexp.MustCompile(`^(\d{4})[ /-](\pL{3,9})[ /-](\d{1,2})$`)
-	monthStart = regexp.MustCompile(`(?i)^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)`)
+	inDigits  = regexp.MustCompile(`^(\d{1,2}|\d{4})([/.-]) ?(\d{1,2})([/.-]) ?(\d{1,2}|\d{4})\.?$`)
+	inHan     = regexp.MustCompile(`^(\d{4})[年년] ?(\d{1,2})[月월] ?(\d{1,2})[日일]$`)
+	dayMonth  = regexp.MustCompile(`(?i)^(\d{1,2})(?:st|nd|rd|th|\.)?([ /-]?)(?:of |de )?(\pL{3,10})\.?,?[ /-]?(?:de )?(\d\d|\d{4})$`)
+	monthDay  = regexp.MustCompile(`(?i)^(\pL{3,9})\.?[ /-] ?(\d{1,2})(?:st|nd|rd|th)?(?:, ?|[ /-])(\d\d|\d{4})$`)
+	yearMonth = regexp.MustCompile(`^(\d{4})[ /-](\pL{3,9})[ /-](\d{1,2})$`)
 )
 
 // ReadDate reports whether text is shaped like a date, and gives its readings. It may have none,
 // as with 31/02/2025, a month's name in another language, or a zone such as EST.
 func ReadDate(text string) (Date, bool) {
 	const shortest, longest = len("1/2/25"), 64
-	if len(text) < shortest || len(text) > longest || !isDigit(text[0]) && (!strings.ContainsAny(text, " /-") || !monthStart.MatchString(text[:3])) {
+	if len(text) < shortest || len(text) > longest || !isDigit(text[0]) && (!strings.ContainsAny(text, " /-") || !startsLikeMonth(text)) {
 		return Date{}, false
 	}
 	if _, ok := sentence.ParseTime(text); ok && !strings.Contains(text, " ") {
@@ -59,7 +59,10 @@ func ReadDate(text string) (Date, bool) {
 	if _, ok := sentence.Number(text); ok {
 		return Date{}, false
 	}
-	day, timeOfDay, readable := cutClock(weekday.ReplaceAllString(text, ""))
+	if !isDigit(text[0]) {
+		text = weekday.ReplaceAllString(text, "")
+	}
+	day, timeOfDay, readable := cutClock(text)
 	date, ok := readDay(day)
 	for order, reading := range date.Readings {
 		if date.Readings[order] = ""; reading != "" && readable {
@@ -69,13 +72,22 @@ func ReadDate(text string) (Date, bool) {
 	return date, ok
 }
 
+// startsLikeMonth takes a day of the week too.
+func startsLikeMonth(text string) bool {
+	const starts = "jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun"
+	return strings.Index(starts, strings.ToLower(text[:3]))%len("jan ") == 0
+}
+
 // cutClock takes the time of day and its zone out of text, and spells them as ISO 8601 does.
 func cutClock(text string) (day, timeOfDay string, readable bool) {
-	at := clock.FindStringIndex(text)
-	if at == nil {
+	var m []string
+	if strings.Contains(text, ":") {
+		m = clock.FindStringSubmatch(text)
+	}
+	if m == nil {
 		return text, "", true
 	}
-	m := clock.FindStringSubmatch(text)
+	at := clock.FindStringIndex(text)
 	day, rest := text[:at[0]], text[at[1]:]
 	if late := lateYear.FindStringSubmatch(rest); late != nil { // As date(1) and OpenSSL print it.
 		day, rest = day+" "+late[2], late[1]+late[3]
@@ -128,6 +140,9 @@ func readDay(text string) (Date, bool) {
 			date.Readings[YearFirst] = isoDay(first, second, third)
 		}
 		return date, date.Readings != [3]string{} || !date.ShortYear && separator == "/"
+	}
+	if !strings.ContainsFunc(text, unicode.IsLetter) {
+		return Date{}, false
 	}
 	if m := inHan.FindStringSubmatch(text); m != nil {
 		return certain("han", m[1], m[2], m[3])

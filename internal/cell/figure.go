@@ -80,6 +80,10 @@ func mayBeFigure(text string) bool {
 	case text[0] >= 'A' && text[0] <= 'Z' && (len(text) < 3 || text[1] >= 'a' && text[1] <= 'z' || isDigit(text[1])):
 		return false
 	}
+	// Between two points there can only be a group of three digits, so most versions and addresses end here.
+	if _, rest, _ := strings.Cut(text, "."); strings.Contains(rest, ".") && strings.IndexByte(rest, '.') < 3 {
+		return false
+	}
 	return HasDigit(text)
 }
 

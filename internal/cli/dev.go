@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"strings"
 	"syscall"
 
@@ -11,7 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/examples"
 	"github.com/tenet-kb/tenet/internal/dev"
+	"github.com/tenet-kb/tenet/internal/scenario"
 	"github.com/tenet-kb/tenet/ops"
 )
 
@@ -22,7 +26,7 @@ func (a *app) devCommand() *cobra.Command {
 		Long: `Run NATS, shards, a coordinator and the console in one process, until interrupted.
 With --data, every acknowledged write is on disk, and the shards found there start too.
 It asks for no credentials, which is why it listens on loopback unless --host says otherwise.`,
-		Example: "  tenet dev --data ./data --shards archive,security,fleet",
+		Example: "  tenet dev --data ./data --shards archive,security,fleet\n  tenet dev --example advisories",
 		Args:    takes(0, 0),
 	}
 	var config dev.Config
@@ -37,6 +41,8 @@ It asks for no credentials, which is why it listens on loopback unless --host sa
 	telemetry.AddListenFlags(flags)
 	gateway := addGatewayFlags(flags)
 	flags.StringVar(&gateway.Address, "web", "", "`HOST:PORT` of the HTTP API and the console (default "+defaultWebAddress+", or a free port)")
+	example := flags.String("example", "", "`name` of an example to start with: "+strings.Join(examples.Names(), ", "))
+	cmd.MarkFlagsMutuallyExclusive("example", "data") // Each start would load it again, over what has changed since.
 	verbose := flags.BoolP("verbose", "v", false, "log what the services do")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -57,12 +63,16 @@ It asks for no credentials, which is why it listens on loopback unless --host sa
 			return err
 		}
 		process.SetReady(cluster.Ready)
-		return errors.Join(a.serveDev(ctx, cluster, config, gateway), cluster.Close())
+		return errors.Join(a.serveDev(ctx, cluster, config, gateway, *example), cluster.Close())
 	}
 	return cmd
 }
 
-func (a *app) serveDev(ctx context.Context, cluster *dev.Cluster, config dev.Config, gateway *gatewayFlags) error {
+func (a *app) serveDev(ctx context.Context, cluster *dev.Cluster, config dev.Config, gateway *gatewayFlags, example string) error {
+	question, err := loadExample(ctx, cluster, example)
+	if err != nil {
+		return err
+	}
 	chosen := gateway.Address != ""
 	gateway.Address = cmp.Or(gateway.Address, defaultWebAddress)
 	server, err := a.listen(gateway, cluster.URL(), config.Logger)
@@ -74,9 +84,36 @@ func (a *app) serveDev(ctx context.Context, cluster *dev.Cluster, config dev.Con
 		return err
 	}
 	if err = a.announce(cluster, server.URL(), config.Dir); err == nil {
+		if question != "" {
+			a.note("try: %s", question)
+		}
 		err = a.serveUntil(ctx, server, cluster.Failed())
 	}
 	return errors.Join(err, server.Close())
+}
+
+// loadExample returns a command that asks the example a first question.
+func loadExample(ctx context.Context, cluster *dev.Cluster, name string) (command string, err error) {
+	if name == "" {
+		return "", nil
+	}
+	dir, err := os.MkdirTemp("", "tenet-example-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	file, err := examples.Unpack(name, dir)
+	if err != nil {
+		return "", err
+	}
+	first, err := scenario.SetUp(ctx, cluster, file)
+	where := "--shard " + first.Shard
+	if first.View != "" {
+		where = "--view " + first.View
+	} else if first.Context != "" {
+		where += " --context " + first.Context
+	}
+	return fmt.Sprintf("tenet query --server %s %s '%s'", cluster.URL(), where, first.Query), err
 }
 
 func (a *app) announce(cluster *dev.Cluster, console, dir string) error {

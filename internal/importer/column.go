@@ -23,6 +23,8 @@ const (
 	typeMixed  = "mixed"
 )
 
+const mostKnownCodes, longestKnownCode = 4096, 64
+
 // plainName needs no quotes in a flag, and cannot be taken for a column's number.
 var plainName = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)
 
@@ -61,10 +63,14 @@ type column struct {
 
 	numbers numberSurvey
 	dates   dateSurvey
+	// amounts are a document's strings such as "9.5%" and "$900", which stay text.
+	amounts numberSurvey
 	// The cells that are neither: blanks, other text with no digit, and the rest.
 	blanks, words, codes tally
 	hasVersions          bool
-	hardSpaces           tally
+	// knownCodes have proved to be neither, which is slow to learn of a version, and versions recur.
+	knownCodes map[value]bool
+	hardSpaces tally
 
 	// asType says that the type was given, so every cell has it.
 	asType bool
@@ -138,20 +144,31 @@ func (c *column) classify(at sample, v value) {
 		}
 		return
 	}
-	if v.origin != marked {
+	if v.origin != marked && !c.knownCodes[v] {
 		if date, ok := cell.ReadDate(at.text); ok {
 			c.dates.add(at, date)
 			return
 		}
 		_, whole := cell.Whole(at.text)
-		if figure, ok := cell.ReadFigure(at.text); ok && !figure.IsCode() && (whole || v.origin != quoted) && !c.isName(at.text, figure) {
+		switch figure, ok := cell.ReadFigure(at.text); {
+		case !ok || figure.IsCode() || c.isName(at.text, figure):
+		case whole || v.origin != quoted:
 			c.numbers.add(at, figure, c.table.markOf(v))
 			return
+		case figure.Unit != "" && !figure.IsMeasure():
+			c.amounts.add(at, figure, c.table.mark)
+			c.codes.add(at)
+			return
+		}
+		if isDigit(at.text[0]) && len(c.knownCodes) < mostKnownCodes && len(v.text) < longestKnownCode {
+			c.knownCodes[value{strings.Clone(v.text), v.origin}] = true
 		}
 	}
 	c.hasVersions = c.hasVersions || cell.IsVersion(at.text)
 	c.codes.add(at)
 }
+
+func isDigit(b byte) bool { return b >= '0' && b <= '9' }
 
 // isName tells an address or a telephone number from a figure of the same shape.
 func (c *column) isName(text string, figure cell.Figure) bool {
@@ -185,6 +202,10 @@ func (c *column) settle() error {
 		if err := c.guessNumbers(); err != nil {
 			return err
 		}
+	}
+	if s := &c.amounts; s.count == c.codes.count && s.otherUnit.count == 0 && (s.lengthsDiffer || s.negatives || s.unread.count > 0) {
+		return c.refuse(s.first, "could be a number or text, which would not compare by size: give %s to read the number alone, or %s",
+			c.remedy(typeNumber), c.remedy(typeSymbol))
 	}
 	if at := c.hardSpaces.first; c.hardSpaces.count > 0 && c.Type != typeNumber && c.Type != typeTime {
 		c.table.warnf(at.place, "%s in column %s has a no-break space, so it will not match the same words with a plain one: "+

@@ -170,7 +170,7 @@ func (t *table) pickColumns() error {
 }
 
 func (t *table) newColumn(place int) *column {
-	c := &column{place: place, label: strconv.Itoa(place + 1), table: t}
+	c := &column{place: place, label: strconv.Itoa(place + 1), table: t, knownCodes: map[value]bool{}}
 	if c.Type = typeAuto; place == rowNumberPlace {
 		c.Name, c.label = rowNumber, rowNumber
 	} else if place < len(t.names) {

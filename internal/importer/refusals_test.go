@@ -36,6 +36,8 @@ func TestEachRefusalNamesARemedyThatWorks(t *testing.T) {
 		{"a.csv", "who;n\na;12,5\nb;1.200\n", "2", "--decimal comma", "(p a 12.5) (p b 1200)"},
 		{"a.csv", "who,n\na,\"1,200\"\nb,12.5\n", "2", "--decimal point", "(p a 1200) (p b 12.5)"},
 		{"a.tsv", "9.5%\n9.25%\n", "1", "--types 1=number", "(p 9.5) (p 9.25)"},
+		{"a.json", `["9.5%", "9.25%"]`, "1", "--types 1=number", "(p 9.5) (p 9.25)"},
+		{"a.yaml", "- $900\n- $1,200\n", "1", "--types 1=symbol", "(p $900) (p $1,200)"},
 		{"a.tsv", "$900\n$1,200\n", "1", "--types 1=symbol", "(p $900) (p $1,200)"},
 		{"a.tsv", "900 €\n12.5 €\n", "1", "--types 1=number", "(p 900) (p 12.5)"},
 		{"a.tsv", "(3)\n+12\n5-\n1e3\n", "1", "--types 1=number", "(p -3) (p 12) (p -5) (p 1000)"},

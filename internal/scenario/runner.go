@@ -22,6 +22,7 @@ type composition struct {
 // runner is the state of one file.
 type runner struct {
 	cluster *dev.Cluster
+	live    bool
 	options Options
 	result  Result
 
@@ -32,6 +33,18 @@ type runner struct {
 	composed map[string]composition
 	// symbols are all those that the file's writes and boundaries mention.
 	symbols map[string]bool
+}
+
+func newRunner(file string, options Options) *runner {
+	return &runner{options: options, result: Result{File: file}, shard: "main", symbols: map[string]bool{}, composed: map[string]composition{}}
+}
+
+// asOf judges a set/until by the run's own time, unless the cluster outlives the file and so must do that itself.
+func (r *runner) asOf(s sentence.Expr) (rest sentence.Expr, stands bool, err error) {
+	if r.live {
+		return s, true, nil
+	}
+	return importer.AsOf(r.options.Now, s)
 }
 
 // usage gives, for each form, how it is written and how many arguments it takes (-1: any number).
@@ -120,7 +133,7 @@ func brief(form sentence.Expr) string {
 func (r *runner) do(ctx context.Context, form sentence.Expr) error {
 	r.remember(form)
 	if !IsDirective(form) {
-		s, stands, err := importer.AsOf(r.options.Now, form)
+		s, stands, err := r.asOf(form)
 		if !stands {
 			return err
 		}
@@ -203,7 +216,7 @@ func (r *runner) load(ctx context.Context, form sentence.Expr) error {
 				}
 				stands := false
 				if err == nil {
-					s, stands, err = importer.AsOf(r.options.Now, s)
+					s, stands, err = r.asOf(s)
 				}
 				if (stands || err != nil) && !yield(s, source.Locate(err)) {
 					return

@@ -114,7 +114,7 @@ func Run(ctx context.Context, file string, options Options) Result {
 	if options.Now.IsZero() {
 		options.Now = time.Now()
 	}
-	r := &runner{options: options, result: Result{File: file}, symbols: map[string]bool{}, composed: map[string]composition{}}
+	r := newRunner(file, options)
 	if err := r.runFile(ctx); err != nil {
 		failure := Finding{Message: err.Error()}
 		if located, ok := errors.AsType[*importer.Error](err); ok {
@@ -125,24 +125,28 @@ func Run(ctx context.Context, file string, options Options) Result {
 	return r.result
 }
 
+func (r *runner) parse() ([]sentence.Expr, error) {
+	text, err := importer.ReadText(r.result.File, os.Stdin, "")
+	if err != nil {
+		return nil, err
+	}
+	forms, err := sentence.ParseAll(text.Content)
+	return forms, text.Locate(err)
+}
+
 func (r *runner) runFile(ctx context.Context) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	text, err := importer.ReadText(r.result.File, os.Stdin, "")
+	forms, err := r.parse()
 	if err != nil {
 		return err
-	}
-	forms, err := sentence.ParseAll(text.Content)
-	if err != nil {
-		return text.Locate(err)
 	}
 	if r.cluster, err = dev.Start(ctx, dev.Config{Private: true, Lean: true}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.cluster.Close()) }()
 
-	r.shard = "main"
 	for _, form := range forms {
 		if err := ctx.Err(); err != nil {
 			return err
