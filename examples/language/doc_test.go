@@ -9,7 +9,7 @@ import (
 )
 
 // The scenario tests run these files, so an example that comes from one is true.
-func TestTheLanguagePageQuotesTheseFiles(t *testing.T) {
+func TestTheLanguagePagesQuoteTheseFiles(t *testing.T) {
 	read := func(path string) string {
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -22,10 +22,10 @@ func TestTheLanguagePageQuotesTheseFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	var examples strings.Builder
-	for _, path := range paths {
+	for _, path := range append(paths, "declarations/declarations.kb") {
 		examples.WriteString(read(path))
 	}
-	blocks := regexp.MustCompile("(?s)```\\w*(\n.*?)```").FindAllStringSubmatch(read("../../docs/language.md"), -1)
+	blocks := regexp.MustCompile("(?s)```\\w*(\n.*?)```").FindAllStringSubmatch(read("../../docs/language.md")+read("../../docs/expressions.md"), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page has no examples")
 	}

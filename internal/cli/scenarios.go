@@ -36,6 +36,7 @@ A file starts in shard main and context CxUniverse, and holds these forms:
 	}
 	var options scenario.Options
 	a.addStrictFlag(cmd)
+	cmd.Flags().BoolVar(&options.Lenient, "lenient", false, "read in spite of doubts")
 	now := addNowFlag(cmd)
 	cmd.Flags().StringVar(&options.Root, "root", "", "`folder` that do/load may reach, besides that of its own file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -26,13 +26,17 @@ func (r *runner) expect(ctx context.Context, form sentence.Expr) (*Finding, erro
 	if err != nil {
 		return nil, err
 	}
+	if form.Head() == "expect/doubtful" {
+		return expectDoubtful(ctx, reader, form.Items()[1])
+	}
+	if r.options.Lenient {
+		reader = reader.Lenient()
+	}
 	switch form.Head() {
 	case "expect/believed", "expect/unbelieved":
 		return expectBelief(ctx, reader, form)
 	case "expect/answers":
 		return expectAnswers(ctx, reader, form)
-	case "expect/doubtful":
-		return expectDoubtful(ctx, reader, form.Items()[1])
 	case "expect/satisfiable":
 		return expectSatisfiable(ctx, reader, form)
 	default:

@@ -33,6 +33,8 @@ type runner struct {
 	composed map[string]composition
 	// symbols are all those that the file's writes and boundaries mention.
 	symbols map[string]bool
+	// doubts are the first that each write opened.
+	doubts []Finding
 }
 
 func newRunner(file string, options Options) *runner {
@@ -137,7 +139,7 @@ func (r *runner) do(ctx context.Context, form sentence.Expr) error {
 		if !stands {
 			return err
 		}
-		return r.write(ctx, client.Write{Assert: []sentence.Expr{s}}, client.Bulk{})
+		return r.write(ctx, form, client.Write{Assert: []sentence.Expr{s}}, client.Bulk{})
 	}
 	if err := checkShape(form); err != nil {
 		return err
@@ -145,7 +147,7 @@ func (r *runner) do(ctx context.Context, form sentence.Expr) error {
 	args := form.Items()[1:]
 	switch form.Head() {
 	case "do/retract":
-		return r.write(ctx, client.Write{Retract: args}, client.Bulk{})
+		return r.write(ctx, form, client.Write{Retract: args}, client.Bulk{})
 	case "do/load":
 		return r.load(ctx, form)
 	case "do/view":
@@ -184,12 +186,15 @@ func namesOf(terms []sentence.Expr) ([]string, bool) {
 	return names, true
 }
 
-func (r *runner) write(ctx context.Context, w client.Write, bulk client.Bulk) error {
+func (r *runner) write(ctx context.Context, form sentence.Expr, w client.Write, bulk client.Bulk) error {
 	if err := r.cluster.AddShard(ctx, r.shard); err != nil {
 		return err
 	}
 	w.Context = r.context
-	_, err := r.cluster.Client().Shard(r.shard).Load(ctx, w, bulk)
+	reply, err := r.cluster.Client().Shard(r.shard).Load(ctx, w, bulk)
+	if len(reply.Doubts) > 0 {
+		r.doubts = append(r.doubts, findingAt(form, "this opens a doubt, and the file has no expect/doubtful: "+reply.Doubts[0].String()))
+	}
 	return err
 }
 
@@ -208,7 +213,7 @@ func (r *runner) load(ctx context.Context, form sentence.Expr) error {
 			r.result.Warnings = append(r.result.Warnings, findingAt(form, warning))
 		}
 	}
-	return r.write(ctx, client.Write{Headers: sources.Headers()}, client.Bulk{Sentences: func(yield func(sentence.Expr, error) bool) {
+	return r.write(ctx, form, client.Write{Headers: sources.Headers()}, client.Bulk{Sentences: func(yield func(sentence.Expr, error) bool) {
 		for _, source := range sources {
 			for s, err := range source.Sentences() {
 				if source.Predicate == "" {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,6 +49,8 @@ type Options struct {
 	Now time.Time
 	// Root is a folder that do/load may reach, besides that of its own file.
 	Root string
+	// Lenient has expectations, other than expect/doubtful, read in spite of doubts.
+	Lenient bool
 }
 
 // Find lists the files named, and the .kb files anywhere under the directories named.
@@ -156,6 +159,9 @@ func (r *runner) runFile(ctx context.Context) (err error) {
 		}
 	}
 	r.warnOfStrangers(forms)
+	if !r.options.Lenient && !slices.ContainsFunc(forms, func(form sentence.Expr) bool { return form.Head() == "expect/doubtful" }) {
+		r.result.Warnings = append(r.result.Warnings, r.doubts...)
+	}
 	return nil
 }
 

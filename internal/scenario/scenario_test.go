@@ -9,12 +9,28 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func TestEveryScenarioAndExample(t *testing.T) {
-	files, err := Find([]string{"../../testdata/scenarios", "../../examples"})
+func TestEveryScenario(t *testing.T) { mustPass(t, "../../testdata/scenarios", Options{}) }
+
+func TestLenientScenarios(t *testing.T) {
+	mustPass(t, "../../testdata/lenient", Options{Lenient: true})
+}
+
+func TestEveryExamplePassesAndOpensNoDoubt(t *testing.T) {
+	for _, result := range mustPass(t, "../../examples", Options{}) {
+		for _, warning := range result.Warnings {
+			t.Errorf("%s:%d: %s", result.File, warning.Line, warning.Message)
+		}
+	}
+}
+
+func mustPass(t *testing.T, folder string, options Options) (results []Result) {
+	t.Helper()
+	files, err := Find([]string{folder})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for result := range RunAll(t.Context(), files, Options{}) {
+	for result := range RunAll(t.Context(), files, options) {
+		results = append(results, result)
 		for _, f := range result.Failures {
 			t.Errorf("%s:%d: %s\n  expected: %s\n  found:    %s", result.File, f.Line, f.Message, f.Expected, f.Found)
 		}
@@ -26,6 +42,7 @@ func TestEveryScenarioAndExample(t *testing.T) {
 			t.Errorf("%s: %d expectations passed, but it has %d", result.File, result.Passed, written)
 		}
 	}
+	return results
 }
 
 func TestEveryKindOfExpectationCanFail(t *testing.T) {
