@@ -12,4 +12,6 @@ type StatedPremise struct {
 	Time     time.Time `json:"time,omitzero"`
 	Author   string    `json:"author,omitempty"`
 	Note     string    `json:"note,omitempty"`
+	// Shard is set where a view lists its premises.
+	Shard string `json:"shard,omitempty"`
 }

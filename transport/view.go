@@ -57,6 +57,22 @@ type ViewCreateReply struct {
 	Standing
 }
 
+// ViewQueryRequest is the body of a view's query subject. With Watch it is a ChangesRequest, and the reply is a ChangesReply.
+type ViewQueryRequest struct {
+	ComposedQueryRequest
+	Watch *Follow `json:"watch,omitempty"`
+}
+
+// Changes is the request as a watch. It refuses the fields that only a query has.
+func (r *ViewQueryRequest) Changes() (*ChangesRequest, error) {
+	body, err := Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	watch := new(ChangesRequest)
+	return watch, Decode(body, watch)
+}
+
 // ViewDeleteReply answers delete.
 type ViewDeleteReply struct {
 	Warnings []engine.Warning `json:"warnings"`

@@ -25,6 +25,7 @@ import (
 	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/solving"
+	"github.com/tenet-kb/tenet/internal/timeline"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -34,6 +35,8 @@ const (
 
 	maxStates  = 2048
 	maxCursors = 256
+	maxMoments = 128
+	momentIdle = 30 * time.Second
 	// stateIdle is shorter than the time for which shards keep an idle token.
 	stateIdle  = 9 * time.Minute
 	cursorIdle = 2 * time.Minute
@@ -70,8 +73,12 @@ type Coordinator struct {
 	routes         []func(*rpc.Routes)
 	viewVerbs      map[string]viewVerb
 	reads          *reads.Server
+	subscribed     *rpc.Routes
+	timeline       *timeline.Server
+	news           news
 
 	boundaries boundaries
+	moments    *idle.Cache[string, *snapshot]        // of views, where a watch or a read of the past has lately been
 	states     *idle.Cache[string, *composite.State] // of handles, and of prepared leaves
 	leaves     *idle.Cache[string, *composite.State] // of each shard leaf, at the revision last asked for
 	building   singleflight.Group
@@ -114,8 +121,11 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 		cursors:   idle.New[string, reading](idle.Limits{Items: maxCursors, Idle: cursorIdle}),
 		flats:     idle.New[string, *flat](idle.Limits{Items: maxFlat, Idle: stateIdle}),
 		reads:     reads.NewServer(config.Conn.MaxPayload, config.Solving),
+		moments:   idle.New[string, *snapshot](idle.Limits{Items: maxMoments, Idle: momentIdle}),
+		news:      news{revisions: map[string]uint64{}, waiting: map[string]map[chan struct{}]bool{}},
 		views:     map[string]*view{},
 	}
+	c.timeline = timeline.NewServer(c.reads.Room, config.Solving)
 	c.ctx, c.stop = context.WithCancel(unsampled())
 	if c.metrics, err = newMetrics(c); err == nil {
 		err = errors.Join(c.listen(), c.Conn.Flush())
@@ -130,7 +140,9 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 
 func (c *Coordinator) listen() error {
 	// The verbs are all known before the first request can start a view.
-	serveRead(c, transport.VerbQuery, c.reads.Query)
+	c.serveQueries()
+	c.servePast()
+	c.serveForgetting()
 	serveRead(c, transport.VerbDecide, c.reads.Decide)
 	serveRead(c, transport.VerbWhy, c.reads.Why)
 	serveRead(c, transport.VerbClashes, c.reads.Clashes)
@@ -146,6 +158,8 @@ func (c *Coordinator) listen() error {
 	serve(c, rpc.Route{Subject: c.Subjects.Views(), Name: "views.list", Prompt: true}, c.listViews)
 
 	routes := rpc.NewRoutes(c.clients)
+	c.subscribed = routes
+	routes.Keep(c.Conn.Subscribe(leafhost.NoticeSubject(c.Subjects, "*"), c.news.hear))
 	for _, subscribe := range c.routes {
 		subscribe(routes)
 	}
@@ -192,6 +206,9 @@ func (c *Coordinator) Close() {
 	c.stop()
 	c.lock.Unlock()
 	c.work.Stop()
+	if c.subscribed != nil {
+		c.subscribed.Drain()
+	}
 	c.clients.Close()
 	c.peers.Close()
 	c.background.Wait()
@@ -216,6 +233,8 @@ func (c *Coordinator) supervise() {
 			c.leaves.Sweep(now)
 			c.reads.Sweep(now)
 			c.flats.Sweep(now)
+			c.moments.Sweep(now)
+			c.timeline.Sweep(now)
 			c.shards.Flush()
 			if memory.Room() == 0 {
 				c.shed()

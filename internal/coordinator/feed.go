@@ -5,13 +5,13 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/feed"
 	"github.com/tenet-kb/tenet/internal/reads"
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -108,38 +108,59 @@ func (j *journal) next(ctx context.Context, origin string, want feed.Want) (feed
 	}
 }
 
-// runFeed publishes the view's changes for as long as it runs here.
+func (j *journal) keepLast() {
+	j.lock.Lock()
+	defer j.lock.Unlock()
+	j.entries = slices.Delete(j.entries, 0, max(len(j.entries)-1, 0))
+}
+
+// runFeed publishes the view's changes for as long as it runs here, and stops meanwhile for a purge.
 func (v *view) runFeed() {
-	c := v.c
-	config := feed.Config{
-		Log: v.feed, Subject: c.Subjects.ViewFeed(v.name), Logger: c.Logger,
+	for v.ctx.Err() == nil {
+		ctx, stop := context.WithCancel(v.ctx)
+		var publishing sync.WaitGroup
+		publishing.Go(func() {
+			for ctx.Err() == nil {
+				if err := v.publishFeed(ctx); wait.For(ctx, v.c.beat()/4) {
+					v.c.Logger.Debug("starting a view's feed again", "view", v.name, "error", err)
+				}
+			}
+		})
+		var purged chan error
+		select {
+		case purged = <-v.purges:
+		case <-ctx.Done():
+		}
+		stop()
+		publishing.Wait()
+		if purged != nil {
+			purged <- v.purge()
+		}
+	}
+}
+
+func (v *view) publishFeed(ctx context.Context) error {
+	_ = insistOn(ctx, func(ctx context.Context) error { // The feed runs with the copies that it has.
+		_, err := v.feed.Tend(ctx)
+		return err
+	})
+	at, err := v.snapshot(ctx, reads.Want{ReadOptions: transport.ReadOptions{Stale: true}}, nil)
+	if err != nil {
+		return err
+	}
+	return feed.Run(ctx, v.c.js, feed.Config{
+		Log: v.feed, Subject: v.c.Subjects.ViewFeed(v.name), Origin: at.origin, Logger: v.c.Logger,
+		Next: func(ctx context.Context, want feed.Want) (feed.Change, error) {
+			return v.journal.next(ctx, at.origin, want)
+		},
 		Confirm: func(ctx context.Context) error {
 			v.journal.give(nil)
-			if err := v.renew(ctx); err != nil {
+			// Not under ctx: a renewal that is given up halfway could lose the lease.
+			if err := v.renew(v.ctx); err != nil {
 				return err
 			}
 			_, err := v.fresh(ctx)
 			return err
 		},
-	}
-	for {
-		_ = insistOn(v.ctx, func(ctx context.Context) error { // The feed runs with the copies that it has.
-			_, err := v.feed.Tend(ctx)
-			return err
-		})
-		at, err := v.snapshot(v.ctx, reads.Want{ReadOptions: transport.ReadOptions{Stale: true}}, nil)
-		if err == nil {
-			config.Origin = at.origin
-			config.Next = func(ctx context.Context, want feed.Want) (feed.Change, error) {
-				return v.journal.next(ctx, at.origin, want)
-			}
-			err = feed.Run(v.ctx, c.js, config)
-		}
-		select {
-		case <-v.ctx.Done():
-			return
-		case <-time.After(c.beat() / 4):
-			c.Logger.Debug("starting a view's feed again", "view", v.name, "error", err)
-		}
-	}
+	})
 }

@@ -34,7 +34,9 @@ func (c *Coordinator) shed() {
 	c.leaves.Clear()
 	c.cursors.Clear()
 	c.flats.Clear()
+	c.moments.Clear()
 	c.reads.Shed()
+	c.timeline.Shed()
 }
 
 // weigh is what keeping s costs, if the states that it was made from are kept anyway.

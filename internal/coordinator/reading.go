@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/composite"
@@ -167,4 +168,26 @@ func (r *reading) whyUnsatisfiable(ctx context.Context, reply *transport.Compose
 		add(leaves[i].Shard, part)
 	}
 	return err
+}
+
+// Premises implements reads.Lister, a shard at a time.
+func (r *reading) Premises(ctx context.Context, filter engine.Filter, page reads.Page) (part reads.Part[transport.PremisesReply], err error) {
+	for _, shard := range slices.Sorted(maps.Keys(r.revisions)) {
+		rest, passed := reads.Page{Limit: page.Limit - len(part.Reply.Premises)}, false
+		if page.After != nil && shard == reads.PremiseShard(page.After) {
+			rest.After = page.After
+		} else if passed = page.After != nil && shard < reads.PremiseShard(page.After); passed {
+			rest.Limit = 0
+		}
+		more, err := leafhost.Premises(ctx, remotesOn(r.state, shard), filter, rest)
+		if err != nil {
+			return part, err
+		}
+		for i := range more.Reply.Premises {
+			more.Reply.Premises[i].Shard = shard
+		}
+		more.More = more.More && !passed
+		part = reads.JoinPremises(part, more)
+	}
+	return part, nil
 }

@@ -43,6 +43,12 @@ func (c *Coordinator) ownerSubject(name string) string { return c.Subjects.Inter
 
 // serveView serves a verb of views, on whichever coordinator runs each.
 func serveView[Req, Reply any](c *Coordinator, verb string, handler func(context.Context, *view, *Req) (Reply, error)) {
+	route, answer := routeView(c, verb, handler)
+	serve(c, route, answer)
+}
+
+// routeView returns a verb's route, and the handler that takes its requests to where their view runs.
+func routeView[Req, Reply any](c *Coordinator, verb string, handler func(context.Context, *view, *Req) (Reply, error)) (rpc.Route, func(context.Context, string, *Req) (Reply, error)) {
 	c.viewVerbs[verb] = func(ctx context.Context, v *view, body json.RawMessage) (json.RawMessage, error) {
 		req := new(Req)
 		if err := json.Unmarshal(body, req); err != nil {
@@ -55,7 +61,7 @@ func serveView[Req, Reply any](c *Coordinator, verb string, handler func(context
 		return transport.Marshal(reply)
 	}
 	route := rpc.Route{Subject: c.Subjects.View("*", verb), Name: "view." + verb, Prompt: verb == transport.VerbStatus}
-	serve(c, route, func(ctx context.Context, subject string, req *Req) (reply Reply, err error) {
+	return route, func(ctx context.Context, subject string, req *Req) (reply Reply, err error) {
 		name := nameIn(subject, route.Subject)
 		if err := transport.CheckName("view", name); err != nil {
 			return reply, err
@@ -87,7 +93,7 @@ func serveView[Req, Reply any](c *Coordinator, verb string, handler func(context
 			wait.For(ctx, time.Duration(attempt)*handoverPause)
 		}
 		return reply, transport.Errorf(transport.CodeUnavailable, "view %s: %v: try again", name, errMoved)
-	})
+	}
 }
 
 // passOn waits for the view's coordinator for as long as that one keeps its lease.

@@ -33,6 +33,8 @@ type view struct {
 	journal     journal
 	feed        *jetstore.Log
 	notices     chan struct{}
+	// purges asks that the feed be emptied, and hears how that went.
+	purges chan chan error
 	// announced is, by shard, the revision in its last notice.
 	announced map[string]*atomic.Uint64
 
@@ -54,7 +56,7 @@ type view struct {
 func newView(c *Coordinator, name string) *view {
 	return &view{
 		c: c, name: name, feed: feed.ViewLog(c.js, c.Subjects, name, c.Replicas),
-		notices: make(chan struct{}, 1), turn: make(chan struct{}, 1), stopped: make(chan struct{}),
+		notices: make(chan struct{}, 1), turn: make(chan struct{}, 1), stopped: make(chan struct{}), purges: make(chan chan error),
 	}
 }
 

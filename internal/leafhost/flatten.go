@@ -28,5 +28,5 @@ func (h *Host) flatten(_ context.Context, req flattenRequest) ([]sentence.Expr, 
 	if err != nil {
 		return nil, err
 	}
-	return s.value.Flatten(s.context, boundary, req.Flattening)
+	return s.Value.Flatten(s.context, boundary, req.Flattening)
 }

@@ -43,6 +43,7 @@ const (
 
 // Shard is what a Host needs of its shard.
 type Shard interface {
+	History
 	// Current returns the newest committed value and its revision, after confirming leadership.
 	Current(ctx context.Context) (*engine.Value, uint64, error)
 	// At returns the value at the current revision or a held one.
@@ -113,6 +114,8 @@ func Start(config Config) (*Host, error) {
 		serve(h, opDecide, reading(h, h.decide)), serve(h, opSurvey, reading(h, survey)), serve(h, opFlatten, h.flatten),
 		serve(h, opDrop, func(context.Context, none) (none, error) { return none{}, nil }),
 		serve(h, opTaints, h.taints), serve(h, opMembers, reading(h, members)), serve(h, opWithhold, h.withhold), serve(h, opQualify, h.qualify),
+		serve(h, opLocate, h.Shard.Locate), serve(h, opCommits, h.Shard.Commits), serve(h, opTravel, h.travel),
+		serve(h, opCone, reading(h, cone)), serve(h, opPremises, h.premises),
 		serve(h, opCurrent, h.current), serve(h, opHold, h.hold), serve(h, opRelease, h.release), serve(h, opProgram, h.program),
 	); err != nil {
 		h.server.Close()

@@ -24,8 +24,7 @@ type state struct {
 
 // origin is what a leaf reads.
 type origin struct {
-	value    *engine.Value
-	revision uint64
+	Traveller
 	context  string
 	boundary []string
 }
@@ -80,7 +79,7 @@ func (h *Host) open(ctx context.Context, req openRequest) (reply stepsReply, err
 		if err != nil {
 			return reply, err
 		}
-		reply.Steps = append(reply.Steps, h.keep(ctx, nil, origin{value, reply.Revision, name, req.Boundary}, opened))
+		reply.Steps = append(reply.Steps, h.keep(ctx, nil, origin{Traveller{Value: value, Revision: reply.Revision}, name, req.Boundary}, opened))
 	}
 	return reply, nil
 }
@@ -120,15 +119,15 @@ func (h *Host) advance(ctx context.Context, req moveRequest) (stepsReply, error)
 	if err != nil {
 		return stepsReply{}, err
 	}
-	if revision == states[0].revision {
+	if revision == states[0].Revision {
 		return h.compact(ctx, states)
 	}
-	return h.move(ctx, states, value, revision)
+	return h.move(ctx, states, Traveller{Value: value, Revision: revision})
 }
 
 // compact has steps only if every leaf needed it. One that needs it alone is compacted by its next import.
 func (h *Host) compact(ctx context.Context, states []*state) (stepsReply, error) {
-	reply := stepsReply{Revision: states[0].revision}
+	reply := stepsReply{Revision: states[0].Revision}
 	for _, s := range states {
 		compact, err := s.leaf.Compact(ctx)
 		if err != nil || compact.Leaf == nil {
@@ -148,23 +147,23 @@ func (h *Host) suppose(ctx context.Context, req moveRequest) (stepsReply, error)
 	if err != nil {
 		return stepsReply{}, err
 	}
-	value, _, err := states[0].value.Within(ctx, reads.Limits(ctx)).Apply(write)
+	value, _, err := states[0].Value.Within(ctx, reads.Limits(ctx)).Apply(write)
 	if err != nil {
 		return stepsReply{}, err
 	}
-	reply, err := h.move(ctx, states, value, states[0].revision)
+	reply, err := h.move(ctx, states, Traveller{Value: value, Revision: states[0].Revision})
 	reply.Warnings = states[0].warnings(value, write.Context, write.Assert)
 	return reply, err
 }
 
-func (h *Host) move(ctx context.Context, states []*state, value *engine.Value, revision uint64) (stepsReply, error) {
-	reply := stepsReply{Revision: revision}
+func (h *Host) move(ctx context.Context, states []*state, to Traveller) (stepsReply, error) {
+	reply := stepsReply{Revision: to.Revision}
 	for _, s := range states {
-		moved, err := s.leaf.Advance(value.Within(ctx, reads.Limits(ctx)))
+		moved, err := s.leaf.Advance(to.Value.Within(ctx, reads.Limits(ctx)))
 		if err != nil {
 			return reply, err
 		}
-		reply.Steps = append(reply.Steps, h.keep(ctx, s.signs, origin{value, revision, s.context, s.boundary}, moved))
+		reply.Steps = append(reply.Steps, h.keep(ctx, s.signs, origin{to, s.context, s.boundary}, moved))
 	}
 	return reply, nil
 }

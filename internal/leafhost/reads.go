@@ -69,7 +69,7 @@ func (h *Host) beliefs(s *state, req readRequest) reads.Local {
 	return reads.Local{
 		Server: h.reads, Lenient: req.Lenient, Key: string(req.Token),
 		Reader:   func(context.Context) (*engine.Reader, error) { return s.leaf.Reader(), nil },
-		Warnings: func(sentences ...sentence.Expr) []engine.Warning { return s.warnings(s.value, s.context, sentences) },
+		Warnings: func(sentences ...sentence.Expr) []engine.Warning { return s.warnings(s.Value, s.context, sentences) },
 	}
 }
 
@@ -94,9 +94,9 @@ func (h *Host) why(ctx context.Context, s *state, req readRequest) ([]engine.Exp
 	for i := range explanations {
 		all[i] = &explanations[i]
 	}
-	return explanations, reads.DescribeProofs(func(premises []transport.StatedPremise) error { return h.Shard.Describe(s.revision, premises) }, all...)
+	return explanations, reads.DescribeProofs(func(premises []transport.StatedPremise) error { return h.Shard.Describe(s.Revision, premises) }, all...)
 }
 
 func survey(_ context.Context, s *state, _ readRequest) (Survey, error) {
-	return Survey{Uses: s.value.Predicates(), Warnings: s.value.Warnings(s.context)}, nil
+	return Survey{Uses: s.Value.Predicates(), Warnings: s.Value.Warnings(s.context)}, nil
 }

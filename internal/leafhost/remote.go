@@ -53,17 +53,18 @@ func (c *Client) Open(ctx context.Context, shard string, contexts, boundary []st
 
 // Advance brings leaves of one shard, all at one revision, to its current revision.
 func Advance(ctx context.Context, leaves []*Remote) (Moved, error) {
-	return move(ctx, leaves, opAdvance, transport.WriteRequest{})
+	return move(ctx, leaves, opAdvance, moveRequest{})
 }
 
 // Suppose moves leaves of one shard, all at one revision, to what a write would make of it. Nothing is stored.
 func Suppose(ctx context.Context, leaves []*Remote, write transport.WriteRequest) (Moved, error) {
-	return move(ctx, leaves, opSuppose, write)
+	return move(ctx, leaves, opSuppose, moveRequest{Write: write})
 }
 
-func move(ctx context.Context, leaves []*Remote, op string, write transport.WriteRequest) (Moved, error) {
+func move(ctx context.Context, leaves []*Remote, op string, req moveRequest) (Moved, error) {
 	defer runtime.KeepAlive(leaves)
-	req, contexts, signs := moveRequest{Write: write}, []string(nil), []*composite.Signs(nil)
+	var contexts []string
+	var signs []*composite.Signs
 	for _, leaf := range leaves {
 		req.Tokens, contexts, signs = append(req.Tokens, leaf.token), append(contexts, leaf.Context), append(signs, leaf.signs)
 	}

@@ -26,6 +26,11 @@ const (
 	opMembers  = "members"
 	opWithhold = "withhold"
 	opQualify  = "qualify"
+	opLocate   = "locate"
+	opCommits  = "commits"
+	opTravel   = "travel"
+	opCone     = "cone"
+	opPremises = "premises"
 	opCurrent  = "current"
 	opHold     = "hold"
 	opRelease  = "release"
@@ -85,10 +90,11 @@ type extendRequest struct {
 	Names composite.Packed `json:"names"`
 }
 
-// moveRequest moves leaves together: to the current revision, or to what a write would make of their own.
+// moveRequest moves leaves together: to the current revision, to what a write would make of their own, or To another.
 type moveRequest struct {
 	Tokens []token                `json:"tokens"`
 	Write  transport.WriteRequest `json:"write,omitzero"`
+	To     uint64                 `json:"to,omitempty"`
 }
 
 type stepsReply struct {

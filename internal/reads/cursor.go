@@ -28,6 +28,9 @@ type question struct {
 func (q question) want(options transport.ReadOptions, resume *Mark) Want {
 	want := Want{ReadOptions: options, Scope: q.Scope, Resume: resume}
 	want.Context, want.Lenient = q.Context, q.Lenient
+	if q.Verb == transport.VerbPremises {
+		want.Context = "" // there it is a filter
+	}
 	if !q.Body.IsZero() {
 		want.About = []sentence.Expr{q.Body}
 	}
