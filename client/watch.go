@@ -143,6 +143,7 @@ func (w *watcher) finish() Change {
 			w.held[a.Sentence.String()] = a
 		}
 	}
+	all.Added, all.Removed = append([]transport.ChangedAnswer{}, all.Added...), append([]transport.ChangedAnswer{}, all.Removed...)
 	c.Answers, c.Added, c.Removed = *all, beliefsOf(all.Added), beliefsOf(all.Removed)
 	w.change, w.begun = Change{}, true
 	return c
