@@ -19,7 +19,7 @@ func (r Reader) At(moment transport.Moment) Reader {
 // At is Reader.At, and also gives the Premises of that moment.
 func (s Shard) At(moment transport.Moment) Shard { return Shard{s.Reader.At(moment)} }
 
-var datedVerbs = []string{transport.VerbQuery, "decide", transport.VerbWhy, transport.VerbClashes, transport.VerbPremises}
+var datedVerbs = []string{transport.VerbQuery, transport.VerbDecide, transport.VerbWhy, transport.VerbClashes, transport.VerbPremises}
 
 // dated turns a read, whose body is a JSON object, into the same read of the past.
 func (s service) dated(subject string, body []byte) (string, []byte, error) {
@@ -48,10 +48,14 @@ func (r Reader) throughTime() service {
 	return to
 }
 
+func (r Reader) asking() transport.Asking {
+	return transport.Asking{Params: r.shape.Params, Typed: r.shape.Typed}
+}
+
 // Diff yields, a page at a time, how the beliefs or a query's answers differ between two moments.
-// The reader gives the request its context and options. It stops after an error.
+// The reader gives the request its context, options and params. It stops after an error.
 func (r Reader) Diff(ctx context.Context, request transport.DiffRequest) iter.Seq2[transport.DiffReply, error] {
-	request.ReadOptions, request.Scope = r.options, r.scope
+	request.ReadOptions, request.Scope, request.Asking = r.options, r.scope, r.asking()
 	return pages(func(cursor string) (transport.DiffReply, string, error) {
 		paged := request
 		paged.Cursor = cursor
@@ -61,9 +65,9 @@ func (r Reader) Diff(ctx context.Context, request transport.DiffRequest) iter.Se
 }
 
 // History yields, a page at a time and oldest first, the spans in which each answer to a query held.
-// The reader gives the request its context and options. It stops after an error.
+// The reader gives the request its context, options and params. It stops after an error.
 func (r Reader) History(ctx context.Context, request transport.HistoryRequest) iter.Seq2[transport.HistoryReply, error] {
-	request.ReadOptions, request.Scope = r.options, r.scope
+	request.ReadOptions, request.Scope, request.Asking = r.options, r.scope, r.asking()
 	return pages(func(cursor string) (transport.HistoryReply, string, error) {
 		paged := request
 		paged.Cursor = cursor

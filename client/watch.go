@@ -34,7 +34,7 @@ func (r Reader) Changes(ctx context.Context, query sentence.Expr, from transport
 }
 
 func (r Reader) nextChanges(ctx context.Context, query sentence.Expr, follow transport.Follow) (transport.ChangesReply, error) {
-	request := transport.ChangesRequest{Query: query, Watch: &follow, ReadOptions: r.options, Scope: r.scope}
+	request := transport.ChangesRequest{Query: query, Watch: &follow, Asking: r.asking(), ReadOptions: r.options, Scope: r.scope}
 	request.Stale, request.After = false, 0
 	verb := transport.VerbWatch
 	if r.view != "" {

@@ -134,7 +134,8 @@ func (l Edits) All() iter.Seq[Edit] {
 	}
 }
 
-func (l Edits) size() (size int) {
+// Size is about the bytes that they take.
+func (l Edits) Size() (size int) {
 	if l.source != nil || l.squeezed {
 		return pieceSize
 	}

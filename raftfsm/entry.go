@@ -78,7 +78,7 @@ func (e *Entry) Size() int {
 	size := item
 	for i := range e.Writes {
 		w := &e.Writes[i]
-		size += item + len(w.Source) + len(w.Author) + len(w.Note) + w.Edits.size() + w.Expiries.size()
+		size += item + len(w.Source) + len(w.Author) + len(w.Note) + w.Edits.Size() + w.Expiries.Size()
 	}
 	for i := range e.Records {
 		r := &e.Records[i]

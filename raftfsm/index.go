@@ -34,11 +34,25 @@ func OfPredicate(name string) Topic { return Topic{"predicate", name} }
 // OfRules is the topic of every rule, except and set/ form.
 var OfRules = Topic{kind: "rules"}
 
+// IsRule reports whether the premise is a rule, an except or a set/ form.
+func (e Edit) IsRule() bool {
+	return e.Spelling != "" || strings.HasPrefix(e.Key, "(except ") || strings.HasPrefix(e.Key, "(set/")
+}
+
+// Topic is the narrowest of those that every edit of the premise has.
+func (e Edit) Topic() (narrowest Topic) {
+	if e.IsRule() {
+		return OfRules
+	}
+	e.Topics(func(t Topic) { narrowest = t })
+	return narrowest
+}
+
 // Topics visits those of the premise. One may come twice.
 func (e Edit) Topics(visit func(Topic)) {
 	visit(OfSource(e.Source))
 	head, _, _ := strings.Cut(strings.TrimPrefix(e.Key, "("), " ")
-	special := e.Spelling != "" || head == "except" || strings.HasPrefix(head, "set/")
+	special := e.IsRule()
 	if !special && head != "not" && !strings.ContainsAny(head, "|()") {
 		visit(OfPredicate(head))
 		return

@@ -108,8 +108,16 @@ type LoggedWrite struct {
 // ChangedAnswer is a belief, or an answer to a query, that came or went.
 type ChangedAnswer struct {
 	engine.Belief
-	Bindings  map[string]sentence.Expr `json:"bindings,omitempty"`
-	Contested bool                     `json:"contested,omitempty"`
+	Bindings map[string]sentence.Expr `json:"bindings,omitempty"`
+	// Values are the Bindings, typed. A watch always has them.
+	Values    map[string]sentence.Value `json:"values,omitempty"`
+	Contested bool                      `json:"contested,omitempty"`
+}
+
+// Asking is what a query through time takes of a Shape.
+type Asking struct {
+	Params Params `json:"params,omitempty"`
+	Typed  bool   `json:"typed,omitempty"`
 }
 
 // AnswerChanges is a difference in what is believed. Apply Removed before Added: an answer
@@ -129,6 +137,7 @@ type DiffRequest struct {
 	// To is now, unless it is set. It may be the earlier.
 	To    Moment        `json:"to,omitempty"`
 	Query sentence.Expr `json:"query,omitzero"`
+	Asking
 	Paging
 	ReadOptions
 	Scope
@@ -152,6 +161,7 @@ type HistoryRequest struct {
 	Query sentence.Expr `json:"query,omitzero"`
 	Since Moment        `json:"since,omitempty"`
 	Until Moment        `json:"until,omitempty"`
+	Asking
 	Paging
 	ReadOptions
 	Scope
@@ -188,8 +198,9 @@ type Stretch struct {
 
 // Span is a stretch in which an answer held.
 type Span struct {
-	Sentence sentence.Expr            `json:"sentence"`
-	Bindings map[string]sentence.Expr `json:"bindings,omitempty"`
+	Sentence sentence.Expr             `json:"sentence"`
+	Bindings map[string]sentence.Expr  `json:"bindings,omitempty"`
+	Values   map[string]sentence.Value `json:"values,omitempty"`
 	Stretch
 	// Contested and Doubtful say that it was so for some of that time.
 	Contested bool `json:"contested,omitempty"`
@@ -216,6 +227,7 @@ type Follow struct {
 type ChangesRequest struct {
 	Query sentence.Expr `json:"query,omitzero"`
 	Watch *Follow       `json:"watch,omitempty"`
+	Asking
 	ReadOptions
 	Scope
 }

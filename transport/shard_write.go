@@ -80,6 +80,13 @@ type WriteRequest struct {
 	Revert   *uint64 `json:"revert,omitempty"`
 	RevertTo Moment  `json:"revert_to,omitempty"`
 
+	// Plan asks a preview for a Plan, and for its beliefs counted by predicate.
+	Plan bool `json:"plan,omitempty"`
+	// IfSource is from a Plan. It refuses the write if what Source states has changed since.
+	IfSource string `json:"if_source,omitempty"`
+	// Draft is from a Plan, and takes the place of that write's sentences in a preview.
+	Draft string `json:"draft,omitempty"`
+
 	// Headers name the columns of the tables that the facts came from, by predicate. The shard remembers them.
 	Headers map[string][]string `json:"headers,omitempty"`
 	// Describe asks what the shard knows of these predicates' columns, in place of writing anything.
@@ -87,7 +94,7 @@ type WriteRequest struct {
 
 	UploadPart
 
-	emptySource, emptyText bool
+	emptySource, emptyText, preview bool
 }
 
 func (w *WriteRequest) noteEmpty(field string) {
@@ -127,6 +134,12 @@ func (w *WriteRequest) SetShorthand(text string) error {
 	w.Text = text
 	return nil
 }
+
+// MarkPreview notes that the request came by the preview subject, which always reports.
+func (w *WriteRequest) MarkPreview() { w.Report, w.preview = true, true }
+
+// Previews reports whether MarkPreview has been called.
+func (w *WriteRequest) Previews() bool { return w.preview }
 
 // SetAuthor takes the value of AuthorHeader.
 func (w *WriteRequest) SetAuthor(author string) { w.Author = author }
@@ -173,6 +186,8 @@ type WriteReply struct {
 	Tables map[string]TableInfo `json:"tables,omitempty"`
 	// Staged acknowledges a part of an upload. Nothing is applied yet.
 	Staged bool `json:"staged,omitempty"`
+	// Plan is set for a preview that asked for one.
+	Plan *Plan `json:"plan,omitempty"`
 	// BeliefChanges is set for a preview, and for a write that asked for a report.
 	*BeliefChanges
 }
@@ -184,6 +199,8 @@ type BeliefChanges struct {
 	Clashes ClashChanges    `json:"clashes"`
 	// DoubtsClosed are the first of those that the write ends.
 	DoubtsClosed []engine.Violation `json:"doubts_closed,omitempty"`
+	// Predicates, in a plan, count Added and Removed by predicate.
+	Predicates []PredicateChanges `json:"predicates,omitempty"`
 	// AddedCount and RemovedCount are exact even when the lists are truncated.
 	AddedCount   int `json:"added_count"`
 	RemovedCount int `json:"removed_count"`

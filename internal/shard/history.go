@@ -73,6 +73,8 @@ func (s *Shard) forget(ctx context.Context, l *leader, before transport.Moment) 
 	if err != nil {
 		return err
 	}
+	l.writes.drafts.kept.Clear()
+	s.timeline.Shed()
 	return l.streams.Forget(ctx, cutoff)
 }
 

@@ -81,10 +81,13 @@ func (s *Shard) newLeader(term *replica.Term, newest *versions.Version) (_ *lead
 	config := s.streams
 	config.Term, config.Writer, config.DeadLettered = term, l.writer, s.telemetry.refusedIngest
 	l.streams = streams.New(config)
-	l.writes = newWrites(s.subject("facts."), term, l.writer, s.versions, s.reads.Room)
+	l.writes = newWrites(s.subject("facts."), term, l.writer, s.versions, s.reads.Room, newDrafts(c.Name, s.store))
 	l.backups = newBackups(term, l.writer, s.store, s.reads.Room)
 	l.leaves = &leaves{shard: c.Name, term: term, writer: l.writer, store: s.store, versions: s.versions}
-	l.host, err = leafhost.Start(leafhost.Config{Conn: c.Conn, Subjects: c.Subjects, Name: c.Name, Shard: l.leaves, Running: s.running, Logger: s.log})
+	l.host, err = leafhost.Start(leafhost.Config{
+		Conn: c.Conn, Subjects: c.Subjects, Name: c.Name,
+		Shard: l.leaves, Draft: l.writes.drafts.apply, Running: s.running, Logger: s.log,
+	})
 	return l, err
 }
 

@@ -146,6 +146,7 @@ func (s *Shard) sweep(ctx context.Context) error {
 		if l := s.leader.Load(); l != nil {
 			l.writes.uploads.Sweep(now)
 			l.backups.sweep(now)
+			l.writes.drafts.kept.Sweep(now)
 		}
 	}
 	return nil

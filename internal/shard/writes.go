@@ -27,11 +27,12 @@ type writes struct {
 	writer      *writer.Writer
 	versions    *versions.Versions
 	room        func() int
+	drafts      *drafts
 	uploads     *upload.Uploads[*writer.Write]
 }
 
-func newWrites(factsPrefix string, term *replica.Term, w *writer.Writer, v *versions.Versions, room func() int) *writes {
-	return &writes{factsPrefix, term, w, v, room, upload.New[*writer.Write](maxUploadBytes())}
+func newWrites(factsPrefix string, term *replica.Term, w *writer.Writer, v *versions.Versions, room func() int, d *drafts) *writes {
+	return &writes{factsPrefix, term, w, v, room, d, upload.New[*writer.Write](maxUploadBytes())}
 }
 
 // textRequest is the body of assert and retract: sentences as text, or a write that names its options.
@@ -146,7 +147,7 @@ func (w *writes) preview(ctx context.Context, subject string, req *transport.Wri
 }
 
 func (w *writes) try(ctx context.Context, subject string, req *transport.WriteRequest) (json.RawMessage, error) {
-	req.Report = true
+	req.MarkPreview()
 	wr, err := w.gather(subject, req, "")
 	if err != nil {
 		return nil, err
@@ -161,7 +162,11 @@ func (w *writes) try(ctx context.Context, subject string, req *transport.WriteRe
 	if err != nil {
 		return nil, err
 	}
-	reply, err := wr.Preview(ctx, limits, w.versions.Newest(), w.room())
+	at := w.versions.Newest()
+	if err := w.drafts.prepare(wr, req.Draft); err != nil {
+		return nil, err
+	}
+	reply, err := wr.Preview(ctx, limits, at, w.room(), w.drafts.keep)
 	if err == nil || !transport.AsError(err).Retryable { // A slow preview may be stopped, and run again.
 		w.uploads.Drop(subject, req.Upload)
 	}

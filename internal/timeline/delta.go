@@ -53,7 +53,7 @@ func (d *delta) len() int { return d.added.len + d.removed.len }
 func (d *delta) empty() bool { return d.len()+len(d.opened)+len(d.closed) == 0 }
 
 // part lists, from an offset, as many as fit: first the removed, then the added. The first part has the doubts.
-func (d *delta) part(offset, most int, space *Space) (part transport.AnswerChanges, next int) {
+func (d *delta) part(offset, most int, typed bool, space *Space) (part transport.AnswerChanges, next int) {
 	part = transport.AnswerChanges{Added: []transport.ChangedAnswer{}, Removed: []transport.ChangedAnswer{}, Doubtful: d.doubtful}
 	if offset == 0 {
 		part.DoubtsOpened, part.DoubtsClosed = d.opened, d.closed
@@ -65,6 +65,9 @@ func (d *delta) part(offset, most int, space *Space) (part transport.AnswerChang
 			from, into, i = d.added, &part.Added, next-d.removed.len
 		}
 		item := from.at(i)
+		if typed {
+			item.Values = sentence.Values(item.Bindings)
+		}
 		if !Take(space, item) {
 			break
 		}

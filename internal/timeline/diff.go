@@ -16,8 +16,12 @@ func (s *Server) Diff(ctx context.Context, open Open, req *transport.DiffRequest
 	if err != nil {
 		return nil, err
 	}
+	query, err := bind(req.Query, req.Params)
+	if err != nil {
+		return nil, err
+	}
 	var line Line
-	asked := question{Kind: transport.VerbDiff, Query: req.Query, Context: req.Context, Scope: req.Scope}
+	asked := question{Kind: transport.VerbDiff, Query: query, Context: req.Context, Scope: req.Scope, Typed: req.Typed}
 	switch {
 	case req.Cursor != "":
 		ctx, line, asked, err = resume(ctx, open, req.Cursor, asked, req.ReadOptions)
@@ -41,10 +45,13 @@ func (s *Server) Diff(ctx context.Context, open Open, req *transport.DiffRequest
 	if asked.Offset == 0 {
 		reply.Clashes = transport.ClashChanges{Opened: first(d.clashes.Opened, maxClashes), Closed: first(d.clashes.Closed, maxClashes)}
 	}
+	if err := transport.Strictly(req.Strict, reply.Warnings); err != nil {
+		return nil, err
+	}
 	space := NewSpace(s.room())
 	space.Spend(size(reply) + size(asked)*2)
 	var next int
-	reply.AnswerChanges, next = d.part(asked.Offset, most, space)
+	reply.AnswerChanges, next = d.part(asked.Offset, most, asked.Typed, space)
 	if reply.Cursor = asked.next(next, d.len()); reply.Cursor != "" {
 		s.kept.PutSized(key, kept{delta: d}, d.bytes)
 	}

@@ -25,8 +25,12 @@ func (s *Server) History(ctx context.Context, open Open, req *transport.HistoryR
 	if err != nil {
 		return nil, err
 	}
+	query, err := bind(req.Query, req.Params)
+	if err != nil {
+		return nil, err
+	}
 	var line Line
-	asked := question{Kind: transport.VerbHistory, Query: req.Query, Context: req.Context, Scope: req.Scope}
+	asked := question{Kind: transport.VerbHistory, Query: query, Context: req.Context, Scope: req.Scope, Typed: req.Typed}
 	switch {
 	case req.Cursor != "":
 		ctx, line, asked, err = resume(ctx, open, req.Cursor, asked, req.ReadOptions)
@@ -53,10 +57,20 @@ func (s *Server) History(ctx context.Context, open Open, req *transport.HistoryR
 	if asked.Offset == 0 {
 		reply.Doubtful = h.doubtful[:min(len(h.doubtful), maxStretches)]
 	}
+	if err := transport.Strictly(req.Strict, reply.Warnings); err != nil {
+		return nil, err
+	}
 	space, next := NewSpace(s.room()), asked.Offset
 	space.Spend(size(reply) + size(asked)*2)
-	for ; next < len(h.spans) && len(reply.Spans) < most && Take(space, h.spans[next].Span); next++ {
-		reply.Spans = append(reply.Spans, h.spans[next].Span)
+	for ; next < len(h.spans) && len(reply.Spans) < most; next++ {
+		span := h.spans[next].Span
+		if asked.Typed {
+			span.Values = sentence.Values(span.Bindings)
+		}
+		if !Take(space, span) {
+			break
+		}
+		reply.Spans = append(reply.Spans, span)
 	}
 	if reply.Cursor = asked.next(next, len(h.spans)); reply.Cursor != "" {
 		s.kept.PutSized(key, kept{history: h}, answerBytes*int64(len(h.spans)))

@@ -3,6 +3,7 @@ package timeline
 import (
 	"context"
 
+	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -14,6 +15,7 @@ type question struct {
 	Query    sentence.Expr      `json:"q,omitzero"`
 	Context  string             `json:"c,omitempty"`
 	Scope    transport.Scope    `json:"s,omitzero"`
+	Typed    bool               `json:"v,omitempty"`
 	From     transport.Position `json:"f"`
 	To       transport.Position `json:"t"`
 	Offset   int                `json:"o"`
@@ -21,6 +23,14 @@ type question struct {
 
 // Open gives the line of a context and a scope.
 type Open func(ctx context.Context, options transport.ReadOptions, scope transport.Scope) (context.Context, Line, error)
+
+// bind leaves alone the query of a later page, which has none.
+func bind(query sentence.Expr, params transport.Params) (sentence.Expr, error) {
+	if query.IsZero() {
+		return query, nil
+	}
+	return engine.Bind(query, params.Terms())
+}
 
 // resume opens the line that a cursor was given on, and checks that its positions are still kept.
 func resume(ctx context.Context, open Open, cursor string, asked question, options transport.ReadOptions) (context.Context, Line, question, error) {

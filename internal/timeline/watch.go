@@ -37,6 +37,10 @@ func (s *Server) Watch(ctx context.Context, open Open, req *transport.ChangesReq
 	if req.Query.IsZero() {
 		return nil, false, errNoQuery
 	}
+	query, err := bind(req.Query, req.Params)
+	if err != nil {
+		return nil, false, err
+	}
 	var follow transport.Follow
 	if req.Watch != nil {
 		follow = *req.Watch
@@ -45,12 +49,15 @@ func (s *Server) Watch(ctx context.Context, open Open, req *transport.ChangesReq
 	if err != nil {
 		return nil, false, err
 	}
-	w := &watch{server: s, line: line, query: req.Query, space: NewSpace(s.room()), reply: transport.ChangesReply{Changes: []transport.WatchedChange{}}}
+	w := &watch{server: s, line: line, query: query, space: NewSpace(s.room()), reply: transport.ChangesReply{Changes: []transport.WatchedChange{}}}
 	if err := w.find(ctx, follow, past); err != nil {
 		return nil, false, err
 	}
 	if follow.Cursor == "" {
-		w.reply.Warnings = line.Warnings(ctx, req.Query)
+		w.reply.Warnings = line.Warnings(ctx, query)
+		if err := transport.Strictly(req.Strict, w.reply.Warnings); err != nil {
+			return nil, false, err
+		}
 		w.space.Spend(size(w.reply))
 	}
 	began := w.place
@@ -208,7 +215,7 @@ func (w *watch) send(d *delta) (whole bool) {
 	change := transport.WatchedChange{At: *w.place.To, Reset: w.place.Reset && w.place.Offset == 0}
 	w.space.Spend(size(change) + 2*size(w.place))
 	var next int
-	change.AnswerChanges, next = d.part(w.place.Offset, math.MaxInt32, w.space)
+	change.AnswerChanges, next = d.part(w.place.Offset, math.MaxInt32, true, w.space)
 	if change.More = next < d.len(); change.More {
 		w.server.kept.PutSized(w.changeKey(), kept{delta: d}, d.bytes)
 		if next == w.place.Offset {

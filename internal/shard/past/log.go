@@ -10,6 +10,7 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/internal/timeline"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
@@ -67,7 +68,7 @@ func (p *Past) logPlace(store *raftfsm.View, req *transport.LogRequest, newest u
 		if err != nil {
 			return 0, err
 		}
-		revision, err := near(store, p.Shard, when, newest)
+		revision, err := versions.Near(store, p.Shard, when, newest)
 		return min(revision, newest), err
 	}
 	if place.UpTo, err = bound(req.Until); err == nil && req.Since != "" {

@@ -34,6 +34,9 @@ func (p *Past) Listen(r *rpc.Routes, route func(verb string) rpc.Route) {
 	rpc.Add(r, route(transport.PastVerb(transport.VerbQuery)), func(ctx context.Context, subject string, req *transport.PastQueryRequest) (json.RawMessage, error) {
 		return read(ctx, p, subject, req.At, req.Cursor, req.Scope, &req.QueryRequest, reads.Shard.Query)
 	})
+	rpc.Add(r, route(transport.PastVerb(transport.VerbDecide)), func(ctx context.Context, subject string, req *transport.PastDecideRequest) (json.RawMessage, error) {
+		return read(ctx, p, subject, req.At, "", req.Scope, &req.DecideRequest, reads.Shard.Decide)
+	})
 	rpc.Add(r, route(transport.PastVerb(transport.VerbWhy)), func(ctx context.Context, subject string, req *transport.PastWhyRequest) (json.RawMessage, error) {
 		return read(ctx, p, subject, req.At, "", req.Scope, &req.WhyRequest, reads.Shard.Why)
 	})

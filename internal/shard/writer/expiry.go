@@ -36,7 +36,9 @@ func (d *Draft) noteExpiries(logged *raftfsm.Write, wr *Write) (err error) {
 			}
 		}
 	}
-	if wr.asserted > 0 && (all.len() > 0 || wr.timed > 0 || wr.request.TTL > 0) {
+	if wr.exact != nil {
+		logged.Expiries = wr.exact.expiries(all)
+	} else if wr.asserted > 0 && (all.len() > 0 || wr.timed > 0 || wr.request.TTL > 0) {
 		logged.Expiries, err = d.expiriesOf(wr)
 	}
 	for e := range logged.Expiries.All() {

@@ -76,8 +76,8 @@ func (wr *Write) confine(tokens string) (scope string, err error) {
 		return "", malformed("this subject writes to %s alone, not to %.200s: leave the context out", context, req.Context)
 	case req.Report || !req.RefuseIf.IsZero():
 		return "", malformed("a facts subject takes neither report nor refuse_if, which would tell of other people's facts: leave them out, or use the write subject")
-	case len(req.Named) > 0 || req.Revert != nil || req.RevertTo != "":
-		return "", malformed("a facts subject takes none of named, revert and revert_to, which reach beyond its facts: use the write subject")
+	case len(req.Named) > 0 || wr.reverts() || req.IfSource != "":
+		return "", malformed("a facts subject takes none of named, revert, revert_to and if_source, which reach beyond its facts: use the write subject")
 	case !req.Where.IsZero() && !engine.PlainPattern(req.Where):
 		return "", malformed("%.200s is no pattern of plain facts or denials, which are all that a facts subject takes: use the write subject", req.Where)
 	}
@@ -115,8 +115,12 @@ func (wr *Write) checkOptions() error {
 	switch {
 	case len(req.Describe) > 0:
 		return malformed("describe writes nothing, and needs a reply: send it alone, to the write subject")
-	case req.Revert != nil || req.RevertTo != "":
-		return malformed("this shard cannot revert")
+	case (req.Plan || req.Draft != "") && !req.Previews():
+		return malformed("plan and draft are for the preview subject: leave them out")
+	case req.IfSource != "" && wr.Source == "":
+		return malformed("if_source needs the source that the plan was made for")
+	case wr.reverts() || req.Draft != "":
+		return wr.checkRevert()
 	case req.More && selects:
 		return malformed("named and where are options of a whole upload: put them in its last part")
 	case req.More: // The options of a part are not read.
@@ -126,7 +130,7 @@ func (wr *Write) checkOptions() error {
 		return malformed("the source is empty: name one, or leave the field out to retract from every source")
 	case req.Replace && !req.Asserts() && req.MaxRemoved == nil && req.Part == 0:
 		return malformed("this replace has neither assert nor text, so it would remove all that %s states: give max_removed to allow that", wr.Source)
-	case req.MaxRemoved != nil && !req.Replace && req.Where.IsZero() && req.Revert == nil && req.RevertTo == "":
+	case req.MaxRemoved != nil && !req.Replace && req.Where.IsZero():
 		return malformed("max_removed guards a replace or a where: give one, or leave it out")
 	case req.MaxRemoved != nil && *req.MaxRemoved < 0:
 		return malformed("max_removed cannot be negative")

@@ -20,7 +20,7 @@ const (
 // adviceLimits bound the search for warnings, which may have to settle a context.
 var adviceLimits = engine.Limits{Budget: time.Second, Patience: engine.DefaultPatience}
 
-func changes(before, after *engine.Value, context string) (*transport.BeliefChanges, error) {
+func changes(before, after *engine.Value, context string, plan bool) (*transport.BeliefChanges, error) {
 	old, err := before.Reader(context)
 	if err != nil {
 		return nil, err
@@ -34,8 +34,13 @@ func changes(before, after *engine.Value, context string) (*transport.BeliefChan
 		return nil, err
 	}
 	added, removed := delta.Added.Len(), delta.Removed.Len()
+	var predicates []transport.PredicateChanges
+	if plan {
+		predicates = reads.Summarize(delta)
+	}
 	return &transport.BeliefChanges{
-		Added: delta.Added.Slice(0, min(added, maxReported)), AddedCount: added,
+		Predicates: predicates,
+		Added:      delta.Added.Slice(0, min(added, maxReported)), AddedCount: added,
 		Removed: delta.Removed.Slice(0, min(removed, maxReported)), RemovedCount: removed,
 		Clashes:      transport.ClashChanges{Opened: delta.Opened, Closed: delta.Closed},
 		DoubtsClosed: delta.DoubtsClosed[:min(len(delta.DoubtsClosed), maxDoubts)],
@@ -62,15 +67,19 @@ func (wr *Write) encodeReply(after *engine.Value, reply transport.WriteReply, ro
 	if whole != nil {
 		most = max(most, whole.AddedCount, whole.RemovedCount, len(whole.Clashes.Opened), len(whole.Clashes.Closed), len(whole.DoubtsClosed))
 	}
+	plan := reply.Plan
+	if plan != nil {
+		most = max(most, len(plan.Rules.Added), len(plan.Rules.Removed), len(plan.Facts), len(plan.Contexts), len(whole.Predicates))
+	}
 	// Counted from one, so that Fit can come down to none.
 	encoded, _, err := reads.Fit(min(most, maxReported)+1, room, func(n int) transport.WriteReply {
 		n--
-		reply.Warnings, reply.Doubts = first(warnings, n), first(doubts, n)
+		reply.Warnings, reply.Doubts, reply.Plan = first(warnings, n), first(doubts, n), cutPlan(plan, n)
 		if whole != nil {
 			cut := *whole
 			cut.Added, cut.Removed, cut.Truncated = first(whole.Added, n), first(whole.Removed, n), n < most
 			cut.Clashes = transport.ClashChanges{Opened: first(whole.Clashes.Opened, n), Closed: first(whole.Clashes.Closed, n)}
-			cut.DoubtsClosed = first(whole.DoubtsClosed, n)
+			cut.DoubtsClosed, cut.Predicates = first(whole.DoubtsClosed, n), first(whole.Predicates, n)
 			reply.BeliefChanges = &cut
 		}
 		return reply

@@ -119,6 +119,9 @@ func (d *Draft) settleAlone(r *Request) {
 	var next *engine.Value
 	var reply transport.WriteReply
 	err := d.reason(bounds, func() (err error) {
+		if err := d.checkUnstored(r.Write.exact); err != nil {
+			return err
+		}
 		next, reply, err = r.Write.try(attempt{
 			value: d.state.value, revision: d.entry.Revision, write: r.Write.at(d.group.Now, bounds.stop), bound: alone.bound, apply: alone.apply,
 		})
@@ -134,7 +137,11 @@ func (d *Draft) settleAlone(r *Request) {
 
 // logged is what history keeps of a write, besides its edits.
 func (wr *Write) logged() raftfsm.Write {
-	return raftfsm.Write{Source: sentence.Symbol(wr.Source).Text(), Author: wr.request.Author, Note: wr.request.Note}
+	logged := raftfsm.Write{Source: sentence.Symbol(wr.Source).Text(), Author: wr.request.Author, Note: wr.request.Note}
+	if wr.exact != nil {
+		logged.Kind, logged.Reverts = raftfsm.Revert, wr.exact.reverts
+	}
+	return logged
 }
 
 // reason does work that may be refused, unless it has been given up already.

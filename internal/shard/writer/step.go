@@ -10,6 +10,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -35,6 +36,8 @@ type State struct {
 	// next holds the stamp of the next entry.
 	next raftfsm.Entry
 
+	// unstored are the entries that the store may not hold yet. A large one is kept without its writes.
+	unstored []*raftfsm.Entry
 	// pending are the replies that the store may not hold yet. Their Revision is the step of their entry.
 	pending  map[string]raftfsm.Record
 	expiries *expiries
@@ -147,6 +150,7 @@ func Step(state *State, group Group) Result {
 	entry := state.next
 	entry.Time = group.Now.UnixNano()
 	d := &Draft{state: state, group: &group, entry: &entry, result: Result{Entry: &entry}}
+	state.unstored = slices.DeleteFunc(state.unstored, func(e *raftfsm.Entry) bool { return e.Step < group.StoredStep })
 	d.recall()
 	d.settle(group.Requests)
 	d.compact()
@@ -155,6 +159,7 @@ func Step(state *State, group Group) Result {
 		d.result.Value = state.value
 	}
 	d.abandon(context.Cause(d.context())) // What was cut short by the end of the term has not been judged.
+	state.noteUnstored(&entry)
 	state.next = raftfsm.Entry{Term: entry.Term, Step: entry.Step + 1, Base: entry.Revision, Revision: entry.Revision, Floor: entry.Floor}
 	return d.result
 }

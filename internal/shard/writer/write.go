@@ -33,6 +33,9 @@ type Write struct {
 	// Weight is roughly the memory that its sentences take.
 	Weight int64
 
+	// exact, if set, takes the place of the sentences.
+	exact *exact
+
 	// Lost, if set, refuses the write unless its id has an answer already.
 	Lost error
 	// Backup, if set, is what to restore.
@@ -44,8 +47,8 @@ type Write struct {
 // Unreadable is a write that can only be refused, but must take its turn.
 func Unreadable(err error) *Write { return &Write{request: &transport.WriteRequest{}, Lost: err} }
 
-// Preview tries the write on a committed value, and drops the result.
-func (wr *Write) Preview(ctx context.Context, limits engine.Limits, at *versions.Version, room int) (json.RawMessage, error) {
+// Preview tries the write on a committed value, and drops the result. For a plan, keep gives its edits a name.
+func (wr *Write) Preview(ctx context.Context, limits engine.Limits, at *versions.Version, room int, keep func(raftfsm.Edits) string) (json.RawMessage, error) {
 	b := bounds{ctx, limits, stopper(ctx, memory.Crowded)}
 	bound := b.start(at.Value)
 	fork := at.Value.Fork()
@@ -54,6 +57,16 @@ func (wr *Write) Preview(ctx context.Context, limits engine.Limits, at *versions
 		return nil, err
 	}
 	reply.Revision = at.Revision
+	if wr.request.Plan {
+		var edits raftfsm.Edits
+		reply.Plan, edits = wr.plan(fork, next)
+		reply.Plan.Draft = keep(edits)
+		if err := wr.checkRefuseIf(bound(next)); transport.HasCode(err, transport.CodeCondition) || transport.HasCode(err, transport.CodeDoubtful) {
+			reply.Plan.Refusal = transport.AsError(err)
+		} else if err != nil {
+			return nil, err
+		}
+	}
 	return wr.encodeReply(bound(next), reply, room)
 }
 
@@ -61,7 +74,7 @@ func (wr *Write) Preview(ctx context.Context, limits engine.Limits, at *versions
 func (wr *Write) plain() bool {
 	req := wr.request
 	return wr.Lost == nil && wr.Backup == nil && !req.Replace && !req.Report && req.IfRevision == nil && req.RefuseIf.IsZero() &&
-		req.Where.IsZero() && !req.Strict && req.Budget == 0 && !wr.rules && len(wr.parts) == 0
+		req.Where.IsZero() && !req.Strict && req.Budget == 0 && !wr.rules && len(wr.parts) == 0 && !wr.reverts() && req.IfSource == ""
 }
 
 // hearsDoubts is false on a facts subject, where they would tell of other people's facts, and where no reply is read.
@@ -91,6 +104,9 @@ func (wr *Write) try(a attempt) (*engine.Value, transport.WriteReply, error) {
 		return nil, none, transport.Errorf(transport.CodeRevisionMismatch,
 			"the shard is at revision %d, not %d: read it again, and retry", a.revision, *req.IfRevision)
 	}
+	if err := wr.checkSource(a.value); err != nil {
+		return nil, none, err
+	}
 	next, outcome, err := wr.record(a)
 	if err != nil {
 		return nil, none, err
@@ -100,18 +116,18 @@ func (wr *Write) try(a attempt) (*engine.Value, transport.WriteReply, error) {
 			"the write would remove %d premises, and max_removed is %d: check that the upload is whole or the pattern is right, or raise it",
 			outcome.Removed, *req.MaxRemoved)
 	}
-	reply := transport.WriteReply{Absent: outcome.Absent, Retracted: outcome.Removed}
+	reply := transport.WriteReply{Absent: outcome.Absent, Retracted: outcome.Removed, Warnings: wr.exact.warnings()}
 	if req.Replace {
 		reply.Replaced, reply.Retracted = outcome.Removed, 0
 	}
 	before, after := a.bound(a.value), a.bound(next)
 	if req.Report {
-		if reply.BeliefChanges, err = changes(before, after, wr.Context); err != nil {
+		if reply.BeliefChanges, err = changes(before, after, wr.Context, req.Plan); err != nil {
 			return nil, none, err
 		}
 	}
-	if reply.Doubts, err = wr.checkDoubts(before, after); err != nil {
-		return nil, none, err
+	if reply.Doubts, err = wr.checkDoubts(before, after); err != nil || req.Plan { // A plan reports its gate.
+		return next, reply, err
 	}
 	return next, reply, wr.checkRefuseIf(after)
 }
@@ -119,6 +135,9 @@ func (wr *Write) try(a attempt) (*engine.Value, transport.WriteReply, error) {
 // record applies the sentences. A confined replace puts back, before anything is
 // settled, what its source states beyond the plain facts of its context.
 func (wr *Write) record(a attempt) (*engine.Value, engine.Outcome, error) {
+	if wr.exact != nil {
+		return wr.exact.record(wr, a)
+	}
 	var spared []engine.Edit
 	if wr.confined && wr.Replace {
 		for p := range a.value.Premises(engine.Filter{Source: wr.Source}) {
@@ -154,6 +173,9 @@ func (wr *Write) checkDoubts(before, after *engine.Value) (doubts []engine.Viola
 			_, _ = after.Reader(wr.Context) // A retraction leaves a context that nobody reads unsettled. One past a limit has no doubts.
 		}
 		doubts, err = after.OpenedDoubts(before, maxDoubts)
+		if wr.exact != nil && err == nil && len(doubts) == 0 { // Its removals name no context.
+			doubts = openedIn(wr.Context, before, after)
+		}
 	}
 	switch {
 	case !wr.request.Strict:
@@ -167,6 +189,15 @@ func (wr *Write) checkDoubts(before, after *engine.Value) (doubts []engine.Viola
 		return nil, transport.Errorf(transport.CodeCondition, "the write is strict, and raises a warning: %s", warnings[0].Message)
 	}
 	return nil, nil
+}
+
+// openedIn passes over a context that is past a limit.
+func openedIn(context string, before, after *engine.Value) (opened []engine.Violation) {
+	was, wasErr := before.Reader(context)
+	if now, err := after.Reader(context); err == nil && wasErr == nil {
+		opened, _ = now.DoubtChanges(was, maxDoubts)
+	}
+	return opened
 }
 
 func (wr *Write) checkRefuseIf(after *engine.Value) error {

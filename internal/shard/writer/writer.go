@@ -235,7 +235,11 @@ func (w *Writer) group(jobs []*job) (g Group, err error) {
 	var ids []string
 	for i, j := range jobs {
 		g.Requests[i] = &j.Request
-		if j.Write != nil && j.Write.id != "" {
+		if j.Write == nil {
+			continue
+		}
+		j.Write.ReadRevert(w.config.Store, w.config.Shard, g.Now)
+		if j.Write.id != "" {
 			ids = append(ids, j.Write.id)
 		}
 	}
