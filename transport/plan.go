@@ -8,7 +8,7 @@ type Plan struct {
 	Rules PremiseChanges `json:"rules"`
 	// Facts are the other premises, by predicate.
 	Facts []PredicateChanges `json:"facts"`
-	// Contexts are those whose premises change.
+	// Contexts are those whose beliefs may change: first those whose premises do.
 	Contexts []string `json:"contexts"`
 	// Refusal is what refuse_if makes of the write. In a plan it does not fail the preview.
 	Refusal *Error `json:"refusal,omitempty"`

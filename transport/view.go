@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // Views is where coordinators list the views. The reply is a ViewListReply.
@@ -96,6 +97,10 @@ type ViewStatusReply struct {
 // ViewPreviewRequest asks what writes to its shards would do to a view. Nothing is stored.
 type ViewPreviewRequest struct {
 	Writes map[string]WriteRequest `json:"writes"`
+	// Plan asks for the changes counted by predicate.
+	Plan bool `json:"plan,omitempty"`
+	// RefuseIf is asked of the boundary as it would be. If it has an answer, or is doubtful, the reply has a Refusal.
+	RefuseIf sentence.Expr `json:"refuse_if,omitzero"`
 	// Budget is the longest that the preview may run.
 	Budget Duration `json:"budget,omitempty"`
 	// Strict refuses the request if it raises a warning.
@@ -106,5 +111,8 @@ type ViewPreviewRequest struct {
 type ViewPreviewReply struct {
 	BeliefChanges
 	Standing
-	Warnings []engine.Warning `json:"warnings"`
+	// Doubts are the first of those that the writes open.
+	Doubts   []engine.Violation `json:"doubts,omitempty"`
+	Refusal  *Error             `json:"refusal,omitempty"`
+	Warnings []engine.Warning   `json:"warnings"`
 }

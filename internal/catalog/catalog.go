@@ -96,6 +96,20 @@ var composedReads = []Subject{
 	subject[transport.ComposedResolveRequest, transport.ComposedResolveReply]("resolve", Read, resolveSummary),
 }
 
+// pastReads are those that a shard and a view share. Standing is left out of a shard's replies.
+func pastReads[Query, Decide, Why, Clashes any]() []Subject {
+	return under("past",
+		subject[transport.PastQueryRequest, Query]("query", Read, querySummary+", at a moment"),
+		subject[transport.PastDecideRequest, Decide]("decide", Read, "Say of each sentence whether it held at a moment"),
+		subject[transport.PastWhyRequest, Why]("why", Read, "Prove a sentence as it was believed at a moment, or say why it was not"),
+		subject[transport.PastClashesRequest, Clashes]("clashes", Read, clashesSummary+", at a moment"),
+		subject[transport.PastPremisesRequest, transport.PremisesReply]("premises", Read, "List what was stated at a moment, and by whom"),
+		subject[transport.DiffRequest, transport.DiffReply]("diff", Read, "List the beliefs, or a query's answers, that differ between two moments"),
+		subject[transport.HistoryRequest, transport.HistoryReply]("history", Read, "List the spans in which each answer to a query held"),
+		subject[transport.ChangesRequest, transport.ChangesReply]("watch", Read, "Give the next changes in a query's answers, from any moment"),
+	)
+}
+
 // Subjects are all that a client may use.
 var Subjects = slices.Concat(
 	under("shard.{shard}", shardReads...),
@@ -111,7 +125,11 @@ var Subjects = slices.Concat(
 		subject[transport.PrepareRequest, transport.PrepareReply]("prepare", Change, "Store a Horn program"),
 		subject[transport.HandleCreateRequest, transport.HandleCreateReply]("handle", Change, "Freeze a composition of this shard and handles"),
 	),
+	under("shard.{shard}", pastReads[transport.QueryReply, transport.DecideReply, transport.WhyReply, transport.ClashesReply]()...),
+	under("shard.{shard}", subject[transport.LogRequest, transport.LogReply]("past.log", Read, "List the writes, newest first")),
+	under("view.{view}", pastReads[transport.ComposedQueryReply, transport.ComposedDecideReply, transport.ComposedWhyReply, transport.ComposedClashesReply]()...),
 	under("shard.{shard}.admin",
+		subject[transport.ForgetRequest, transport.ForgetReply]("forget", Admin, "Erase older history for good"),
 		subject[transport.BackupRequest, transport.BackupReply]("backup", Admin, "Read a backup, piece by piece"),
 		subject[transport.RestoreRequest, transport.WriteReply]("restore", Admin, "Restore a backup"),
 		subject[transport.ReplicaRequest, transport.AdminReply]("remove", Admin, "Remove a replica"),

@@ -151,8 +151,9 @@ and 3 when every answer is contested.`,
 		}
 	}
 	group("With no server:", a.runCommand(), a.checkCommand(), a.fmtCommand(), a.testCommand(), a.replCommand(), a.devCommand())
-	group("Write:", a.assertCommand(), a.retractCommand(), a.loadCommand(), a.previewCommand())
+	group("Write:", a.assertCommand(), a.retractCommand(), a.loadCommand(), a.previewCommand(), a.planCommand())
 	group("Ask:", a.queryCommand(), a.decideCommand(), a.whyCommand(), a.whatifCommand(), a.clashesCommand(), a.resolveCommand(), a.watchCommand(), a.premisesCommand())
+	group("Look back:", a.logCommand(), a.diffCommand(), a.historyCommand(), a.revertCommand(), a.forgetCommand())
 	group("Join shards:", a.viewCommand(), a.handleCommand(), a.prepareCommand())
 	group("Operate:", a.statusCommand(), a.cancelCommand(), a.webCommand(), a.profileCommand(), a.exportCommand(), a.backupCommand(), a.restoreCommand(), a.replicaCommand())
 	return root

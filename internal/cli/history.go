@@ -306,12 +306,12 @@ func (a *app) historyCommand() *cobra.Command {
 			return err
 		}
 		request.Query = query
-		return locate(text, a.printHistory(cmd.Context(), reader, request))
+		return locate(text, a.printSpans(cmd.Context(), reader, request))
 	}
 	return cmd
 }
 
-func (a *app) printHistory(ctx context.Context, reader client.Reader, request transport.HistoryRequest) error {
+func (a *app) printSpans(ctx context.Context, reader client.Reader, request transport.HistoryRequest) error {
 	list := a.startList("spans")
 	var first *transport.HistoryReply
 	for page, err := range reader.History(ctx, request) {

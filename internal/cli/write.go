@@ -79,7 +79,11 @@ func (a *app) send(ctx context.Context, f *writeFlags, w client.Write, bulk clie
 		return err
 	}
 	w.Strict, bulk.FactsOnly, bulk.OwnSource = a.strict, f.factsOnly, f.ownSource
+	w.Plan = bulk.Preview // for its draft
 	reply, err := shard.Load(ctx, w, bulk)
+	if reply.Plan != nil && reply.Plan.Refusal != nil {
+		err = reply.Plan.Refusal
+	}
 	if transport.HasCode(err, transport.CodeUnavailable) && !bulk.Preview {
 		return hintedError{err, "the write may or may not have been applied: repeating it is safe if you gave --id"}
 	}
@@ -105,7 +109,13 @@ func (a *app) send(ctx context.Context, f *writeFlags, w client.Write, bulk clie
 		did += " and removed " + counted(reply.Replaced, "other")
 	}
 	if bulk.Preview {
-		return a.result(reply, "nothing is stored: it would add %s and remove %d", counted(reply.AddedCount, "belief"), reply.RemovedCount)
+		draft := reply.Plan.Draft
+		reply.Plan, reply.Predicates = nil, nil
+		withViews := struct {
+			transport.WriteReply
+			Views []outcome `json:"views,omitempty"`
+		}{reply, a.previewViews(ctx, f.shardName(), draft, w.Budget)}
+		return a.result(withViews, "nothing is stored: it would add %s and remove %d", counted(reply.AddedCount, "belief"), reply.RemovedCount)
 	}
 	return a.result(reply, "%s; %s is at revision %d", did, f.shardName(), reply.Revision)
 }

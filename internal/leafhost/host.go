@@ -70,8 +70,10 @@ type Config struct {
 	Subjects transport.Subjects
 	Name     string
 	Shard    Shard
-	Running  *rpc.Running
-	Logger   *slog.Logger
+	// Draft makes to a value the edits of a plan that the shard keeps.
+	Draft   func(value *engine.Value, name string) (*engine.Value, error)
+	Running *rpc.Running
+	Logger  *slog.Logger
 }
 
 // Host serves one shard's leaf calls for one term of leadership.

@@ -147,7 +147,12 @@ func (h *Host) suppose(ctx context.Context, req moveRequest) (stepsReply, error)
 	if err != nil {
 		return stepsReply{}, err
 	}
-	value, _, err := states[0].Value.Within(ctx, reads.Limits(ctx)).Apply(write)
+	value := states[0].Value.Within(ctx, reads.Limits(ctx))
+	if req.Write.Draft != "" {
+		value, err = h.Draft(value, req.Write.Draft)
+	} else {
+		value, _, err = value.Apply(write)
+	}
 	if err != nil {
 		return stepsReply{}, err
 	}

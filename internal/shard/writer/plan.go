@@ -37,11 +37,28 @@ func (wr *Write) plan(before, after *engine.Value) (*transport.Plan, raftfsm.Edi
 	})
 	slices.SortFunc(plan.Rules.Added, engine.ComparePremises)
 	slices.SortFunc(plan.Rules.Removed, engine.ComparePremises)
-	plan.Facts, plan.Contexts = facts.List(), first(slices.Sorted(maps.Keys(contexts)), maxPlannedRules)
+	plan.Facts, plan.Contexts = facts.List(), first(affected(after, contexts), maxPlannedRules)
 	if wr.Replace {
 		plan.IfSource = sourceDigest(before, wr.Source)
 	}
 	return plan, edits
+}
+
+// affected lists the contexts that have changed, and then those that may see them.
+func affected(value *engine.Value, changed map[string]bool) []string {
+	var seeing []string
+	if changed[engine.Universe] {
+		seeing = value.Contexts()
+	} else if len(changed) > 0 {
+		for edge := range value.Premises(engine.Filter{Predicate: "genlCx"}) {
+			if terms := edge.Sentence.Items(); edge.Sentence.Head() == "genlCx" {
+				seeing = append(seeing, terms[1].Text())
+			}
+		}
+		slices.Sort(seeing)
+	}
+	seeing = slices.DeleteFunc(slices.Compact(seeing), func(name string) bool { return changed[name] })
+	return append(slices.Sorted(maps.Keys(changed)), seeing...)
 }
 
 func countRule(rules *transport.PremiseChanges, e engine.Edit) {
