@@ -2,8 +2,11 @@ package shard
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/past"
@@ -75,7 +78,16 @@ func (s *Shard) forget(ctx context.Context, l *leader, before transport.Moment) 
 	}
 	l.writes.drafts.kept.Clear()
 	s.timeline.Shed()
-	return l.streams.Forget(ctx, cutoff)
+	return errors.Join(l.streams.Forget(ctx, cutoff), s.forgetInViews(ctx))
+}
+
+// forgetInViews has the feeds of the views over this shard emptied. With no coordinator running, there is nobody to ask.
+func (s *Shard) forgetInViews(ctx context.Context) error {
+	_, err := transport.Call[struct{}](ctx, s.config.Conn, s.config.Subjects.Internal("views", "forget"), map[string]string{"shard": s.config.Name})
+	if errors.Is(err, nats.ErrNoResponders) {
+		return nil
+	}
+	return err
 }
 
 // awaitErasure returns the ids of the replicas that have not carried out so many forgets in time.

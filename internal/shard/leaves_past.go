@@ -27,7 +27,7 @@ func (l *leaves) Locate(ctx context.Context, when transport.When) (at leafhost.L
 		return at, err
 	}
 	defer store.Close()
-	if at.Revision, err = past.Locate(store, l.shard, when, l.versions.Newest().Revision); err != nil {
+	if at.Revision, err = versions.Locate(store, l.shard, when, l.versions.Newest().Revision); err != nil {
 		return at, l.missing(ctx, err)
 	}
 	at.Lapsed, err = versions.Lapsed(store, at.Revision, versions.Recent)
