@@ -60,7 +60,7 @@ func (q *question) attempts(shape intern.Shape, tuple []intern.Term) []attempt {
 	for _, predicate := range v.Taxonomy().Feeding(shape.Predicate, shape.Denied) {
 		shape.Predicate = predicate
 		relation := v.Dict.Lookup(shape)
-		inForce := q.model.Program.Conclusions[relation]
+		inForce := q.model.Program.Conclusions(relation)
 		for i, c := range slices.Concat(inForce, hidden[relation]) {
 			for _, goals := range program.Alternatives(&c.Rule.Body) {
 				if a, unifies := q.attempt(v, c, goals, tuple); unifies {

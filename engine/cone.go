@@ -81,7 +81,7 @@ func (t *tracing) followRules(p *program.Program) bool {
 	if len(p.Generations) > 0 {
 		return false
 	}
-	for relation, conclusions := range p.Conclusions {
+	for relation, conclusions := range p.AllConclusions() {
 		head := t.Dict.Text(t.Dict.Shape(relation).Predicate)
 		for _, c := range conclusions {
 			if c.Identity == 0 { // It is a declaration's.

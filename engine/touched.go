@@ -89,7 +89,7 @@ func (t touching) noteRules() {
 	for _, in := range t.model.Program.Instances {
 		note(in)
 	}
-	for _, conclusions := range t.model.Program.Conclusions {
+	for _, conclusions := range t.model.Program.AllConclusions() {
 		for _, c := range conclusions {
 			note(c.Instance)
 		}

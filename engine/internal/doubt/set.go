@@ -19,7 +19,7 @@ type Set struct {
 	watches  []watch
 
 	// fallible lists, by a relation that they read, the clauses that could have a bad operand and are not watched yet.
-	fallible map[intern.Relation][]*join.Clause
+	fallible fallibles
 	// surveyed says that the program has a guard or a backward rule, so that facts could give it a standing doubt.
 	surveyed bool
 	// classes are kept once the dictionary has a pair of lookalikes, as classified says.
@@ -29,6 +29,8 @@ type Set struct {
 	imported []Pattern
 	cache    *cache // nil if nothing is tainted
 }
+
+type fallibles = idmap.Map[intern.Relation, fallibleClause]
 
 // Len counts the doubts.
 func (s *Set) Len() int {
@@ -44,19 +46,75 @@ func Update(old *Set, was, now Beliefs, bound *meter.Meter) *Set {
 		old = &Set{}
 	}
 	recompiled, paired := was.Program != now.Program, now.Dict.Paired()
-	if !recompiled && !paired && !old.surveyed && len(old.fallible)+len(old.watches)+old.count == 0 {
+	if !recompiled && !paired && !old.surveyed && old.fallible == (fallibles{}) && len(old.watches)+old.count == 0 {
 		return old
 	}
 	next := *old
+	if recompiled && next.amend(&was, &now) {
+		recompiled, old = false, new(next)
+	}
 	resurvey, rewatch, reclassified := recompiled, recompiled, paired && next.classify(&was, &now)
 	idmap.Diff(was.Tables, now.Tables, func(relation intern.Relation, before, after *table.Table) {
 		resurvey = resurvey || old.surveyed && now.bearsOnStanding(relation, before, after)
-		rewatch = rewatch || slices.ContainsFunc(old.fallible[relation], func(c *join.Clause) bool { return c.Faulted.Load() })
+		rewatch = rewatch || old.fallible.Get(relation).anyFaulted()
 	})
 	if !resurvey && !rewatch && !reclassified && len(old.watches)+old.count == 0 {
 		return old
 	}
 	return next.follow(was, now, resurvey, rewatch || reclassified, bound)
+}
+
+// amend takes in a few clauses that came or went, and reports whether that is all that the new program calls for.
+func (s *Set) amend(was, now *Beliefs) bool {
+	if !now.Program.Amends(was.Program) {
+		return false
+	}
+	added, removed := now.Program.Changes(was.Program)
+	if len(removed) > 0 && len(s.standing)+len(s.watches) > 0 {
+		return false
+	}
+	found := now.survey(&now.Dict.Terms)
+	for _, clause := range added {
+		if clause.Origin == nil {
+			continue
+		}
+		found.clause(clause.Clause, clause.Origin)
+		clause.Body.Walk(func(goal *join.Goal, _ bool) { found.backwardHeads(clause, goal) })
+		if len(found.found) > 0 || clause.Body.Fallible() && faulty(clause.Clause) || s.classified && confusable(clause.Clause, &now.Dict.Terms, s.columnsOf) {
+			return false
+		}
+	}
+	for _, clause := range added {
+		s.surveyed = s.surveyed || clause.Body.Has(join.Unknown, join.Aggregate)
+		s.noteFallible(clause.Clause)
+	}
+	return true
+}
+
+// fallibleClause is one of a list that several sets share.
+type fallibleClause struct {
+	*join.Clause
+	next *fallibleClause
+}
+
+func (s *Set) noteFallible(clause *join.Clause) {
+	if !clause.Body.Fallible() {
+		return
+	}
+	clause.Body.Walk(func(goal *join.Goal, _ bool) {
+		for _, source := range goal.Sources {
+			s.fallible = s.fallible.With(source.Relation, &fallibleClause{clause, s.fallible.Get(source.Relation)})
+		}
+	})
+}
+
+func (c *fallibleClause) anyFaulted() bool {
+	for ; c != nil; c = c.next {
+		if c.Faulted.Load() {
+			return true
+		}
+	}
+	return false
 }
 
 func (s Set) follow(was, now Beliefs, resurvey, rewatch bool, bound *meter.Meter) *Set {
@@ -127,8 +185,8 @@ func (s *Set) columnsOf(relation intern.Relation) []classes {
 
 // rewatch chooses the bodies that could have a doubt.
 func (s *Set) rewatch(was, now *Beliefs) []watch {
-	s.fallible, s.surveyed = map[intern.Relation][]*join.Clause{}, false
-	for _, conclusions := range now.Program.Conclusions {
+	s.fallible, s.surveyed = fallibles{}, false
+	for _, conclusions := range now.Program.AllConclusions() {
 		s.surveyed = s.surveyed || slices.ContainsFunc(conclusions, isBackward)
 	}
 	var watches []watch
@@ -139,11 +197,7 @@ func (s *Set) rewatch(was, now *Beliefs) []watch {
 		faulted := canFail && slices.ContainsFunc(body, func(c *program.Clause) bool { return faulty(c.Clause) })
 		if canFail && !faulted {
 			for _, clause := range body {
-				clause.Body.Walk(func(goal *join.Goal, _ bool) {
-					for _, source := range goal.Sources {
-						s.fallible[source.Relation] = append(s.fallible[source.Relation], clause.Clause)
-					}
-				})
+				s.noteFallible(clause.Clause)
 			}
 		}
 		if !faulted && (!s.classified || !confusable(first.Clause, &now.Dict.Terms, s.columnsOf)) {

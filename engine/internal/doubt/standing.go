@@ -84,7 +84,7 @@ func (s *survey) forward() {
 		}
 	}
 	backward := false
-	for _, conclusions := range s.program.Conclusions {
+	for _, conclusions := range s.program.AllConclusions() {
 		backward = backward || slices.ContainsFunc(conclusions, isBackward)
 	}
 	for _, clause := range s.program.Clauses {
@@ -148,7 +148,7 @@ func (s *survey) backwardHeads(clause *program.Clause, goal *join.Goal) {
 	}
 	var rules []sentence.Expr
 	for _, shape.Predicate = range s.Taxonomy().Feeding(shape.Predicate, shape.Denied) {
-		for _, c := range s.program.Conclusions[s.Dict.Lookup(shape)] {
+		for _, c := range s.program.Conclusions(s.Dict.Lookup(shape)) {
 			if isBackward(c) {
 				rules = append(rules, form.Fill(c.Rule.Written, fixed(s.Terms, c.Instance)))
 			}
@@ -170,7 +170,7 @@ func (s *survey) lengths(at place, in *program.Instance, shape intern.Shape) {
 	for _, predicate := range s.Taxonomy().Feeding(shape.Predicate, shape.Denied) {
 		for _, relation := range s.Dict.FactsOf(predicate) {
 			other := s.Dict.Shape(relation)
-			if other.Denied != shape.Denied || s.Tables.Get(relation).Believed() == 0 && !slices.ContainsFunc(s.program.Conclusions[relation], isBackward) {
+			if other.Denied != shape.Denied || s.Tables.Get(relation).Believed() == 0 && !slices.ContainsFunc(s.program.Conclusions(relation), isBackward) {
 				continue
 			}
 			if other.Width == shape.Width {

@@ -31,7 +31,12 @@ func (p *pass) announceMonotonic(r *relation) {
 
 // allFresh reports whether every clause that reads the relation will run whole anyway.
 func (p *pass) allFresh(r *relation) bool {
-	return !r.node.Any(func(t program.Trigger) bool { return !p.fresh[t.Clause.Clause] })
+	for t := range r.node.Triggers {
+		if !p.fresh[t.Clause.Clause] {
+			return false
+		}
+	}
+	return true
 }
 
 // announceDefaults tells the later strata how a relation, now settled, changed.
@@ -61,7 +66,7 @@ func (p *pass) announceDefaults(r *relation) {
 	})
 	for _, rows := range [...]*table.Rows{defaults, came, went} {
 		r.node.Dispatch(rows, func(t program.Trigger, part *table.Rows) {
-			if t.Clause.Stratum > p.stratum && (t.Scoped == nil) == (rows == defaults) {
+			if p.program.StratumOf(t.Clause) > p.stratum && (t.Scoped == nil) == (rows == defaults) {
 				p.send(input{Trigger: t, rows: part, gained: rows != went})
 			}
 		})
@@ -70,7 +75,7 @@ func (p *pass) announceDefaults(r *relation) {
 
 func (p *pass) send(in input) {
 	if !p.fresh[in.Clause.Clause] {
-		a := p.agenda(in.Clause.Stratum)
+		a := p.agenda(p.program.StratumOf(in.Clause))
 		a.inputs = append(a.inputs, in)
 	}
 }

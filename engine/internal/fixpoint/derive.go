@@ -111,11 +111,11 @@ func (p *pass) fireDeltas(skipFresh bool) {
 	var overgrown overgrowth
 	for _, d := range grown {
 		if share := p.share(d.relation.id, d.rows); share > 0 {
-			d.relation.node.Each(func(t program.Trigger) {
+			for t := range d.relation.node.Triggers {
 				if p.fires(t, skipFresh) {
 					overgrown.add(t.Clause, share)
 				}
-			})
+			}
 		}
 	}
 	p.fireOvergrown(&overgrown)
@@ -131,7 +131,7 @@ func (p *pass) fireDeltas(skipFresh bool) {
 }
 
 func (p *pass) fires(t program.Trigger, skipFresh bool) bool {
-	return t.Scoped == nil && (p.everyStratum() || t.Clause.Stratum == p.stratum) && (!skipFresh || !p.fresh[t.Clause.Clause])
+	return t.Scoped == nil && (p.everyStratum() || p.program.StratumOf(t.Clause) == p.stratum) && (!skipFresh || !p.fresh[t.Clause.Clause])
 }
 
 func (p *pass) offer(r *relation, tuple []intern.Term, label table.Label) {

@@ -12,7 +12,7 @@ func (s *State) Extend(more *program.Program, believed table.Set, supposing bool
 	p := s.newPass(more, more)
 	p.stratum, p.guards, p.supposing = 0, &believed, supposing
 	open := more.Clauses
-	for open[len(open)-1].Stratum > 0 {
+	for open[len(open)-1].Gate > 0 {
 		open = open[:len(open)-1]
 	}
 	gates := more.Clauses[len(open):]

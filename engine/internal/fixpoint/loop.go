@@ -21,20 +21,19 @@ func (p *pass) seedLoops() {
 		p.redoFrom(0)
 	}
 	if p.summary.Tense || p.program != p.settled {
-		for i, stratum := range p.program.Strata {
-			if stratum.Loop {
-				p.agenda(i).redo = true
-			}
+		for stratum := range p.program.Loops {
+			p.agenda(stratum).redo = true
 		}
 	}
-	if p.program != p.settled {
-		for _, stratum := range p.settled.Strata {
-			for _, id := range stratum.Relations {
-				if stratum.Loop {
-					p.redo(p.relation(id))
-				}
+	if p.program != p.settled && len(p.settled.Loops) > 0 {
+		unlooped := map[int]bool{}
+		for _, stratum := range slices.Sorted(maps.Keys(p.settled.Loops)) {
+			for _, id := range p.settled.Loops[stratum] {
+				p.redo(p.relation(id))
+				unlooped[p.relation(id).stratum] = true
 			}
 		}
+		p.redoStrata(func(stratum int) bool { return unlooped[stratum] })
 	}
 	p.summary.Open, p.summary.Tense, p.summary.Undecided = false, false, table.Set{}
 }
@@ -44,10 +43,16 @@ func (p *pass) redo(r *relation) {
 	p.agendas[r.stratum].redo = true
 }
 
-func (p *pass) redoFrom(first int) {
-	for i := first; i < len(p.program.Strata); i++ {
-		p.agenda(i).redo = true
+func (p *pass) redoStrata(chosen func(stratum int) bool) {
+	for id, node := range p.program.Relations() {
+		if id != 0 && chosen(node.Stratum) {
+			p.redo(p.relation(id))
+		}
 	}
+}
+
+func (p *pass) redoFrom(first int) {
+	p.redoStrata(func(stratum int) bool { return stratum >= first })
 	for id := range p.draft.All() {
 		if p.program.Node(id) == nil && p.dict.Shape(id).Kind == intern.Fact {
 			p.redo(p.relation(id))
@@ -66,10 +71,8 @@ type alternation struct {
 
 func (p *pass) alternate(a *agenda) {
 	a.redo = true
-	if p.stratum < len(p.program.Strata) {
-		for _, id := range p.program.Strata[p.stratum].Relations {
-			p.enlist(p.relation(id))
-		}
+	for _, id := range p.program.Loops[p.stratum] {
+		p.enlist(p.relation(id))
 	}
 	x := alternation{pass: p, members: a.relations}
 	x.clearDefaults()

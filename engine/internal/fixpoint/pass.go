@@ -98,7 +98,7 @@ func (p *pass) relation(id intern.Relation) *relation {
 	}
 	dict := p.dict
 	r := take(&p.idleRelations)
-	r.id, r.shape, r.node, r.stratum = id, dict.Shape(id), p.program.Node(id), len(p.program.Strata)
+	r.id, r.shape, r.node, r.stratum = id, dict.Shape(id), p.program.Node(id), p.program.Strata
 	if r.node == nil {
 		r.node = &noNode
 	} else {
@@ -180,9 +180,7 @@ func (p *pass) run() {
 	p.release()
 }
 
-func (p *pass) loops() bool {
-	return p.stratum < len(p.program.Strata) && p.program.Strata[p.stratum].Loop
-}
+func (p *pass) loops() bool { return p.program.IsLoop(p.stratum) }
 
 // seed fills the agendas from what changed since the last pass.
 func (p *pass) seed(changes Changes) {
@@ -192,7 +190,7 @@ func (p *pass) seed(changes Changes) {
 	}
 	for _, clause := range added {
 		p.fresh[clause.Clause] = true
-		a := p.agenda(clause.Stratum)
+		a := p.agenda(p.program.StratumOf(clause))
 		a.fresh, p.monotonic.fresh = append(a.fresh, clause), append(p.monotonic.fresh, clause)
 	}
 	for _, clause := range removed {

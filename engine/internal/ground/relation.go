@@ -120,7 +120,7 @@ func (g *Grounder) addBackward() {
 			continue
 		}
 		head.grows = true
-		for _, rule := range g.model.Program.Conclusions[g.Dict.Twin(head.id, intern.Fact)] {
+		for _, rule := range g.model.Program.Conclusions(g.Dict.Twin(head.id, intern.Fact)) {
 			for _, goals := range program.Alternatives(&rule.Rule.Body) {
 				route := g.Sources
 				if restricted, void := rule.OnRoster(g.Vocabulary, goals); void || rule.Mode != form.Backward {
@@ -258,7 +258,7 @@ func (g *Grounder) checkSteady(r *relation, convicts bool) {
 // checkDecided refuses a relation whose rows rest on a cycle through a guard or a defeat.
 func (g *Grounder) checkDecided(r *relation) bool {
 	node := g.model.Program.Node(r.id)
-	if r.stratum.guarded || !g.model.Decided() || node != nil && g.model.Program.Strata[node.Stratum].Loop {
+	if r.stratum.guarded || !g.model.Decided() || node != nil && g.model.Program.IsLoop(node.Stratum) {
 		g.refuse("the rules close a cycle through a guard or a defeat; break it, or put an assumption rule's guard in a hard constraint")
 	}
 	return g.err == nil

@@ -21,6 +21,7 @@ func (s *settle) restateChanges() {
 		switch shape := s.dict.Shape(relation); {
 		case shape.Kind == intern.Rule:
 			s.restateRules(rows)
+			s.outdated = s.outdated || shape.Extra > 0 // an except can name a rule that a generator makes
 		case s.state.Draft.Get(s.dict.Representatives).Len() == 0:
 			dirty.Take(s.dict.Relation(shape.As(intern.Fact)), rows)
 		default:
@@ -111,7 +112,6 @@ func (m *Model) HidesRules() bool {
 }
 
 func (s *settle) restateRules(changed *table.Rows) {
-	s.outdated = true
 	stated := s.next.written(s.dict.Lookup(rulePremises))
 	for rule := range changed.All() {
 		// Of several spellings the least is used, so that proofs do not depend on arrival order.

@@ -25,7 +25,7 @@ type settle struct {
 	dict  *intern.Dictionary
 	words program.Vocabulary
 
-	outdated bool             // the program must be compiled again
+	outdated bool             // the program must be compiled again, whether or not the rules have changed
 	settled  *program.Program // the one that the tables follow
 	afresh   bool             // the result could depend on the model that it came from
 	passes   int
@@ -93,7 +93,6 @@ func (s *settle) declarationsFirst() {
 		}
 		s.changes.Restated = others
 	}
-	s.outdated = s.outdated || newRules
 }
 
 func (s *settle) pass() {
@@ -112,16 +111,29 @@ func (s *settle) pass() {
 
 // compile brings the program up to date.
 func (s *settle) compile() {
-	if !s.outdated {
+	old, rules := s.next.Program, s.state.Draft.FreezeOne(s.dict.InForce)
+	if !s.outdated && old.Follows(rules) {
 		return
 	}
-	compiled, err := program.Compile(s.words, s, s.next.Program, s.state.Draft.Get(s.dict.InForce), s.next.Boundary)
+	if !s.outdated {
+		// A head's first table can outdate the rest.
+		if amended := old.Amend(s.words, s, rules); amended != nil && !s.outdated {
+			added, removed := amended.Changes(old)
+			s.adopt(amended, len(added)+len(removed))
+			return
+		}
+	}
+	compiled, err := program.Compile(s.words, s, old, rules, s.next.Boundary)
 	if err != nil {
 		s.state.Meter.Stop(err)
 	}
+	s.adopt(compiled, len(compiled.Clauses))
+}
+
+func (s *settle) adopt(compiled *program.Program, clauses int) {
 	s.next.Program, s.outdated = compiled, compiled.Unsettled
-	s.state.Work.Steps += len(compiled.Clauses)
-	s.state.Meter.Tick(compileSteps * len(compiled.Clauses))
+	s.state.Work.Steps += clauses
+	s.state.Meter.Tick(compileSteps * clauses)
 }
 
 // compileSteps is about what compiling one clause costs.

@@ -36,19 +36,24 @@ type compiler struct {
 	grew     bool
 	routes   map[intern.Shape]intern.Relation
 	key      []byte
+	keys     map[string]bool
+	twins    map[string]*join.Clause // the old program's clauses
 }
 
 // Compile returns the program of the rules in force and of the declarations that the tables hold.
 func Compile(v Vocabulary, host Host, old *Program, rules *table.Table, boundary []intern.Term) (*Program, error) {
-	c := &compiler{Vocabulary: v, host: host, old: old, routes: map[intern.Shape]intern.Relation{}}
+	c := &compiler{Vocabulary: v, host: host, old: old, routes: map[intern.Shape]intern.Relation{}, keys: map[string]bool{}}
+	c.twins = make(map[string]*join.Clause, len(old.Clauses))
+	for _, clause := range old.Clauses {
+		c.twins[clause.key] = clause.Clause
+	}
 	// A head gives its relation a table, and so can give a goal or a declaration more to read.
 	for c.grew = true; c.grew && (c.Program == nil || len(c.Instances) <= MaxClauses); {
 		c.grew = false
 		c.Program = newProgram()
 		c.taxonomy = nogood.Taxonomy{Paths: c.shaping(v.Dict.GenlPath)}
 		for rule, spelling := range rules.Prefixed() {
-			spelled := v.Dict.Spelled(spelling)
-			c.instantiate(&Instance{Rule: spelled, Mode: spelled.Mode, Identity: rule[0], Spelling: spelling}, 0)
+			c.instantiate(stated(v.Dict, rule[0], spelling), 0)
 		}
 		c.declarations()
 		c.prepareInheritance()
@@ -65,21 +70,25 @@ func Compile(v Vocabulary, host Host, old *Program, rules *table.Table, boundary
 		c.compile(in)
 	}
 	c.edges()
-	c.stratify()
+	all := c.stratify()
 	c.wire()
-	c.findMergeInputs()
+	c.rules = rules
+	c.findDelicate(all, c.findMergeInputs())
 	return c.Program, nil
 }
 
 func newProgram() *Program {
 	return &Program{
-		Conclusions: map[intern.Relation][]Conclusion{}, Generations: map[intern.Relation]*Generation{},
-		nodes: map[intern.Relation]*Node{}, byKey: map[string]*join.Clause{}, shadowed: map[intern.Relation]intern.Relation{},
+		Generations: map[intern.Relation]*Generation{}, shadowed: map[intern.Relation]intern.Relation{}, lineage: lineage{serial: serials.Add(1)},
 		inputs: inputs{
-			watched: map[intern.Relation]bool{}, shapers: map[intern.Relation]bool{},
-			read: map[intern.Term]bool{}, listed: map[intern.Term]bool{}, exposure: map[intern.Term]bool{}, terms: map[intern.Term]bool{},
+			watched: map[intern.Relation]bool{}, shapers: map[intern.Relation]bool{}, listed: map[intern.Term]bool{}, exposure: map[intern.Term]bool{},
 		},
 	}
+}
+
+func stated(dict *intern.Dictionary, identity, spelling uint32) *Instance {
+	rule := dict.Spelled(spelling)
+	return &Instance{Rule: rule, Mode: rule.Mode, Identity: identity, Spelling: spelling}
 }
 
 func (c *compiler) ensure(shape intern.Shape) intern.Relation {
@@ -99,7 +108,7 @@ func (c *compiler) instantiate(in *Instance, depth uint32) {
 	for i := range in.Rule.Heads {
 		shape := in.Shape(c.Vocabulary, &in.Rule.Heads[i])
 		relation := c.Dict.Relation(shape)
-		c.Conclusions[relation] = append(c.Conclusions[relation], Conclusion{in, &in.Rule.Heads[i]})
+		c.conclusions = c.conclusions.With(relation, c.conclusions.Get(relation).with(Conclusion{in, &in.Rule.Heads[i]}))
 		switch in.Mode {
 		case form.Forward, form.Assumption: // a solve needs goals routed to what it may choose
 			c.ensure(shape)
@@ -108,7 +117,7 @@ func (c *compiler) instantiate(in *Instance, depth uint32) {
 		}
 	}
 	if in.Mode == form.Forward {
-		c.Instances = append(c.Instances, in)
+		c.Instances = extend(c.Instances, &c.usedInstances, in)
 	}
 }
 
@@ -165,18 +174,19 @@ func (c *compiler) add(clause *join.Clause, head intern.Relation, origin *Instan
 	if origin != nil {
 		c.key = append(c.key, byte(origin.Spelling), byte(origin.Spelling>>8), byte(origin.Spelling>>16), byte(origin.Spelling>>24))
 	}
-	if c.byKey[string(c.key)] != nil {
+	key := string(c.key)
+	if n := c.Node(head); c.keys[key] || origin == nil && n != nil && slices.ContainsFunc(n.Clauses, func(filed *Clause) bool { return filed.key == key }) {
 		return
 	}
-	if twin := c.old.byKey[string(c.key)]; twin != nil {
+	if twin := c.twins[key]; twin != nil {
 		clause = twin
 	} else {
 		clause.Seal()
 	}
-	c.byKey[string(c.key)] = clause
-	c.Clauses = append(c.Clauses, &Clause{Clause: clause, Origin: origin})
+	c.keys[key] = true
+	c.Clauses = extend(c.Clauses, &c.usedClauses, &Clause{Clause: clause, Origin: origin, key: key})
 	for _, term := range clause.Constants {
-		c.terms[term] = true
+		c.terms.add(term)
 	}
 	clause.Body.Walk(func(goal *join.Goal, _ bool) { c.anyTerm = c.anyTerm || goal.MakesSymbols() })
 }
@@ -193,7 +203,7 @@ func (c *compiler) route(shape intern.Shape, _ bool) []join.Source {
 	if known {
 		return []join.Source{{Relation: relation}}
 	}
-	c.read[shape.Predicate] = true
+	c.read.add(shape.Predicate)
 	switch feeds := c.Feeds(c.taxonomy, shape, intern.Fact, intern.Inherited); {
 	case len(feeds) == 0:
 		relation = c.Dict.Relation(shape)

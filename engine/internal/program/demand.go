@@ -17,7 +17,7 @@ import (
 // A guard may read their conclusions only once those are complete. So it stands behind a gate: one
 // relation holds the bindings for which the guard is wanted, and asks for what it reads, and a second
 // holds those for which it may run. The gate is the clause that copies the first to the second. It
-// has a Stratum above 0 and no triggers, and is run only when all else has come to rest, lowest first.
+// has a Gate above 0 and no triggers, and is run only when all else has come to rest, lowest first.
 
 // asking is one way of calling on backward rules: a relation, and the columns that the caller knows.
 type asking struct {
@@ -57,7 +57,7 @@ func (p *Program) OnDemand(v Vocabulary, clauses []*join.Clause) (*Program, erro
 	if len(d.out.Clauses) == 0 {
 		return d.out, nil
 	}
-	d.out.nodes, d.out.Strata = map[intern.Relation]*Node{}, make([]Stratum, 1)
+	d.out.Strata = 1
 	d.out.wire()
 	if len(d.gates) == 0 {
 		return d.out, nil
@@ -185,7 +185,7 @@ func (a asking) knownOf(args []join.Slot) (known []join.Slot) {
 
 // clausesOf compiles the backward rules that conclude a relation, as they are written.
 func (d *demander) clausesOf(concluded intern.Relation) (clauses []*Clause) {
-	for _, rule := range d.rules.Conclusions[d.Dict.Twin(concluded, intern.Fact)] {
+	for _, rule := range d.rules.Conclusions(d.Dict.Twin(concluded, intern.Fact)) {
 		if rule.Mode != form.Backward {
 			continue
 		}
@@ -230,7 +230,7 @@ func (d *demander) addGates() {
 		if g.head != 0 {
 			level = component[numbers[d.node(g.head)]]
 		}
-		d.out.Clauses = append(d.out.Clauses, &Clause{Clause: g.clause, Stratum: 1 + level})
+		d.out.Clauses = append(d.out.Clauses, &Clause{Clause: g.clause, Gate: 1 + level})
 	}
-	slices.SortStableFunc(d.out.Clauses[first:], func(a, b *Clause) int { return a.Stratum - b.Stratum })
+	slices.SortStableFunc(d.out.Clauses[first:], func(a, b *Clause) int { return a.Gate - b.Gate })
 }

@@ -26,7 +26,7 @@ func (c *compiler) generate(outer *Instance, depth uint32) {
 		c.findExcepted(g)
 	}
 	outer.Generates = g
-	c.Instances = append(c.Instances, outer)
+	c.Instances = extend(c.Instances, &c.usedInstances, outer)
 	defeasible := slices.ContainsFunc(Alternatives(&outer.Rule.Body), func(goals []*form.Goal) bool { return !outer.firm(c.Vocabulary, goals) })
 	for _, fixed := range c.predicateChoices(g, outer.Fixed) {
 		if len(c.Instances) > MaxClauses {

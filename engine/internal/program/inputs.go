@@ -16,10 +16,10 @@ type inputs struct {
 
 	shapers  map[intern.Relation]bool // the relations whose rows gave clauses
 	watched  map[intern.Relation]bool // the same, or the shadows that were read in their place
-	read     map[intern.Term]bool     // predicates whose place in the taxonomy mattered
+	read     termSet                  // predicates whose place in the taxonomy mattered
 	listed   map[intern.Term]bool     // those of which it also mattered what tables they have
 	exposure map[intern.Term]bool     // what exposed said
-	terms    map[intern.Term]bool     // constants
+	terms    termSet                  // constants
 	anyTerm  bool                     // some clause computes symbols, so any could matter
 	paths    intern.Relation          // the watched one of genl paths
 	marks    []intern.Relation        // the watched ones that exposure was read from
@@ -71,7 +71,10 @@ func (in *inputs) mentions(tables table.Set, predicate intern.Term) bool {
 	return false
 }
 
-func (in *inputs) list(predicate intern.Term) { in.read[predicate], in.listed[predicate] = true, true }
+func (in *inputs) list(predicate intern.Term) {
+	in.read.add(predicate)
+	in.listed[predicate] = true
+}
 
 // Awaits reports whether a first table of a predicate that is not built in calls for another program.
 // A goal reads its predicate's own table whether or not there is one yet, so mostly it does not.
@@ -81,22 +84,24 @@ func (p *Program) Awaits(tables table.Set, predicate intern.Term) bool {
 	}
 	if paths := tables.Get(p.paths); paths.Len() > 0 {
 		taxonomy := nogood.Taxonomy{Paths: paths}
-		return slices.ContainsFunc(append(taxonomy.Above(predicate), taxonomy.Below(predicate)...), func(t intern.Term) bool { return p.read[t] })
+		return slices.ContainsFunc(append(taxonomy.Above(predicate), taxonomy.Below(predicate)...), func(t intern.Term) bool { return p.read.has(t) })
 	}
 	return false
 }
 
 // Mentions reports whether a clause depends on how a symbol is read.
-func (p *Program) Mentions(term intern.Term) bool { return p.anyTerm || p.terms[term] || p.read[term] }
+func (p *Program) Mentions(term intern.Term) bool {
+	return p.anyTerm || p.terms.has(term) || p.read.has(term)
+}
 
 // Outdated reports whether a change to one table calls for another program.
 func (p *Program) Outdated(dict *intern.Dictionary, relation intern.Relation, before, after table.Set) bool {
 	outdated := false
 	if relation == p.paths || p.watched[relation] {
-		matters := func(t intern.Term) bool { return p.read[t] || len(dict.FactsOf(t)) > 0 }
+		matters := func(t intern.Term) bool { return p.read.has(t) || len(dict.FactsOf(t)) > 0 }
 		table.Diff(before.Get(relation), after.Get(relation), func(row []intern.Term, was, now table.Label) {
 			outdated = outdated || (was < table.Defeated) != (now < table.Defeated) &&
-				(p.watched[relation] || (p.read[row[0]] || p.read[row[1]]) && matters(row[0]) && matters(row[1]))
+				(p.watched[relation] || (p.read.has(row[0]) || p.read.has(row[1])) && matters(row[0]) && matters(row[1]))
 		})
 	}
 	if !outdated && slices.Contains(p.marks, relation) {

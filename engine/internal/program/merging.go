@@ -12,14 +12,13 @@ import (
 func Merges(name string) bool { return vocab.Equalities.Has(name) }
 
 // findMergeInputs looks for ways in which one merge could take away the support of
-// another: a test that tells symbols apart, an except, or a derived preference.
-func (c *compiler) findMergeInputs() {
-	var sources []intern.Relation
+// another: a test that tells symbols apart, an except, or a derived preference. It returns what derived merges come from.
+func (c *compiler) findMergeInputs() (sources []intern.Relation) {
 	delicate := false
 	for _, relation := range c.host.Builtins() {
 		switch shape := c.Dict.Shape(relation); c.Dict.Text(shape.Predicate) {
 		case vocab.SameAs, vocab.Equals, vocab.RewriteOf:
-			if n := c.nodes[relation]; n != nil && len(n.Clauses) > 0 {
+			if n := c.Node(relation); n != nil && len(n.Clauses) > 0 {
 				sources = append(sources, relation)
 				delicate = delicate || c.Dict.Text(shape.Predicate) == vocab.RewriteOf
 			}
@@ -37,7 +36,7 @@ func (c *compiler) findMergeInputs() {
 		}
 	}
 	if len(sources) == 0 {
-		return
+		return nil
 	}
 	inputs := ancestors(c.dependencies(), sources...)
 	for relation := range inputs {
@@ -46,6 +45,7 @@ func (c *compiler) findMergeInputs() {
 	if delicate || slices.ContainsFunc(c.Clauses, func(clause *Clause) bool { return inputs[clause.Head] && c.tellsSymbolsApart(clause) }) {
 		c.MergeInputs = inputs
 	}
+	return sources
 }
 
 func (c *compiler) tellsSymbolsApart(clause *Clause) bool {

@@ -27,14 +27,14 @@ func (p *Program) Outline() Outline {
 		Clauses: map[string]Cost{}, Shadows: p.shadowed,
 		Mirrored: map[intern.Relation]intern.Relation{}, InLoops: map[intern.Relation]bool{},
 	}
-	for key, clause := range p.byKey {
-		o.Clauses[key] = Cost{clause.Steps.Load(), clause.Firings.Load(), clause.Faulted.Load()}
+	for _, clause := range p.Clauses {
+		o.Clauses[clause.key] = Cost{clause.Steps.Load(), clause.Firings.Load(), clause.Faulted.Load()}
 	}
-	for relation, n := range p.nodes {
+	for relation, n := range p.nodes.All() {
 		if n.Mirroring != 0 {
 			o.Mirrored[relation] = n.Mirroring
 		}
-		if p.Strata[n.Stratum].Loop {
+		if p.IsLoop(n.Stratum) {
 			o.InLoops[relation] = true
 		}
 	}
@@ -54,10 +54,11 @@ func (o Outline) Compile(v Vocabulary, host Host, rules *table.Table) (*Program,
 		!maps.Equal(got.Mirrored, o.Mirrored) || !maps.Equal(got.InLoops, o.InLoops) {
 		return nil, errAnother
 	}
-	for key, cost := range o.Clauses {
-		p.byKey[key].Steps.Store(cost.Steps)
-		p.byKey[key].Firings.Store(cost.Firings)
-		p.byKey[key].Faulted.Store(cost.Faulted)
+	for _, clause := range p.Clauses {
+		cost := o.Clauses[clause.key]
+		clause.Steps.Store(cost.Steps)
+		clause.Firings.Store(cost.Firings)
+		clause.Faulted.Store(cost.Faulted)
 	}
 	return p, nil
 }

@@ -88,7 +88,7 @@ func (c *compiler) defeats(all []dependency) []dependency {
 		all = append(all, dependency{from: ground, to: verdict})
 	}
 	upstream := ancestors(all, verdict)
-	for _, relation := range sortedKeys(c.nodes)[1:] {
+	for _, relation := range c.relations()[1:] {
 		shape := c.Dict.Shape(relation)
 		if shape.Kind != intern.Fact || !shape.Denied && nogood.OnRoster(c.Dict, *c.Tables, shape.Predicate) {
 			continue
@@ -100,14 +100,22 @@ func (c *compiler) defeats(all []dependency) []dependency {
 	return all
 }
 
-func (c *compiler) stratify() {
+func (c *compiler) relations() (ascending []intern.Relation) {
+	for relation := range c.nodes.All() {
+		ascending = append(ascending, relation)
+	}
+	return ascending
+}
+
+// stratify returns the dependencies that the strata follow.
+func (c *compiler) stratify() []dependency {
 	all := c.defeats(c.dependencies())
 	if c.shadow(all) {
 		all = c.defeats(c.dependencies())
 	}
 	c.Unsettled = !maps.Equal(c.shadowed, c.old.shadowed)
 
-	relations := sortedKeys(c.nodes)
+	relations := c.relations()
 	number := func(r intern.Relation) int {
 		i, _ := slices.BinarySearch(relations, r)
 		return i
@@ -118,18 +126,21 @@ func (c *compiler) stratify() {
 		successors[from] = append(successors[from], number(d.to))
 	}
 	component, count := graph.Components(successors)
-	c.Strata = make([]Stratum, count)
-	for i, relation := range relations {
-		c.nodes[relation].Stratum = component[i]
-		if relation != verdict {
-			c.Strata[component[i]].Relations = append(c.Strata[component[i]].Relations, relation)
-		}
-	}
+	c.Strata = count
+	loops := map[int]bool{}
 	for _, d := range all {
-		if stratum := c.nodes[d.to].Stratum; d.negative && c.nodes[d.from].Stratum == stratum {
-			c.Strata[stratum].Loop = true
+		if stratum := component[number(d.to)]; d.negative && component[number(d.from)] == stratum {
+			loops[stratum] = true
 		}
 	}
+	c.Loops = make(map[int][]intern.Relation, len(loops))
+	for i, relation := range relations {
+		c.node(relation).Stratum = component[i]
+		if relation != verdict && loops[component[i]] {
+			c.Loops[component[i]] = append(c.Loops[component[i]], relation)
+		}
+	}
+	return all
 }
 
 // shadow gives a twin without guards or defeats to each relation that shapes the

@@ -27,7 +27,7 @@ func (c *compiler) edges() {
 		denied := shape
 		denied.Denied = true
 		if c.Tables.Get(c.Dict.Lookup(denied)) == nil && c.Tables.Get(c.Dict.Twin(clause.Head, intern.Hidden)) == nil &&
-			!c.exposed(shape.Predicate) && !slices.ContainsFunc(c.Conclusions[clause.Head], Conclusion.isChoice) {
+			!c.exposed(shape.Predicate) && !slices.ContainsFunc(c.Conclusions(clause.Head), Conclusion.isChoice) {
 			edgesOf[clause.Head] = c.Dict.Relation(shape.As(intern.Edge))
 		}
 	}
@@ -40,14 +40,14 @@ func (c *compiler) edges() {
 		edges := edgesOf[clause.Head]
 		switch {
 		case edges == 0:
-			c.Clauses = append(c.Clauses, clause)
+			c.Clauses = extend(c.Clauses, &c.usedClauses, clause)
 		case clause.Origin.Transitivity():
 			linear := clause.Copy()
 			linear.Body.Goals[1].Sources[0].Relation = edges
 			c.add(linear, clause.Head, clause.Origin)
 			c.mirror(clause.Head, edges)
 		default:
-			c.Clauses = append(c.Clauses, clause)
+			c.Clauses = extend(c.Clauses, &c.usedClauses, clause)
 			c.add(clause.Copy(), edges, clause.Origin)
 		}
 	}
