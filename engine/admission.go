@@ -81,11 +81,22 @@ func (a *admission) check(draft *premise.Draft) error {
 	}
 	if draft.Linked {
 		draft.Linked = false
-		if cycle := store.GuardCycle(func(cycle []graph.Edge) bool { return !a.blame(cycle).IsZero() }); cycle != nil {
+		if cycle := store.GuardCycle(a.onlyRules(), func(cycle []graph.Edge) bool { return !a.blame(cycle).IsZero() }); cycle != nil {
 			return graph.NotStratified(cycle, a.blame(cycle))
 		}
 	}
 	return a.checkBackward(store)
+}
+
+// onlyRules returns the write's rules, or nil if it has other links too.
+func (a *admission) onlyRules() (rules []*form.Rule) {
+	if len(a.links) > len(a.rules) {
+		return nil
+	}
+	for _, rule := range a.rules {
+		rules = append(rules, rule.Rule)
+	}
+	return rules
 }
 
 func checkName(store *premise.Store, rule *form.Rule) error {
@@ -228,15 +239,31 @@ func (a *admission) checkBackward(store *premise.Store) error {
 		}
 	}
 	users := map[use][]statedRule{}
-	for context, rule := range store.Rules() {
-		uses(rule, func(u use) { users[u] = append(users[u], statedRule{rule, a.dict.Text(context)}) })
+	usersOf := func(wanted use) []statedRule {
+		found, known := users[wanted]
+		if known {
+			return found
+		}
+		role := premise.Read
+		if wanted.backward {
+			role = premise.Concluded
+		}
+		for context, rule := range store.RulesWith(wanted.predicate, role) {
+			uses(rule, func(u use) {
+				if u == wanted {
+					found = append(found, statedRule{rule, a.dict.Text(context)})
+				}
+			})
+		}
+		slices.SortFunc(found, func(a, b statedRule) int { return sentence.Compare(a.Written, b.Written) })
+		users[wanted] = found
+		return found
 	}
 	var err error
 	for _, rule := range slices.Backward(a.rules) {
 		uses(rule.Rule, func(u use) {
 			u.backward = !u.backward
-			slices.SortFunc(users[u], func(a, b statedRule) int { return sentence.Compare(a.Written, b.Written) })
-			for _, other := range users[u] {
+			for _, other := range usersOf(u) {
 				own, its := a.dict.FindSymbol(rule.context), a.dict.FindSymbol(other.context)
 				if err == nil && (store.Sees(own)[its] || store.Sees(its)[own]) {
 					err = readsBackward(rule.Rule, other.Rule, u.predicate)

@@ -109,7 +109,7 @@ func findMentions(m *model.Model, b Boundary) ruleMentions {
 			body(in)
 		}
 	}
-	for _, conclusions := range m.Program.Conclusions {
+	for _, conclusions := range m.Program.AllConclusions() {
 		for _, c := range conclusions {
 			if c.Mode == form.Backward {
 				body(c.Instance)
@@ -147,7 +147,7 @@ func (l *Leaf) survey() {
 // speaksOf reports whether a generator concludes a predicate, or a declaration such as (unary p) is about it.
 func (l *Leaf) speaksOf(predicate intern.Term) bool {
 	m := l.model
-	for relation, conclusions := range m.Program.Conclusions {
+	for relation, conclusions := range m.Program.AllConclusions() {
 		if len(conclusions) > 0 && m.Dict.Shape(relation).Predicate == predicate {
 			return true
 		}

@@ -71,3 +71,37 @@ func TestALongBodyCostsAboutWhatItDoesSplitByHand(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanCountsTheRowsAtEachStep(t *testing.T) {
+	const rule = "(set/named exposure (implies (and (runs ?h ?p) (alarm ?a) (flawed ?p) (unknown (waived ?h))) (exposed ?h)))"
+	r := readerIn(t, knowing(t, rule+"(flawed P1) (flawed P2) (waived H2)"+repeated("(runs H# P1) (runs H# Q#) (alarm A#)", 10)), "")
+	plan, err := r.PlanRule(mustParse("exposure"))
+	const want = "[[{1 (flawed ?p) [] 2 0 } {2 (runs ?h ?p) [p] 10 0 } {3 (unknown (waived ?h)) [h] 9 0 } {4 (alarm ?a) [] 9 0 exists}]]"
+	if got := fmt.Sprint(plan.Branches); err != nil || got != want || plan.Answers != 9 {
+		t.Errorf("%d answers by %s, %v", plan.Answers, got, err)
+	}
+	if plan, err = r.PlanQuery(mustParse("(or (flawed ?p) (missing ?p))")); err != nil || fmt.Sprint(plan.Branches) != "[[{1 (flawed ?p) [] 2 0 }] [{0 (missing ?p) [] 0 0 }]]" {
+		t.Errorf("got %v, %v", plan, err)
+	}
+	for _, wrong := range []string{"nobody", "(flawed ?p)", "(flawed P1)"} {
+		if _, err := r.PlanRule(mustParse(wrong)); codeOf(err) == "" {
+			t.Errorf("%s as a rule gave %v", wrong, err)
+		}
+	}
+}
+
+func TestOneMoreRuleCostsTheSameBesideAnyNumber(t *testing.T) {
+	const background = `(implies (and (has ?x Tag#) (unknown (off# ?x))) (kind# ?x)) (implies (and (kind# ?x) (lessThan ?x Z)) (any ?x)) (has A Tag#)`
+	for _, rule := range []string{
+		"(implies (kind3 ?x) (fresh ?x))", "(implies (and (fresh ?x) (unknown (kind2 ?x))) (kind3 ?x))",
+		"(implies (kind7 ?x) (kind1 ?x)) (implies (kind1 ?x) (kind7 ?x))", "(implies (kind4 ?x) (off5 ?x))",
+	} {
+		steps := func(rules int) [2]int {
+			more := stating(t, knowing(t, "(functional owner) (genl cat pet)"+repeated(background, rules)), rule)
+			return [2]int{more.Work().Steps, retracting(t, more, rule).Work().Steps}
+		}
+		if few, many := steps(10), steps(200); many[0] > 2*few[0] || many[1] > 2*few[1] {
+			t.Errorf("%s took %d steps to state and retract beside 20 rules, and %d beside 400", rule, few, many)
+		}
+	}
+}

@@ -70,7 +70,8 @@ type question struct {
 	tables   table.Set
 	backward *program.Program
 	steps    int
-	blank    Answers // with its columns, and no rows
+	traces   *[]*join.Trace // if set, gains one for each clause that is matched
+	blank    Answers        // with its columns, and no rows
 }
 
 func (r *Reader) ask(body sentence.Expr) (*question, error) {
@@ -78,10 +79,17 @@ func (r *Reader) ask(body sentence.Expr) (*question, error) {
 	if err != nil {
 		return nil, err
 	}
-	if goals := solveGoals(&q.Body); len(goals) > 0 {
-		return nil, goals[0].Written.Errorf(sentence.Malformed, "%s needs a solver, and none is used here: ask it as a query", goals[0].Written.Head())
+	if err := q.needsNoSolver(); err != nil {
+		return nil, err
 	}
 	return q, q.prepare(nil)
+}
+
+func (q *question) needsNoSolver() error {
+	if goals := solveGoals(&q.Body); len(goals) > 0 {
+		return goals[0].Written.Errorf(sentence.Malformed, "%s needs a solver, and none is used here: ask it as a query", goals[0].Written.Head())
+	}
+	return nil
 }
 
 func (r *Reader) compile(body sentence.Expr) (*question, error) {
@@ -164,6 +172,10 @@ func (q *question) match() (*Answers, error) {
 		run := q.model.Runner(clause, &q.tables, q.terms)
 		run.Account, run.Demand = &account, join.EveryHead
 		entry, kept := q.narrowed(clause, run)
+		if q.traces != nil {
+			trace := join.NewTrace(run)
+			entry, kept, *q.traces = trace.Entry, nil, append(*q.traces, trace)
+		}
 		if err := q.refuseProduct(clause, run); err != nil {
 			return nil, err
 		}

@@ -31,15 +31,7 @@ func (r *Reader) Merged() bool { return r.model.Tables.Get(r.model.Dict.Represen
 
 // Profile names the top rules by work done, and the top predicates by memory.
 func (r *Reader) Profile(top int) Profile {
-	rules := map[string]RuleCost{}
-	for _, clause := range r.model.Program.Clauses {
-		if clause.Origin == nil {
-			continue
-		}
-		written := r.authored(clause.Origin)
-		cost := rules[written.String()]
-		rules[written.String()] = RuleCost{written, clause.Origin.Rule.Name, cost.Steps + clause.Steps.Load(), cost.Firings + clause.Firings.Load()}
-	}
+	rules := r.ruleCosts(r.model.Program)
 	predicates := map[string]PredicateCost{}
 	for relation, rows := range r.model.Tables.All() {
 		shape := r.model.Dict.Shape(relation)
@@ -55,9 +47,7 @@ func (r *Reader) Profile(top int) Profile {
 		predicates[name] = cost
 	}
 	profile := Profile{
-		Rules: slices.SortedFunc(maps.Values(rules), func(a, b RuleCost) int {
-			return cmp.Or(cmp.Compare(b.Steps, a.Steps), sentence.Compare(a.Rule, b.Rule))
-		}),
+		Rules: slices.SortedFunc(maps.Values(rules), dearestFirst),
 		Predicates: slices.SortedFunc(maps.Values(predicates), func(a, b PredicateCost) int {
 			return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name))
 		}),
@@ -65,6 +55,23 @@ func (r *Reader) Profile(top int) Profile {
 	top = max(top, 0)
 	profile.Rules, profile.Predicates = orEmpty(profile.Rules[:min(top, len(rules))]), orEmpty(profile.Predicates[:min(top, len(predicates))])
 	return profile
+}
+
+func (r *Reader) ruleCosts(p *program.Program) map[string]RuleCost {
+	rules := map[string]RuleCost{}
+	for _, clause := range p.Clauses {
+		if clause.Origin == nil {
+			continue
+		}
+		written := r.authored(clause.Origin)
+		cost := rules[written.String()]
+		rules[written.String()] = RuleCost{written, clause.Origin.Rule.Name, cost.Steps + clause.Steps.Load(), cost.Firings + clause.Firings.Load()}
+	}
+	return rules
+}
+
+func dearestFirst(a, b RuleCost) int {
+	return cmp.Or(cmp.Compare(b.Steps, a.Steps), sentence.Compare(a.Rule, b.Rule))
 }
 
 // authored is the sentence behind an instance: the stated rule, or the declaration.

@@ -124,12 +124,16 @@ type StatedPremise = engine.StatedPremise
 type ProfileRequest struct {
 	// Top is how many of each to name.
 	Top int `json:"top,omitempty"`
+	// Query or Rule, if one is given, is run for its Plan. Rule is a rule, or the name of one.
+	Query sentence.Expr `json:"query,omitzero"`
+	Rule  sentence.Expr `json:"rule,omitzero"`
 	ReadOptions
 }
 
 // ProfileReply names the dearest rules and predicates, and says how each predicate is used.
 type ProfileReply struct {
 	engine.Profile
+	Plan     *engine.Plan          `json:"plan,omitempty"`
 	Facts    int                   `json:"facts"`
 	Uses     []engine.PredicateUse `json:"uses"`
 	Contexts []string              `json:"contexts"`

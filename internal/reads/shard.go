@@ -120,12 +120,32 @@ func (s Shard) Profile(ctx context.Context, _ string, req *transport.ProfileRequ
 	if err != nil {
 		return nil, err
 	}
+	plan, err := planOf(reader, req)
+	if err != nil {
+		return nil, err
+	}
 	columns, err := v.columns()
 	return &transport.ProfileReply{
-		Columns: columns,
+		Columns: columns, Plan: plan,
 		Profile: reader.Profile(cmp.Or(req.Top, defaultTop)), Facts: reader.Size(), Revision: v.Revision,
 		Uses: first(v.Value.Predicates(), defaultPage), Contexts: first(v.Value.Contexts(), defaultPage),
 	}, err
+}
+
+func planOf(reader *engine.Reader, req *transport.ProfileRequest) (*engine.Plan, error) {
+	var plan engine.Plan
+	var err error
+	switch {
+	case req.Query.IsZero() && req.Rule.IsZero():
+		return nil, nil
+	case req.Rule.IsZero():
+		plan, err = reader.PlanQuery(req.Query)
+	case req.Query.IsZero():
+		plan, err = reader.PlanRule(req.Rule)
+	default:
+		err = req.Rule.Errorf(sentence.Malformed, "profile takes a query or a rule: leave one out")
+	}
+	return &plan, err
 }
 
 // columns are the declared names where there are any, and otherwise the remembered ones.

@@ -14,6 +14,7 @@ type Entry struct {
 	goals  []*Goal
 	// wanted are the slots that a caller reads, unless it asks for EveryFiring.
 	wanted           []Slot
+	trace            *Trace
 	how              manner
 	exact, projected atomic.Pointer[entryPlan]
 }
@@ -72,7 +73,7 @@ func (e *Entry) planned(demand Demand) *entryPlan {
 }
 
 func (e *Entry) plan(projected bool) *entryPlan {
-	bound, p := e.clause.constantSlots(), &planner{clause: e.clause}
+	bound, p := e.clause.constantSlots(), &planner{clause: e.clause, trace: e.trace}
 	if projected {
 		p.wanted = e.clause.slotSet(e.wanted)
 	}

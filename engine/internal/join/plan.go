@@ -46,6 +46,7 @@ const (
 	choosing
 	inPart // one choice, which is a part
 	remembering
+	counting // the one choice, which has just been made, for a Trace
 )
 
 // choice is one goal, ready to run given what is bound.
@@ -76,6 +77,9 @@ func (c *choice) then() *step {
 
 func (c *choice) planNext() *step {
 	next := c.planner.after(c)
+	if c.planner.trace != nil {
+		next = &step{kind: counting, choices: []*choice{c}, next: next}
+	}
 	c.next.Store(next)
 	return next
 }

@@ -32,6 +32,8 @@ const (
 type planner struct {
 	clause *Clause
 	wanted []bool // nil for EveryFiring
+	inPart bool
+	trace  *Trace
 
 	mu     sync.Mutex
 	steps  map[string]*step
@@ -227,7 +229,7 @@ func (p *planner) partOf(goals []*Goal, inputs, outputs []Slot) *part {
 	for _, slot := range inputs {
 		bound[slot] = true
 	}
-	inner := &planner{clause: p.clause, wanted: p.clause.slotSet(outputs)}
+	inner := p.within(outputs)
 	if len(outputs) == 0 {
 		inner = p.proving()
 		p = inner
@@ -249,13 +251,17 @@ func (p *planner) partOf(goals []*Goal, inputs, outputs []Slot) *part {
 
 // proving returns the planner of the parts that only have to hold.
 func (p *planner) proving() *planner {
-	if !slices.Contains(p.wanted, true) {
+	if p.inPart && !slices.Contains(p.wanted, true) {
 		return p
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.prover == nil {
-		p.prover = &planner{clause: p.clause, wanted: p.clause.slotSet(nil)}
+		p.prover = p.within(nil)
 	}
 	return p.prover
+}
+
+func (p *planner) within(outputs []Slot) *planner {
+	return &planner{clause: p.clause, wanted: p.clause.slotSet(outputs), inPart: true, trace: p.trace}
 }

@@ -139,6 +139,8 @@ func (r *Runner) run(s *step, label table.Label) bool {
 		return r.runPart(s.choices[0], label)
 	case remembering:
 		return r.once(s, label)
+	case counting:
+		return r.count(s, label)
 	default:
 	}
 	switch c, rows := r.choose(s); {

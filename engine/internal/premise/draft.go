@@ -149,6 +149,7 @@ func (d *Draft) count(p Premise, change int) {
 	if rule.Table != nil {
 		d.overall.Put(allTables, []intern.Term{dict.Symbol(rule.Table.Predicate), p.Tuple[1], p.Context, p.Source}, p.Label)
 	}
+	d.fileMentions(p, rule)
 	if rule.Mode == form.Backward {
 		d.store.backward += change
 	}

@@ -32,12 +32,13 @@ type Store struct {
 
 // The tables that span contexts.
 const (
-	allEdges  intern.Relation = iota // (sub, super, context, source)
-	allRules                         // (spelling, context, source) of rules that run and are no generators
-	bySources                        // (source, context, relation), with the count less one as label
-	allUses                          // (predicate, relation, role), counted likewise
-	allNames                         // (name, identity, context, source) of named rules
-	allTables                        // (predicate, spelling, context, source) of set/table declarations
+	allEdges    intern.Relation = iota // (sub, super, context, source)
+	allRules                           // (spelling, context, source) of rules that run and are no generators
+	bySources                          // (source, context, relation), with the count less one as label
+	allUses                            // (predicate, relation, role), counted likewise
+	allNames                           // (name, identity, context, source) of named rules
+	allTables                          // (predicate, spelling, context, source) of set/table declarations
+	allMentions                        // (predicate, role, spelling, context, source) of the goals and heads of rules, but not of the rules inside them
 )
 
 // Premise is one row of a Store.

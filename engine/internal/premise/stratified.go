@@ -9,24 +9,24 @@ import (
 
 // GuardCycle returns a cycle through a guard that the stated rules and genl edges of all contexts close, or nil.
 // It passes over those that are not new, since a store can hold one among backward rules from before that was refused.
-func (s *Store) GuardCycle(isNew func(cycle []graph.Edge) bool) []graph.Edge {
+// If only some rules are new, and no genl edge, it costs what those feed.
+func (s *Store) GuardCycle(onlyNew []*form.Rule, isNew func(cycle []graph.Edge) bool) []graph.Edge {
 	if s.guarded == 0 {
 		return nil
 	}
-	leaving := map[graph.Node][]graph.Edge{}
-	var guardedHeads []graph.Node
-	for row := range s.overall.Get(allRules).Prefixed() {
-		for _, e := range RuleEdges(s.Dict.Spelled(row[0])) {
-			leaving[e.From] = append(leaving[e.From], e)
-			if e.Guarded {
-				guardedHeads = append(guardedHeads, e.To)
-			}
+	// Such a cycle lies within what the guarded rules feed, so the rest of a large taxonomy is never read.
+	var starts []graph.Node
+	for _, rule := range onlyNew {
+		for _, e := range RuleEdges(rule) {
+			starts = append(starts, e.To)
 		}
 	}
-	// Such a cycle lies within what the guarded rules feed, so the rest of a large taxonomy is never read.
+	if onlyNew == nil {
+		starts = s.guardedHeads()
+	}
 	var edges []graph.Edge
-	graph.Reach(guardedHeads, func(from graph.Node) (next []graph.Node) {
-		for _, e := range append(s.genlEdges(from), leaving[from]...) {
+	graph.Reach(starts, func(from graph.Node) (next []graph.Node) {
+		for _, e := range append(s.genlEdges(from), s.ruleEdges(from)...) {
 			edges, next = append(edges, e), append(next, e.To)
 		}
 		return next
@@ -38,6 +38,26 @@ func (s *Store) GuardCycle(isNew func(cycle []graph.Edge) bool) []graph.Edge {
 		}
 		edges = slices.DeleteFunc(edges, func(e graph.Edge) bool { return e == cycle[0] })
 	}
+}
+
+func (s *Store) guardedHeads() (heads []graph.Node) {
+	for row := range s.overall.Get(allRules).Prefixed() {
+		for _, e := range RuleEdges(s.Dict.Spelled(row[0])) {
+			if e.Guarded {
+				heads = append(heads, e.To)
+			}
+		}
+	}
+	return heads
+}
+
+func (s *Store) ruleEdges(from graph.Node) (edges []graph.Edge) {
+	for _, rule := range s.RulesWith(from.Predicate, Read) {
+		if rule.Mode <= form.Backward && rule.Inner == nil {
+			edges = append(edges, slices.DeleteFunc(RuleEdges(rule), func(e graph.Edge) bool { return e.From != from })...)
+		}
+	}
+	return edges
 }
 
 // RuleEdges lists the dependencies of a rule's conclusions on its goals.

@@ -75,3 +75,26 @@ func (d *Draft) countUses(p Premise, shape intern.Shape, change int) {
 		}
 	}
 }
+
+func (d *Draft) fileMentions(p Premise, rule *form.Rule) {
+	file := func(l *form.Literal, role Role) {
+		if l.Predicate.Kind() != sentence.KindVariable {
+			d.overall.Put(allMentions, []intern.Term{d.store.Dict.Term(l.Predicate), role, p.Tuple[1], p.Context, p.Source}, p.Label)
+		}
+	}
+	graph.Literals(&rule.Body, false, func(l *form.Literal, _ bool) { file(l, Read) })
+	for i := range rule.Heads {
+		file(&rule.Heads[i], Concluded)
+	}
+}
+
+// RulesWith yields the rules that have a predicate in that role, Read or Concluded, each with its context.
+func (s *Store) RulesWith(predicate string, role Role) iter.Seq2[intern.Term, *form.Rule] {
+	return func(yield func(intern.Term, *form.Rule) bool) {
+		for row := range s.overall.Get(allMentions).Prefixed(s.Dict.FindSymbol(predicate), role) {
+			if !yield(row[3], s.Dict.Spelled(row[2])) {
+				return
+			}
+		}
+	}
+}
