@@ -91,7 +91,7 @@ func TestAPlanCountsTheRowsAtEachStep(t *testing.T) {
 }
 
 func TestOneMoreRuleCostsTheSameBesideAnyNumber(t *testing.T) {
-	const background = `(implies (and (has ?x Tag#) (unknown (off# ?x))) (kind# ?x)) (implies (and (kind# ?x) (lessThan ?x Z)) (any ?x)) (has A Tag#)`
+	const background = `(implies (and (has ?x Tag#) (unknown (off# ?x))) (kind# ?x)) (implies (and (kind# ?x) (lessThan ?x Z)) (any ?x)) (has A# Tag#)`
 	for _, rule := range []string{
 		"(implies (kind3 ?x) (fresh ?x))", "(implies (and (fresh ?x) (unknown (kind2 ?x))) (kind3 ?x))",
 		"(implies (kind7 ?x) (kind1 ?x)) (implies (kind1 ?x) (kind7 ?x))", "(implies (kind4 ?x) (off5 ?x))",

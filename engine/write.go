@@ -14,7 +14,7 @@ type Write struct {
 	Assert  []sentence.Expr
 	Retract []sentence.Expr
 	// More are asserted after Assert, and need not all be in memory. They may be read more than once. An error refuses the write.
-	More iter.Seq2[sentence.Expr, error]
+	More iter.Seq2[sentence.Expr, error] `json:"-"`
 	// RetractNamed takes back the rules that set/named gave these names, in whichever context.
 	RetractNamed []string
 	// RetractWhere takes back the stated facts that match these literals, in which variables match any term.

@@ -166,10 +166,16 @@ func (p *planner) divide(s *step, goals []*Goal, bound []bool, how manner) {
 	groups := slices.DeleteFunc(Connected(goals, free), func(group []*Goal) bool {
 		return !slices.ContainsFunc(group, func(g *Goal) bool { return g.Kind == Match })
 	})
-	if len(groups) > 1 {
-		how = listing
-	} else if how == searching {
+	if len(groups) == 1 && how == searching {
 		return
+	}
+	giving := 0
+	for _, group := range groups {
+		giving += int(flag(p.givesWanted(group, bound)))
+	}
+	how = max(how, dividing)
+	if giving > 1 {
+		how = listing
 	}
 	for _, group := range groups {
 		whole := p.asPart(goals, group, bound, how)
@@ -188,6 +194,12 @@ func (p *planner) divide(s *step, goals []*Goal, bound []bool, how manner) {
 			s.kind = choosing
 		}
 	}
+}
+
+func (p *planner) givesWanted(goals []*Goal, bound []bool) bool {
+	return slices.ContainsFunc(goals, func(g *Goal) bool {
+		return slices.ContainsFunc(g.Binds(), func(slot Slot) bool { return p.wanted[slot] && !bound[slot] })
+	})
 }
 
 // asPart returns the choice that runs a group of the goals on its own, or nil if they are better run in line.

@@ -84,7 +84,8 @@ func (p *Program) Awaits(tables table.Set, predicate intern.Term) bool {
 	}
 	if paths := tables.Get(p.paths); paths.Len() > 0 {
 		taxonomy := nogood.Taxonomy{Paths: paths}
-		return slices.ContainsFunc(append(taxonomy.Above(predicate), taxonomy.Below(predicate)...), func(t intern.Term) bool { return p.read.has(t) })
+		related := append(taxonomy.Above(predicate), taxonomy.Below(predicate)...)
+		return slices.ContainsFunc(related, func(t intern.Term) bool { return t != predicate }) && slices.ContainsFunc(related, p.read.has)
 	}
 	return false
 }
