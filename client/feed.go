@@ -199,7 +199,14 @@ func (r Reader) findFeed(ctx context.Context) (transport.WatchReply, error) {
 	case r.scope.Shard != "" || len(r.scope.Assume) > 0:
 		return transport.WatchReply{}, transport.Errorf(transport.CodeMalformed, "a view's feed has only its boundary: follow it with no shard and no assumption")
 	}
-	subjects := r.to.client.subjects
-	_, err := View{r}.Status(ctx)
-	return transport.WatchReply{Stream: subjects.ViewFeedStream(r.view), Subject: subjects.ViewFeed(r.view)}, err
+	// Until the feed has started, its stream's name is unknown: the usual one may be another installation's.
+	for began := time.Now(); ; {
+		status, err := View{r}.Status(ctx)
+		if err != nil || status.Stream != "" {
+			return transport.WatchReply{Stream: status.Stream, Subject: r.to.client.subjects.ViewFeed(r.view)}, err
+		}
+		if time.Since(began) > r.to.client.options.RetryFor || !outlasts(ctx, longestPause) {
+			return transport.WatchReply{}, transport.Errorf(transport.CodeUnavailable, "the view's feed has not started: check that JetStream is running, and try again")
+		}
+	}
 }

@@ -2,7 +2,9 @@ package transport
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -42,10 +44,17 @@ type Pull struct {
 func NewPull(ctx context.Context, js jetstream.JetStream, stream, subject string, from uint64, buffer int) (*Pull, error) {
 	ctx, cancel := context.WithTimeout(ctx, pullTimeout)
 	defer cancel()
+	name := rand.Text()
+	ctx, stop := watchPermissions(ctx, js.Conn(), strings.TrimSuffix(jetstream.DefaultAPIPrefix+"CONSUMER.CREATE."+stream+"."+name+"."+subject, "."))
+	defer stop()
 	consumer, err := js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
+		Name:          name,
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: max(from, 1), FilterSubject: subject,
 		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: pullIdle, Replicas: 1, MemoryStorage: true,
 	})
+	if err != nil && HasCode(context.Cause(ctx), CodeForbidden) {
+		return nil, Errorf(CodeForbidden, "NATS does not let this user read the stream %s: use a role that may", stream)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -197,5 +197,5 @@ func (p *publisher) list(ctx context.Context, change Change) (_ pieces, ordered 
 			return nil, false, err
 		}
 	}
-	return func(yield func(engine.Difference, error) bool) { yield(change.Beliefs.Difference(change.Since, 0)) }, false, nil
+	return change.Beliefs.Differences(change.Since, LargeChange), false, nil
 }

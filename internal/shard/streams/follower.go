@@ -142,7 +142,18 @@ func (f *follower) stepInStore(ctx context.Context, before *versions.Version, fr
 	if err != nil {
 		return nil, nil, err
 	}
-	after, err = f.config.Versions.At(next.Revision)
+	if after, _ = f.config.Versions.InMemory(next.Revision); after != nil || from == 0 {
+		after, err = f.config.Versions.At(next.Revision)
+		return before, after, err
+	}
+	if _, err := f.read(ctx, before); err != nil { // The next value settles from this model.
+		return nil, nil, err
+	}
+	after = &versions.Version{Revision: next.Revision}
+	err = f.config.inStore(func(store *raftfsm.View) (err error) {
+		after.Value, err = versions.Move(ctx, before.Value, store, from, next.Revision, nil)
+		return err
+	})
 	return before, after, err
 }
 
@@ -174,7 +185,7 @@ func (f *follower) read(ctx context.Context, at *versions.Version) (*engine.Read
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	beliefs, err := at.Value.Within(ctx, engine.Limits{}).Reader(f.context)
+	beliefs, err := at.Value.Within(ctx, engine.Limits{}).ReaderAfter(f.context, f.beliefs)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -142,6 +143,9 @@ func (s *Streams) ingest(ctx context.Context, working func()) error {
 func readIngested(place writer.Message, message transport.Delivery, reading writer.Position) (wr *writer.Write) {
 	req := &transport.WriteRequest{}
 	err := transport.Decode(message.Data, req)
+	if len(bytes.TrimSpace(message.Data)) == 0 { // JetStream's status messages are like that, and go to any reply subject.
+		err = transport.Errorf(transport.CodeMalformed, "the message is empty: send a write as JSON")
+	}
 	if err == nil && req.UploadPart != (transport.UploadPart{}) {
 		err = transport.Errorf(transport.CodeMalformed, "an ingested write must fit one message: send an upload to the write subject")
 	}
