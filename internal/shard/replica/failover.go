@@ -18,6 +18,8 @@ const (
 	suspectAfter = 80 * time.Millisecond
 	// turnToStand keeps the survivors from splitting the vote.
 	turnToStand = 100 * time.Millisecond
+	// electionTakes is how long one that is under way is left alone.
+	electionTakes = 200 * time.Millisecond
 )
 
 // watchLeader calls an election as soon as the leader's process is seen to be gone: it is silent
@@ -28,24 +30,34 @@ const (
 // It does not wait for a raft connection to close, which a proxy between replicas can hide.
 func (r *Replica) watchLeader(ctx context.Context) error {
 	var leader raft.ServerID
+	var standAt time.Time // zero while the leader is thought to be there
 	for r.peers.layer != nil && wait.For(ctx, watchPace) {
 		node := r.raft.Load()
 		if node == nil {
 			continue
 		}
 		// Raft forgets its leader when another stands, even one whose log is too short to win.
-		if _, id := node.LeaderWithID(); id != "" {
-			leader = id
+		_, known := node.LeaderWithID()
+		if r.Serving() != nil {
+			leader = ""
+		} else if known != "" && string(known) != r.config.ID {
+			leader = known
 		}
 		turn, voter := r.turn(leader)
-		due := func() bool {
-			return node.State() == raft.Follower && time.Since(node.LastContact()) > suspectAfter+turn
+		silent := func() bool { return node.State() == raft.Follower && time.Since(node.LastContact()) > suspectAfter }
+		switch {
+		case !silent() && known == "" && !standAt.IsZero():
+			standAt = time.Now().Add(electionTakes + turn)
+		case leader == "" || !voter || !silent() || !r.hasLeftNATS(ctx, leader):
+			standAt = time.Time{}
+		case standAt.IsZero():
+			standAt = time.Now().Add(turn)
 		}
-		if leader == "" || string(leader) == r.config.ID || !voter || !due() || !r.hasLeftNATS(ctx, leader) || !due() {
+		if standAt.IsZero() || time.Now().Before(standAt) || !silent() {
 			continue
 		}
 		r.log.Info("the leader has gone: standing for election", "leader", leader)
-		leader = ""
+		standAt = time.Now().Add(electionTakes + turn)
 		r.changed.Raise()
 		if err := r.peers.standNow(); err != nil {
 			r.log.Warn("the election must wait for its timeout", "error", err)

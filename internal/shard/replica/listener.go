@@ -115,11 +115,16 @@ func (p preamble) admits(peer preamble) error {
 func (l *streamLayer) Addr() net.Addr { return l.advertised }
 
 func (l *streamLayer) Dial(address raft.ServerAddress, timeout time.Duration) (conn net.Conn, err error) {
-	dialer := &net.Dialer{Timeout: timeout}
+	dialer, target := &net.Dialer{Timeout: timeout}, string(address)
+	if target == string(l.advertised) {
+		target = l.Listener.Addr().String() // The name may lead through a proxy that has no way back.
+	}
 	if l.tls != nil {
-		conn, err = tls.DialWithDialer(dialer, "tcp", string(address), l.tls)
+		config := l.tls.Clone()
+		config.ServerName, _, _ = net.SplitHostPort(string(address)) // The dial refuses one that is malformed.
+		conn, err = tls.DialWithDialer(dialer, "tcp", target, config)
 	} else {
-		conn, err = dialer.Dial("tcp", string(address))
+		conn, err = dialer.Dial("tcp", target)
 	}
 	if err != nil {
 		return nil, err
