@@ -71,7 +71,7 @@ func (c *Client) BackupAll(ctx context.Context, to io.Writer, others ...string) 
 	}
 	archive := zip.NewWriter(to)
 	for _, name := range names {
-		shard, err := c.Shard(name).archive(ctx, archive, m.Time)
+		shard, err := c.known(name).archive(ctx, archive, m.Time)
 		if err != nil {
 			return Manifest{}, fmt.Errorf("back up the shard %s: %w", name, err)
 		}
@@ -82,6 +82,12 @@ func (c *Client) BackupAll(ctx context.Context, to io.Writer, others ...string) 
 		return Manifest{}, err
 	}
 	return m, errors.Join(json.NewEncoder(file).Encode(m), archive.Close())
+}
+
+// known is a shard whose name is no slip, so that its silence is waited out, as after a restart of NATS.
+func (c *Client) known(shard string) Shard {
+	c.answered.Store(shard, true)
+	return c.Shard(shard)
 }
 
 func (c *Client) definitions(ctx context.Context) ([]ArchivedView, error) {

@@ -31,7 +31,7 @@ func (c *Client) RestoreAll(ctx context.Context, archive *Archive, replace bool)
 	done := Restored{Shards: []ShardAt{}, Kept: []ShardAt{}, Views: []string{}}
 	var lost []string
 	for _, was := range archive.Shards {
-		status, err := c.Shard(was.Shard).Status(ctx)
+		status, err := c.known(was.Shard).Status(ctx)
 		if err != nil {
 			return done, fmt.Errorf("nothing was restored: %w", err)
 		}

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,7 +96,11 @@ func (b *backups) takeBackup(ctx context.Context) (*backup, error) {
 
 func (b *backups) restore(ctx context.Context, subject string, req *transport.RestoreRequest, reply rpc.Responder) {
 	// The source is not used. It gives the request a digest that follows its data.
-	wr, err := writer.Read(&transport.WriteRequest{ID: req.ID, Replace: req.Replace, Source: hexDigest(req.Data), UploadPart: req.UploadPart}, "")
+	options := transport.WriteRequest{ID: req.ID, Replace: req.Replace, Source: hexDigest(req.Data), UploadPart: req.UploadPart}
+	if req.Replace {
+		options.MaxRemoved = new(math.MaxInt) // It has no sentences, and means it.
+	}
+	wr, err := writer.Read(&options, "")
 	var parts [][]byte
 	if err == nil {
 		parts, err = b.uploads.Add(subject, req.UploadPart, req.Data, int64(len(req.Data)))
