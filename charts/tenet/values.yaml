@@ -19,7 +19,11 @@ shard:
   storage:
     size: 10Gi
     className: ""
-  # GOMEMLIMIT is set to nine tenths of the memory limit.
+  # How much of the past is kept, such as 90d and 20Gi. The defaults are 30 days and a quarter of the disk.
+  history:
+    age: ""
+    size: ""
+  # Nine tenths of the memory limit becomes GOMEMLIMIT, from which a shard takes its limits on facts, uploads and caches.
   resources:
     requests: {cpu: 250m, memory: 2Gi}
     limits: {memory: 2Gi}
@@ -85,7 +89,9 @@ nats:
     limits: {memory: 1Gi}
   nodeSelector: {}
   tolerations: []
-  # Users beside `tenet` (the services) and `operator`: each has a `name` and NATS `permissions`.
+  # Users beside `tenet` (the services) and `operator`: each has a `name`, and a `role` or NATS `permissions`.
+  # A role is reader, auditor or author. With `shards` it reaches only those, and the views in `views`.
+  # A reader or an auditor may follow the feeds of its shards, and of the views in `views`.
   # With no `subscribe` list a user hears only _INBOX_NAME.>, and with no `publish` list it publishes nothing.
   users: []
   # A Secret with each user's password under the user's name. By default the chart makes one.

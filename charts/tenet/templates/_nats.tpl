@@ -25,6 +25,8 @@ a user hears only its own inbox, and publishes nothing.
 {{- define "tenet.natsConfig" -}}
 {{- $name := printf "%s-nats" (include "tenet.fullname" .) }}
 {{- $prefix := .Values.prefix -}}
+# A name that was given as a flag would make every reload fail.
+server_name: $POD_NAME
 listen: 0.0.0.0:4222
 http: 0.0.0.0:8222
 pid_file: "/var/run/nats/nats.pid"
@@ -72,7 +74,7 @@ authorization {
       subscribe: ["_INBOX.>", "_INBOX_operator.>", "{{ $prefix }}.feed.>", "{{ $prefix }}.refused.>"]
     }}
     {{- range .Values.nats.users }}
-    {user: {{ quote .name }}, password: $PASSWORD_{{ .name }}, permissions: {{ include "tenet.permissions" . }}}
+    {user: {{ quote .name }}, password: $PASSWORD_{{ .name }}, permissions: {{ if .role }}{{ include "tenet.role" (dict "root" $ "user" .) }}{{ else }}{{ include "tenet.permissions" . }}{{ end }}}
     {{- end }}
   ]
 }

@@ -66,7 +66,6 @@ spec:
           image: {{ quote $nats.image }}
           args:
             - --config=/etc/nats/config/nats.conf
-            - --name=$(POD_NAME)
           env:
             {{- include "tenet.memoryLimit" $nats.resources | nindent 12 }}
             - name: POD_NAME

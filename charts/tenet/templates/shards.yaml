@@ -55,6 +55,12 @@ spec:
             - --raft-ca=/etc/tenet/raft/ca.crt
             - --raft-cert=/etc/tenet/raft/tls.crt
             - --raft-key=/etc/tenet/raft/tls.key
+            {{- with $settings.history.age }}
+            - --history={{ . }}
+            {{- end }}
+            {{- with $settings.history.size }}
+            - --history-size={{ . }}B
+            {{- end }}
             {{- include "tenet.serviceArgs" $ | nindent 12 }}
             {{- range $settings.extraArgs }}
             - {{ quote . }}
