@@ -58,12 +58,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A feed of {{ $labels.shard }} is far behind. Check JetStream's health and free space.
+      - alert: TenetStreamsInTrouble
+        expr: max by (namespace, shard) (tenet_shard_stream_problems) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Ingest or feeds of {{ $labels.shard }} are held up, as by a full JetStream. `tenet status` says why.
       - alert: TenetViewStalled
         expr: sum by (namespace) (tenet_coordinator_stalled_views) > 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: A view answers from old revisions. The `stalled` field of its replies names the rule to mend.
+          summary: A view has stopped following its shards. `tenet status` names the rule to mend.
       - alert: TenetViewCannotReachShard
         expr: sum by (namespace) (tenet_coordinator_unreachable_views) > 0
         for: 5m
