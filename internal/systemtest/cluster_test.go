@@ -43,18 +43,16 @@ type site struct {
 }
 
 // startNATS runs a cluster of three, and returns a site on it.
-func startNATS(t testing.TB) (site, []*process) {
+func startNATS(t testing.TB, settings string) (site, []*natsServer) {
 	hosts := []string{loopback.NewHost(), loopback.NewHost(), loopback.NewHost()}
 	var urls, routes []string
 	for _, host := range hosts {
 		urls = append(urls, "nats://"+net.JoinHostPort(host, natsPort))
 		routes = append(routes, "nats://"+net.JoinHostPort(host, routePort))
 	}
-	var servers []*process
+	var servers []*natsServer
 	for i, host := range hosts {
-		name := "nats-" + strconv.Itoa(i)
-		servers = append(servers, startProcess(t, name, host, nil, binary(t, "nats-server"),
-			"--name", name, "--addr", host, "--port", natsPort, "--http_port", monitorPort, "--jetstream", "--store_dir", t.TempDir(),
+		servers = append(servers, newServer(t, "nats-"+strconv.Itoa(i), host, settings,
 			"--cluster_name", "test", "--cluster", routes[i], "--routes", strings.Join(routes, ",")))
 	}
 	for _, server := range servers {

@@ -11,16 +11,20 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nats.go"
 )
 
 // TestChartRunsTheDemo starts what the chart holds, and uses it as the chart's notes say to.
 func TestChartRunsTheDemo(t *testing.T) {
 	k := newKubelet(t, "--set", "shards={archive,security,fleet}",
 		"--set-json", `nats.users=[{"name":"reader","permissions":{"publish":["tenet.view.*.query"],"subscribe":["_INBOX.>"]}}]`)
-	k.run()
+	processes := k.run()
 	k.runToEnd("kb-tenet-test")
 
 	operator := k.login("operator")
@@ -49,6 +53,27 @@ func TestChartRunsTheDemo(t *testing.T) {
 	expectHosts(operator(exposed...), "Reports", "Thumbnails")
 
 	k.checkRaftNeedsACertificate()
+	k.checkNATSTakesARenewedCertificate(processes)
+}
+
+// checkNATSTakesARenewedCertificate does what the reloader's arguments ask of it.
+func (k *kubelet) checkNATSTakesARenewedCertificate(processes []*process) {
+	t, i := k.t, slices.IndexFunc(k.pods, func(p pod) bool { return p.name == "kb-tenet-nats-0" })
+	files, _, _ := strings.Cut(strings.TrimPrefix(processes[i].Command[1], "--config="), "/etc/nats/")
+	reloader := strings.Join(k.pods[i].spec.Containers[1].Args, " ")
+	expectText(t, reloader, "-config=/etc/nats/tls/tls.crt", "-config=/etc/nats/tls/tls.key", "-config=/etc/nats/tls/ca.crt")
+	certify(t, files+"/etc/nats/tls", k.pods[i].host)
+	pid := readFile(t, files+strings.TrimPrefix(strings.Fields(reloader)[0], "-pid="))
+	if pid != strconv.Itoa(processes[i].Cmd.Process.Pid) {
+		t.Fatalf("the reloader would signal the process %s", pid)
+	}
+	processes[i].signal(syscall.SIGHUP)
+	eventually(t, "the new certificate", func() error {
+		nc, err := nats.Connect("tls://"+net.JoinHostPort(k.pods[i].host, "4222"),
+			nats.RootCAs(files+"/etc/nats/tls/ca.crt"), nats.UserInfo("operator", k.secret("kb-tenet-nats-passwords", "operator")))
+		nc.Close()
+		return err
+	})
 }
 
 // login returns a function that runs the tenet command as a user of the bundled NATS, in the demo's folder.

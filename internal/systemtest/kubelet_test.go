@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -122,6 +123,7 @@ func (k *kubelet) prepare(p pod, c container) (command, env []string) {
 		})
 	}
 	for _, mount := range c.VolumeMounts {
+		check(k.t, os.MkdirAll(files+mount.MountPath, 0o700))
 		if i := slices.IndexFunc(p.spec.Volumes, func(v volume) bool { return v.Name == mount.Name }); i >= 0 {
 			for name, content := range k.contents(p.spec.Volumes[i]) {
 				writeFile(k.t, filepath.Join(files, mount.MountPath, name), localize(content))

@@ -54,7 +54,12 @@ func runNATS() {
 }
 
 var build = sync.OnceValue(func() error {
-	if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", binDir, root+"/cmd/...").CombinedOutput(); err != nil {
+	// TENET_BIN names a folder of programs that have been built already, such as a release's.
+	if built := os.Getenv("TENET_BIN"); built != "" {
+		if err := os.CopyFS(binDir, os.DirFS(built)); err != nil {
+			return err
+		}
+	} else if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", binDir, root+"/cmd/...").CombinedOutput(); err != nil {
 		return fmt.Errorf("build the binaries: %w\n%s", err, out)
 	}
 	self, err := os.Executable()

@@ -113,7 +113,7 @@ func find(t *testing.T, all []manifest, kind, name string) manifest {
 }
 
 func TestChartTakesItsValues(t *testing.T) {
-	all := render(t, "--set-json", `shards=["main",{"name":"big","replicas":5,"resources":{"limits":{"memory":"10Gi"}}}]`,
+	all := render(t, "--set-json", `shards=["main",{"name":"big","replicas":5,"history":{"age":"90d","size":"20Gi"},"resources":{"limits":{"memory":"10Gi"}}}]`,
 		"--set", "serviceMonitor.enabled=true,nats.bundled=false",
 		"--set", "nats.external.url=tls://nats:4222,nats.external.secret=mine,nats.external.credsKey=user.creds")
 	find(t, all, "ServiceMonitor", "kb-tenet-metrics")
@@ -126,6 +126,9 @@ func TestChartTakesItsValues(t *testing.T) {
 		if got := fmt.Sprintf("%d replicas, %s=%s", spec.Replicas, c.Env[0].Name, c.Env[0].Value); got != want {
 			t.Errorf("%s has %s, want %s", shard, got, want)
 		}
+		if slices.Contains(c.Args, "--history=90d") != (shard == "big") || slices.Contains(c.Args, "--history-size=20GiB") != (shard == "big") {
+			t.Errorf("%s has the wrong history: %v", shard, c.Args)
+		}
 		if !slices.Contains(c.Args, "--nats=tls://nats:4222") || !slices.Contains(c.Args, "--creds=/etc/tenet/nats/user.creds") {
 			t.Errorf("%s does not use the external NATS: %v", shard, c.Args)
 		}
@@ -134,14 +137,21 @@ func TestChartTakesItsValues(t *testing.T) {
 
 func TestChartRefusesSlips(t *testing.T) {
 	for setting, want := range map[string]string{
-		"shard.replica=5":     "replica",
-		"shard.replicas=2":    "replicas",
-		"shards={Not.A.Name}": "shards",
-		"nats.bundled=false":  "nats.external.url",
-		"nats.replicas=1":     "streamReplicas",
+		"shard.replica=5":        "replica",
+		"shard.replicas=2":       "replicas",
+		"shards={Not.A.Name}":    "shards",
+		"nats.bundled=false":     "nats.external.url",
+		"shard.history.age=1y":   "age",
+		"nats.users[0].name=ann": "role",
+		"nats.replicas=1":        "streamReplicas",
 	} {
 		if _, err := template(t, "--set", setting); err == nil || !strings.Contains(strings.SplitN(err.Error(), "\n", 2)[1], want) {
 			t.Errorf("%s: got %v, want a refusal that names %s", setting, err, want)
 		}
 	}
+}
+
+func TestJetStreamFollowsAGrownDisk(t *testing.T) {
+	all := render(t, "--set", "nats.grownSize=100Gi")
+	expectText(t, find(t, all, "ConfigMap", "kb-tenet-nats").Data["nats.conf"], "max_file_store: 92160MB")
 }

@@ -18,6 +18,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenet-kb/tenet/internal/loopback"
 	"github.com/tenet-kb/tenet/internal/natstest"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -147,4 +148,14 @@ func TestTraces(t *testing.T) {
 			t.Errorf("a span holds a user's sentence: %v", s)
 		}
 	}
+}
+
+func TestDevExportsTracesAndServesMetrics(t *testing.T) {
+	t.Parallel()
+	traces, host := startCollector(t), loopback.NewHost()
+	env := []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + traces.url, "OTEL_BSP_SCHEDULE_DELAY=20", "TMPDIR=" + t.TempDir()}
+	dev := startProcess(t, "dev", host, env, binary(t, "tenet"), "dev", "--host", host, "--port", natsPort, "--http", host+":"+httpPort, "--web=127.0.0.1:0")
+	awaitReady(dev)
+	traces.expectTrace(t, natstest.Connect(t, "nats://"+host+":"+natsPort), "tenet.shard.main.assert", "(up Web)", "shard.assert", "raft.commit")
+	expectText(t, must(dev.get(httpPort, "/metrics")), "tenet_shard_revision")
 }

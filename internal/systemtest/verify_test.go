@@ -3,16 +3,14 @@
 package systemtest
 
 import (
-	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/anishathalye/porcupine"
 	"github.com/google/go-cmp/cmp"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -20,27 +18,96 @@ import (
 )
 
 // mainQueries match every fact that the shard "main" can believe.
-var mainQueries = []string{"(link ?x ?y ?stamp)", "(reach ?x)", "(stranded ?x)", "(counter ?n)"}
+var mainQueries = []string{"(link ?x ?y ?stamp)", "(hop ?x ?y ?stamp)", "(reach ?x)", "(stranded ?x)", "(counter ?n)"}
 
-// verify checks what a trial left behind, once its clients have stopped.
-func (x *trial) verify() {
-	revision := x.verifyHistory()
+// tally is what a trial's audits have seen.
+type tally struct {
+	// uncounted are the revisions that the workload did not make.
+	uncounted                int64
+	audits, operations, peak int
+}
 
-	premises := x.premises("main")
+// quietly holds the workload, checks all that has happened since it was last held, and then does something.
+func (x *trial) quietly(do func()) {
+	x.load.requests.Lock()
+	defer x.load.requests.Unlock()
+	x.withoutIngest(func() {
+		for _, check := range x.checks {
+			check()
+		}
+		if x.audits++; x.t.Failed() {
+			x.t.FailNow()
+		}
+	})
+	do()
+}
+
+// withoutIngest does something once every acknowledged message has been applied.
+func (x *trial) withoutIngest(do func()) {
+	x.load.messages.Lock()
+	defer x.load.messages.Unlock()
+	counter := fmt.Sprintf("(counter %d)", x.load.ingested.Load())
+	eventually(x.t, "the last ingested write", func() error {
+		got, err := answers(x.t.Context(), x.client.Shard("main").Reader, "(counter ?n)")
+		if err == nil && !slices.Equal(got, []string{counter}) {
+			err = fmt.Errorf("got %v, want %s alone", got, counter)
+		}
+		return err
+	})
+	do()
+}
+
+func (x *trial) revision() (revision uint64) {
+	eventually(x.t, "the leader's status", func() error {
+		status, err := x.client.Shard("main").Status(x.t.Context())
+		if revision = status.Revision; err == nil && status.Leader == "" {
+			err = errors.New("none is elected")
+		}
+		return err
+	})
+	return revision
+}
+
+// strayRevisions are those that no acknowledged write accounts for.
+func (x *trial) strayRevisions() int64 {
+	return int64(x.revision()) - x.uncounted - x.load.writes.Load() - x.load.ingested.Load()
+}
+
+// checkHistory begins the next history with what the registers now hold.
+func (x *trial) checkHistory() {
+	w := x.load
+	for node := range nodes {
+		w.read(x.client.Shard("main").Reader, "link", 0, node)
+	}
+	if result := porcupine.CheckOperationsTimeout(registers, w.history, patience); result != porcupine.Ok {
+		x.t.Fatalf("the history is not shown to be linearizable: %s", result)
+	}
+	x.operations += len(w.history) - nodes
+	w.history = slices.Clone(w.history[len(w.history)-nodes:])
+	for node, last := range w.history {
+		w.history[node].Input = operation{node, put{last.Output.(string)}}
+	}
+	if stray := x.strayRevisions(); stray != 0 {
+		x.t.Errorf("the shard's revision is out by %d: acknowledged writes were lost or applied twice", stray)
+	}
+}
+
+func (x *trial) checkBeliefs() {
+	revision, premises := x.revision(), x.premises("main")
 	believed := x.freshLoad(premises, mainQueries...)
 	for id := range x.replicas {
 		x.expect(fmt.Sprint("replica ", id), believed, x.replicaBeliefs(id, revision))
 	}
-	x.expect("the shard's feed", believed, x.replay(subjects.ShardFeedStream("main"), transport.Position{Revision: revision}))
+	x.shardFeed.awaitFacts(believed...)
 
-	joined := x.freshLoad(append(premises, x.premises("side")...), "(reach ?x)")
+	joined := x.freshLoad(slices.Concat(premises, x.premises("side")), "(reach ?x)")
 	var inView []string
 	eventually(x.t, "the view", func() (err error) {
 		inView, err = answers(x.t.Context(), x.client.View("all").Reader, "(reach ?x)")
 		return err
 	})
 	x.expect("the view", joined, inView)
-	x.expect("the view's feed", joined, x.replay(subjects.ViewFeedStream("all"), transport.Position{Revisions: map[string]uint64{"main": revision, "side": 1}}))
+	x.viewFeed.awaitFacts(append(x.freshLoad(premises, "(hop ?x ?y ?stamp)"), joined...)...)
 }
 
 func (x *trial) expect(who string, want, got []string) {
@@ -49,32 +116,15 @@ func (x *trial) expect(who string, want, got []string) {
 	}
 }
 
-// verifyHistory returns the shard's last revision.
-func (x *trial) verifyHistory() uint64 {
-	t, w, shard := x.t, x.load, x.client.Shard("main")
-	counter := fmt.Sprintf("(counter %d)", w.ingested.Load())
-	eventually(t, "the last ingested write", func() error {
-		got, err := answers(t.Context(), shard.Reader, "(counter ?n)")
-		if err == nil && !slices.Equal(got, []string{counter}) {
-			err = fmt.Errorf("got %v, want %s alone", got, counter)
-		}
-		return err
-	})
-	for node := range nodes {
-		w.read(shard, 0, node)
+func (x *trial) report() {
+	t, w := x.t, x.load
+	t.Logf("%d audits of %d operations, with %d writes and %d reads of the view; %d ingested writes; at most %d MiB in a process",
+		x.audits, x.operations, w.writes.Load(), w.viewReads.Load(), w.ingested.Load(), x.peak>>20)
+	t.Logf("the shard's feed: %v; the view's: %v", x.shardFeed, x.viewFeed)
+	if len(x.failovers) > 0 {
+		t.Logf("from killing the leader to the next acknowledged write: median %v, longest %v, of %d",
+			median(x.failovers).Round(time.Millisecond), slices.Max(x.failovers).Round(time.Millisecond), len(x.failovers))
 	}
-	if result := porcupine.CheckOperationsTimeout(registers, w.history, patience); result != porcupine.Ok {
-		t.Errorf("the history is not shown to be linearizable: %s", result)
-	}
-
-	// Each write takes one revision: the rules, the clients' writes, the ingested ones and the probes of failovers.
-	status, err := shard.Status(t.Context())
-	check(t, err)
-	if want := uint64(1 + w.writes.Load() + w.ingested.Load() + int64(len(x.failovers))); status.Revision != want {
-		t.Errorf("the shard is at revision %d after %d acknowledged writes: some were lost or applied twice", status.Revision, want)
-	}
-	t.Logf("%d operations, of which %d writes; %d ingested writes; raft term %d", len(w.history), w.writes.Load(), w.ingested.Load(), status.Term)
-	return status.Revision
 }
 
 func (x *trial) premises(shard string) (all []sentence.Expr) {
@@ -114,65 +164,4 @@ func (x *trial) replicaBeliefs(id int, revision uint64) (facts []string) {
 		})
 	}
 	return facts
-}
-
-// replay follows a feed from its start to end, and returns the facts that it leaves. It fails at a gap or a repeat.
-func (x *trial) replay(stream string, end transport.Position) []string {
-	t := x.t
-	streams, err := jetstream.New(x.conn)
-	check(t, err)
-	consumer, err := streams.OrderedConsumer(t.Context(), stream, jetstream.OrderedConsumerConfig{})
-	check(t, err)
-	messages, err := consumer.Messages()
-	check(t, err)
-	defer messages.Stop()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-
-	var f follower
-	for !f.at.Equal(end) {
-		message, err := messages.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			t.Fatalf("%s stands at %v, short of %v: %v", stream, f.at, end, err)
-		}
-		if err := f.apply(message.Data()); err != nil {
-			t.Fatalf("%s, event %d: %v\n%s", stream, f.events, err, message.Data())
-		}
-	}
-	t.Logf("%s: %d events, of which %d resets", stream, f.events, f.resets)
-	return slices.Collect(maps.Keys(f.held))
-}
-
-type follower struct {
-	at             transport.Position
-	held           map[string]bool
-	events, resets int
-}
-
-func (f *follower) apply(body []byte) error {
-	f.events++
-	var event transport.FeedEvent
-	if err := json.Unmarshal(body, &event); err != nil {
-		return err
-	}
-	if event.Reset {
-		f.held, f.at, f.resets = map[string]bool{}, event.From, f.resets+1
-	}
-	if f.held == nil || !event.From.Equal(f.at) {
-		return fmt.Errorf("it does not follow from %v", f.at)
-	}
-	size := len(f.held)
-	for _, belief := range event.Removed {
-		delete(f.held, belief.Sentence.String())
-	}
-	for _, belief := range event.Added {
-		f.held[belief.Sentence.String()] = true
-	}
-	if len(f.held) != size-len(event.Removed)+len(event.Added) {
-		return fmt.Errorf("it is not a net change from %v", f.held)
-	}
-	if !event.More {
-		f.at = event.To()
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -87,7 +88,7 @@ func TestRepliesFitTheSchema(t *testing.T) {
 
 	w.resolve()
 	w.writeAndListen()
-	for _, reader := range []string{"shard.main", "view.all"} {
+	for _, reader := range []string{"shard.main", "shard.main.replica.any", "view.all"} {
 		w.read(reader, "")
 	}
 	w.compose()
@@ -120,8 +121,10 @@ func (w *wire) writeAndListen() {
 	w.ask("shard.main.premises", `{"source":"notes"}`)
 	w.ask("shard.main.premises", `{"source":"nobody"}`)
 	w.ask("shard.main.query", "(rnus ?h ?p)")
-	w.ask("shard.main.profile", "")
-	w.ask("shard.main.status", "")
+	w.ask("shard.main.facts.CxScanner.scan", "(runs Web Curl)")
+	for _, verb := range []string{"profile", "status", "replica.0.premises", "replica.0.profile", "replica.0.status", "replica.0.resolve"} {
+		w.ask("shard.main."+verb, "")
+	}
 	w.ask("shard.main.watch", `{"context":"CxScanner"}`)
 	check(w.t, w.nc.Publish("tenet.ingest.main", []byte("(unclosed")))
 	for _, next := range events {
@@ -137,6 +140,7 @@ func (w *wire) read(reader, scope string) {
 	for _, fact := range []string{"(not (exposed Web))", "(exposed Web)", "(exposed Mail)", "(exposed Db)"} {
 		w.ask(reader+".why", fmt.Sprintf(`{%s"sentence":%q}`, scope, fact))
 	}
+	w.ask(reader+".decide", fmt.Sprintf(`{%s"sentences":["(exposed Web)","(exposed Mail)"]}`, scope))
 	w.ask(reader+".clashes", "{"+strings.TrimSuffix(scope, ",")+"}")
 }
 
@@ -164,11 +168,30 @@ func (w *wire) compose() {
 	w.ask("view.all.preview", `{"writes":{"security":{"assert":["(advisory Curl)"]}}}`)
 	w.ask("view.all.status", "")
 	w.ask("view.other.create", `{"shards":["security",{"shard":"main","context":"CxScanner"}],"boundary":["vulnerable"]}`)
+	w.ask("view.other.update", `{"shards":["security"],"boundary":["vulnerable"]}`)
+	w.ask("shard.main.handle", `{"term":"(leaf main)","boundary":["exposed"]}`)
+	w.ask("handle.derive", fmt.Sprintf(`{"term":"(pin %s (vulnerable Gzip))"}`, w.ask("view.other.handle", `{"term":"other"}`)["handle"]))
 	w.ask("views.list", "")
 	w.ask("view.other.delete", "")
 }
 
+// cancel stops a read that waits for a revision that will not come.
+func (w *wire) cancel() {
+	eventually(w.t, "a request to cancel", func() error {
+		check(w.t, w.nc.PublishRequest("tenet.shard.main.query", w.nc.NewInbox(), []byte(`{"query":"(a ?x)","stale":true,"after":1000000}`)))
+		running := w.ask("shard.main.status", "")["running"].([]any)
+		for _, request := range slices.Backward(running) {
+			if fields := request.(map[string]any); fields["kind"] == "query" {
+				w.ask("shard.main.admin.cancel", fmt.Sprintf(`{"id":%q}`, fields["id"]))
+				return nil
+			}
+		}
+		return fmt.Errorf("it is not among %v", running)
+	})
+}
+
 func (w *wire) administer() {
+	w.cancel()
 	w.ask("shard.main.admin.unwatch", `{"context":"CxScanner"}`)
 	w.ask("shard.main.admin.snapshot", "")
 	backup := w.ask("shard.main.admin.backup", "")["data"]

@@ -26,7 +26,7 @@ const (
 	clients = 6
 
 	reachRule = "(implies (and (reach ?x) (link ?x ?y ?stamp)) (reach ?y))"
-	mainRules = reachRule + `(reach N0)
+	mainRules = reachRule + `(reach N0) (implies (link ?x ?y ?stamp) (hop ?x ?y ?stamp))
 		(implies (and (link ?x ?y ?stamp) (unknown (reach ?x))) (stranded ?x))`
 	// Paths through N6 and N7 cross between the shards.
 	sideRules = reachRule + "(link N6 N1 Fixed) (link N7 N4 Fixed)"
@@ -72,12 +72,14 @@ var registers = porcupine.Model{
 // answered, so that every operation in the history has a known outcome.
 type workload struct {
 	t       testing.TB
-	shard   client.Shard
 	began   time.Time
+	running context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
+	// Whoever locks one of these holds back the clients' requests, or the ingested messages.
+	requests, messages sync.RWMutex
 
-	writes, ingested atomic.Int64
+	writes, viewReads, ingested atomic.Int64
 
 	mu      sync.Mutex
 	history []porcupine.Operation
@@ -86,29 +88,40 @@ type workload struct {
 
 func startWorkload(t testing.TB, s site, seed uint64) *workload {
 	nc, c := s.connect()
-	running, stop := context.WithCancel(t.Context())
-	w := &workload{t: t, shard: c.Shard("main"), began: time.Now(), stop: stop}
+	connections := make([]*client.Client, clients)
+	for id := range connections {
+		_, connections[id] = s.connect()
+	}
+	w := &workload{t: t, began: time.Now()}
+	w.running, w.stop = context.WithCancel(t.Context())
 	t.Cleanup(w.finish)
-	repeat := func(pace time.Duration, step func(n int)) {
-		w.workers.Go(func() {
-			for n := 1; running.Err() == nil; n++ {
-				step(n)
-				time.Sleep(pace)
-			}
-		})
-	}
-	for id := range clients {
-		_, own := s.connect()
+	for id, own := range connections {
 		random := rand.New(rand.NewPCG(seed, uint64(id)))
-		repeat(10*time.Millisecond, func(n int) { w.perform(own.Shard("main"), id, fmt.Sprintf("W%d-%d", id, n), random) })
+		w.repeat(&w.requests, 10*time.Millisecond, func(n int) { w.perform(own.Shard("main"), id, fmt.Sprintf("W%d-%d", id, n), random) })
 	}
-	streams, err := jetstream.New(nc)
-	check(t, err)
-	repeat(50*time.Millisecond, func(n int) { w.ingest(streams, n) })
+	// A fresh read of the view must be as current as one of the shard.
+	w.repeat(&w.requests, 50*time.Millisecond, func(n int) {
+		w.read(c.View("all").Reader, "hop", clients, n%nodes)
+		w.viewReads.Add(1)
+	})
+	streams := streamsOn(t, nc)
+	w.ingest(streams, 1)
+	w.repeat(&w.messages, 50*time.Millisecond, func(n int) { w.ingest(streams, n+1) })
 	return w
 }
 
-// finish lets each client complete the request that it has begun.
+// repeat takes numbered steps until the workload ends, but none while gate is locked.
+func (w *workload) repeat(gate *sync.RWMutex, pace time.Duration, step func(n int)) {
+	w.workers.Go(func() {
+		for n := 1; w.running.Err() == nil; n++ {
+			gate.RLock()
+			step(n)
+			gate.RUnlock()
+			time.Sleep(pace)
+		}
+	})
+}
+
 func (w *workload) finish() {
 	w.stop()
 	w.workers.Wait()
@@ -122,7 +135,7 @@ func (w *workload) perform(shard client.Shard, who int, id string, random *rand.
 	w.mu.Unlock()
 	switch choice := random.IntN(10); {
 	case choice < 5:
-		w.read(shard, who, node)
+		w.read(shard.Reader, "link", who, node)
 	case choice < 7 && latest != "":
 		w.record(who, operation{node, take{latest}}, func(ctx context.Context) (any, error) {
 			request := client.Write{ID: id}
@@ -138,10 +151,10 @@ func (w *workload) perform(shard client.Shard, who int, id string, random *rand.
 	}
 }
 
-func (w *workload) read(shard client.Shard, who, node int) {
+func (w *workload) read(r client.Reader, predicate string, who, node int) {
 	w.record(who, operation{node, get{}}, func(ctx context.Context) (any, error) {
-		links, err := answers(ctx, shard.Reader, fmt.Sprintf("(link N%d ?to ?stamp)", node))
-		return strings.Join(links, " "), err
+		links, err := answers(ctx, r, fmt.Sprintf("(%s N%d ?to ?stamp)", predicate, node))
+		return strings.ReplaceAll(strings.Join(links, " "), predicate, "link"), err
 	})
 }
 
@@ -149,7 +162,7 @@ func (w *workload) record(who int, op operation, attempt func(context.Context) (
 	entry := porcupine.Operation{ClientId: who, Input: op, Call: int64(time.Since(w.began))}
 	if !w.persist(func(ctx context.Context) (err error) {
 		entry.Output, err = attempt(ctx)
-		if err != nil && !transport.AsError(err).Retryable {
+		if err != nil && ctx.Err() == nil && !transport.AsError(err).Retryable {
 			w.t.Errorf("%+v was refused: %v", op, err)
 		}
 		return err
@@ -181,7 +194,7 @@ func (w *workload) ingest(streams jetstream.JetStream, n int) {
 
 // persist repeats attempt until it succeeds or the test fails. Attempts are short, since a paused leader swallows them.
 func (w *workload) persist(attempt func(context.Context) error) bool {
-	for deadline := time.Now().Add(patience); !w.t.Failed(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !w.t.Failed() && w.t.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(w.t.Context(), time.Second)
 		err := attempt(ctx)
 		cancel()
@@ -198,12 +211,17 @@ func (w *workload) persist(attempt func(context.Context) error) bool {
 // awaitProgress waits for more acknowledged writes than could have been under way already.
 func (w *workload) awaitProgress(when string) {
 	w.t.Helper()
-	goal := w.writes.Load() + 2*clients
-	eventually(w.t, "writes "+when, func() error {
+	w.awaitMore(&w.writes, 2*clients, "writes "+when)
+}
+
+func (w *workload) awaitMore(count *atomic.Int64, more int64, what string) {
+	w.t.Helper()
+	goal := count.Load() + more
+	eventually(w.t, what, func() error {
 		if w.t.Failed() {
 			w.t.FailNow()
 		}
-		if missing := goal - w.writes.Load(); missing > 0 {
+		if missing := goal - count.Load(); missing > 0 {
 			return fmt.Errorf("%d too few were acknowledged", missing)
 		}
 		return nil
