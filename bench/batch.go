@@ -76,12 +76,12 @@ func (b *bench) sources(j job) ([]string, error) {
 	return args, err
 }
 
-func (b *bench) runTenet(ctx context.Context, j job) (usage, error) {
+func (b *bench) runProgram(ctx context.Context, tenet string, j job) (usage, error) {
 	sources, err := b.sources(j)
 	if err != nil {
 		return usage{}, err
 	}
-	out, u, err := execute(ctx, filepath.Join(b.bin, "tenet"), append([]string{"run", "--count", "--query", j.goal}, sources...)...)
+	out, u, err := execute(ctx, tenet, append([]string{"run", "--count", "--query", j.goal}, sources...)...)
 	if err != nil {
 		return u, err
 	}
@@ -193,7 +193,7 @@ func (b *bench) inTurns(runs ...func() (usage, error)) ([]usage, error) {
 }
 
 func (b *bench) tenetRun(ctx context.Context, j job) func() (usage, error) {
-	return func() (usage, error) { return b.runTenet(ctx, j) }
+	return func() (usage, error) { return b.runProgram(ctx, filepath.Join(b.bin, "tenet"), j) }
 }
 
 // againstClingo compares the CPU time of the two whole programs, and their counts.

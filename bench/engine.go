@@ -129,7 +129,7 @@ func (b *bench) edit(context.Context) ([]result, error) {
 		loads, took = append(loads, load.took), append(took, edits...)
 	}
 	return []result{
-		timed("Retract or restore one Debian edge: median", median(took), "the bulk load", median(loads), target{required: 1.0 / 20_000, aim: 1.0 / 100_000}),
+		timed("Retract or restore one Debian edge: median", median(took), "the bulk load", median(loads), target{required: 1.0 / 40_000, aim: 1.0 / 100_000}),
 		timed("The same: p99", quantile(took, 0.99), "the bulk load", median(loads), target{required: 1.0 / 500}),
 	}, nil
 }

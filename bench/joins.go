@@ -38,8 +38,8 @@ func (b *bench) generatedJob(rules, goal string, tables map[string]table, known 
 	return j, nil
 }
 
-// pointsTo is Andersen's analysis, by field, of a program whose statements mostly stay within a module.
-func (b *bench) pointsTo(ctx context.Context) ([]result, error) {
+// statements are those of a program, and mostly stay within a module.
+func (b *bench) statements() map[string]table {
 	const variables, fields = 200, 6
 	random, tables := seeded(), map[string]table{}
 	for module := range b.sized(50) {
@@ -55,11 +55,20 @@ func (b *bench) pointsTo(ctx context.Context) ([]result, error) {
 		}
 		tables["assign"] = append(tables["assign"], []string{local(), node("v", random.IntN((module+1)*variables))})
 	}
-	j, err := b.generatedJob(pointsToRules, "(points ?v ?o)", tables, 53_499)
+	return tables
+}
+
+// pointsTo is Andersen's analysis, by field.
+func (b *bench) pointsTo(ctx context.Context) ([]result, error) {
+	j, err := b.generatedJob(pointsToRules, "(points ?v ?o)", b.statements(), 53_499)
 	if err != nil {
 		return nil, err
 	}
 	compared, err := b.againstClingo(ctx, "Points-to analysis", j, target{})
+	if err != nil {
+		return nil, err
+	}
+	released, _, err := b.againstReleased(ctx, "The same", j, joinTarget)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +78,7 @@ func (b *bench) pointsTo(ctx context.Context) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []result{compared, timed("The same, with its goals in a bad order", used[0].cpu, "in a good order", used[1].cpu, target{})},
+	return []result{compared, released, timed("The same, with its goals in a bad order", used[0].cpu, "in a good order", used[1].cpu, target{})},
 		expect("the count with goals in another order", used[0].count, used[1].count)
 }
 
@@ -77,8 +86,8 @@ const sameGenerationRules = `(implies (and (parent ?a ?p) (parent ?b ?p)) (peer 
 (implies (and (parent ?a ?p) (peer ?p ?q) (parent ?b ?q)) (peer ?a ?b))
 `
 
-// sameGeneration pairs the nodes at each depth of each tree of a forest.
-func (b *bench) sameGeneration(ctx context.Context) ([]result, error) {
+// forest also counts the pairs of nodes at one depth of one tree.
+func (b *bench) forest() (map[string]table, int) {
 	const nodes = 200
 	random, pairs := seeded(), 0
 	var parents table
@@ -92,7 +101,12 @@ func (b *bench) sameGeneration(ctx context.Context) ([]result, error) {
 			parents = append(parents, []string{node("n", tree*nodes+n), node("n", tree*nodes+parent)})
 		}
 	}
-	j, err := b.generatedJob(sameGenerationRules, "(peer ?a ?b)", map[string]table{"parent": parents}, 0)
+	return map[string]table{"parent": parents}, pairs
+}
+
+func (b *bench) sameGeneration(ctx context.Context) ([]result, error) {
+	tables, pairs := b.forest()
+	j, err := b.generatedJob(sameGenerationRules, "(peer ?a ?b)", tables, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,17 @@ var rows = []row{
 	{"points-to", (*bench).pointsTo},
 	{"same-generation", (*bench).sameGeneration},
 	{"many-rules", (*bench).manyRules},
+	{"independent-parts", (*bench).independentParts},
+	{"long-body", (*bench).longBody},
+	{"backward-order", (*bench).backwardOrder},
+	{"one-more-rule", (*bench).oneMoreRule},
+	{"aggregates", (*bench).aggregates},
+	{"retractions", (*bench).retractions},
+	{"five-tables", (*bench).fiveTables},
+	{"path-path", (*bench).pathWithPath},
+	{"triangles", (*bench).triangles},
+	{"live-variables", (*bench).liveVariables},
+	{"cores", (*bench).cores},
 }
 
 var tenfoldRow = row{"tenfold", (*bench).tenfold}
@@ -55,6 +66,7 @@ type bench struct {
 	scale    float64
 	repeat   int
 	bin      string
+	released string
 	profiles string
 
 	realData string // the folder of real data, or ""
@@ -119,6 +131,7 @@ func (b *bench) parse(args []string) ([]row, error) {
 	flags.Float64Var(&b.scale, "scale", 1, "size of the data: a fraction of it, or that many copies")
 	flags.IntVar(&b.repeat, "repeat", 3, "take the median of this many runs")
 	flags.StringVar(&b.bin, "bin", "bin", "`folder` of tenet's programs")
+	flags.StringVar(&b.released, "released", "", "`folder` of the last release's programs, which some rows have as their baseline")
 	flags.StringVar(&b.profiles, "profiles", "", "write CPU profiles of this process and of the services to this `folder`")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
