@@ -17,13 +17,18 @@ type BackupInfo struct {
 	SHA256   string `json:"sha256"`
 }
 
+// WithHistory returns a client on the same connection whose backups carry their shards' history, retracted text included.
+func (c *Client) WithHistory() *Client {
+	return &Client{conn: c.conn, streams: c.streams, subjects: c.subjects, options: c.options, backsUpHistory: true}
+}
+
 // Backup writes a consistent copy of the live shard, and checks it against the shard's checksum.
 // After an error, what was written is of no use.
 func (s Shard) Backup(ctx context.Context, to io.Writer) (BackupInfo, error) {
 	var info BackupInfo
 	sum := sha256.New()
 	for page, err := range pages(func(cursor string) (transport.BackupReply, string, error) {
-		page, err := call[transport.BackupReply](ctx, s.to, s.subject(transport.VerbBackup), transport.BackupRequest{Cursor: cursor})
+		page, err := call[transport.BackupReply](ctx, s.to, s.subject(transport.VerbBackup), transport.BackupRequest{History: s.to.client.backsUpHistory, Cursor: cursor})
 		return page, page.Cursor, err
 	}) {
 		if err != nil {

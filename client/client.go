@@ -37,11 +37,12 @@ type Options struct {
 
 // Client is a connection to a cluster.
 type Client struct {
-	conn     *nats.Conn
-	ownsConn bool
-	streams  jetstream.JetStream
-	subjects transport.Subjects
-	options  Options
+	conn           *nats.Conn
+	ownsConn       bool
+	streams        jetstream.JetStream
+	subjects       transport.Subjects
+	options        Options
+	backsUpHistory bool
 	// answered holds the services that have replied before, whose silence is then an outage and not a wrong name.
 	answered sync.Map
 	// looks holds the last *look at each shard.

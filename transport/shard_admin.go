@@ -93,7 +93,9 @@ type AdminReply struct {
 
 // BackupRequest starts a backup or, with a cursor, goes on with one. Any page may be asked for again.
 type BackupRequest struct {
-	Cursor string `json:"cursor,omitempty"`
+	// History adds every write that the shard keeps, retracted text included.
+	History bool   `json:"history,omitempty"`
+	Cursor  string `json:"cursor,omitempty"`
 }
 
 // BackupReply is one piece of a backup file. The file is the pieces' Data, in order.

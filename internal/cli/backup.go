@@ -52,8 +52,12 @@ With --all, save every shard and the definition of every view in one file.`,
 	p := a.addShardFlag(cmd)
 	all := cmd.Flags().Bool("all", false, "save every shard and view")
 	others := cmd.Flags().StringSlice("with", nil, "with --all, the `names` of further shards: those that run with --no-streams")
+	history := cmd.Flags().Bool("history", false, "also save the history that is kept, retracted text included")
 	cmd.MarkFlagsMutuallyExclusive("all", "shard")
 	one := a.onShard(p, func(ctx context.Context, shard client.Shard, args []string) error {
+		if *history {
+			shard = a.client.WithHistory().Shard(p.shardName())
+		}
 		var info client.BackupInfo
 		err := a.writeFile(args[0], func(to io.Writer) (err error) {
 			info, err = shard.Backup(ctx, to)
@@ -67,7 +71,7 @@ With --all, save every shard and the definition of every view in one file.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case *all:
-			return a.backupAll(cmd.Context(), args[0], *others)
+			return a.backupAll(cmd.Context(), args[0], *others, *history)
 		case len(*others) > 0:
 			return errors.New("--with adds shards to --all: give both, or name one shard with --shard")
 		}
@@ -76,10 +80,13 @@ With --all, save every shard and the definition of every view in one file.`,
 	return cmd
 }
 
-func (a *app) backupAll(ctx context.Context, path string, others []string) error {
+func (a *app) backupAll(ctx context.Context, path string, others []string, history bool) error {
 	c, err := a.connect()
 	if err != nil {
 		return err
+	}
+	if history {
+		c = c.WithHistory()
 	}
 	var saved client.Manifest
 	err = a.writeFile(path, func(to io.Writer) (err error) {
@@ -137,6 +144,9 @@ From a file of backup --all, bring back the shards and views that have been lost
 			reply, err := shard.Restore(ctx, backup, *replace)
 			if err != nil {
 				return err
+			}
+			for _, warning := range reply.Warnings {
+				a.warnf("%s", warning.Message)
 			}
 			return a.result(reply, "restored; %s is at revision %d", p.shardName(), reply.Revision)
 		})(cmd, args)

@@ -62,7 +62,7 @@ func (b *backups) backup(ctx context.Context, _ string, req *transport.BackupReq
 	switch {
 	case req.Cursor == "":
 		var err error
-		if file, err = b.takeBackup(ctx); err != nil {
+		if file, err = b.takeBackup(ctx, req.History); err != nil {
 			return transport.BackupReply{}, err
 		}
 		name = rand.Text()
@@ -78,7 +78,7 @@ func (b *backups) backup(ctx context.Context, _ string, req *transport.BackupReq
 	return reply, nil
 }
 
-func (b *backups) takeBackup(ctx context.Context) (*backup, error) {
+func (b *backups) takeBackup(ctx context.Context, history bool) (*backup, error) {
 	if err := b.term.Confirm(ctx); err != nil {
 		return nil, err
 	}
@@ -88,7 +88,11 @@ func (b *backups) takeBackup(ctx context.Context) (*backup, error) {
 	}
 	defer store.Close()
 	var file bytes.Buffer
-	if err := store.WriteBackup(&file); err != nil {
+	write := store.WriteBackup
+	if history {
+		write = store.WriteBackupWithHistory
+	}
+	if err := write(&file); err != nil {
 		return nil, err
 	}
 	return &backup{data: file.Bytes(), digest: hexDigest(file.Bytes()), revision: store.State().Revision}, nil

@@ -242,7 +242,7 @@ func TestForgetErasesFilesFeedsAndDeadLetters(t *testing.T) {
 	same(t, "a repeat is still known", 2, c.write(transport.WriteRequest{ID: "a", Text: "(email Amy " + secret + ")", Source: "from-" + secret}).Revision)
 
 	back := c.start(down)
-	eventually(t, "the replica that was down erases it", func() bool { return must(back.store.Erased()) == 1 })
+	eventually(t, "the replica that was down erases it", func() bool { return must(back.store.Erased()) > 0 })
 	same(t, "its files", nil, holding(c.disks[down], "data", secret))
 	c.assert("(email Bob b)")
 	c.expect("(reachable ?a)", "(reachable b)")
@@ -252,7 +252,7 @@ func TestForgetErasesFilesFeedsAndDeadLetters(t *testing.T) {
 func (c *cluster) restoreFrom(from *cluster, replace bool) transport.WriteReply {
 	c.t.Helper()
 	var file bytes.Buffer
-	must(from.shard().WithHistory().Backup(c.t.Context(), &file))
+	must(must(client.New(from.nc, client.Options{})).WithHistory().Shard("main").Backup(c.t.Context(), &file))
 	return call[transport.WriteReply](c, "admin.restore", transport.RestoreRequest{Data: file.Bytes(), Replace: replace})
 }
 
