@@ -98,7 +98,7 @@ func (q *question) hiddenRules(v program.Vocabulary) map[intern.Relation][]progr
 func (q *question) attempt(v program.Vocabulary, c program.Conclusion, goals []*form.Goal, tuple []intern.Term) (attempt, bool) {
 	route := believedSources(v)
 	if c.Mode == form.Backward {
-		route = v.Sources
+		route = v.Asking
 	}
 	clause := c.Clause(v, route, goals, c.Head.Args).Seal()
 	t := trial{run: q.model.Runner(clause, v.Tables, v.Terms), clause: clause, asked: join.Matching(0)}

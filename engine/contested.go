@@ -82,15 +82,15 @@ func (q *question) again(m *model.Model) *question {
 }
 
 // run prepares a question and matches it.
-func (q *question) run() (*Answers, error) {
-	if err := q.prepare(nil); err != nil {
+func (q *question) run(solved []solvedGoal) (*Answers, error) {
+	if err := q.prepare(solved); err != nil {
 		return nil, err
 	}
 	return q.match()
 }
 
 // markContested marks in a the answers of held that the question would not have without the members of reports.
-func (q *question) markContested(a, held *Answers) error {
+func (q *question) markContested(a, held *Answers, solved ...solvedGoal) error {
 	sure := q.stance.beside
 	if held.Len() == 0 || sure == nil && !q.HasReports() {
 		return nil
@@ -102,7 +102,7 @@ func (q *question) markContested(a, held *Answers) error {
 		}
 	}
 	other := q.again(sure)
-	kept, err := other.run()
+	kept, err := other.run(solved)
 	if err != nil {
 		return err
 	}

@@ -219,26 +219,36 @@ func (q *question) qualify(a *Answers) error {
 // Doubts lists the first of those that the answers could rest on. Only a lenient reader gives any.
 func (a *Answers) Doubts() []Violation { return slices.Clone(a.doubts) }
 
-// qualifySolved is qualify for a question with goals that a solver has answered, which it judges by the literals that they hold.
-func (q *question) qualifySolved(a *Answers) error {
-	if len(solveGoals(&q.Body)) == 0 {
+// qualifySolved is qualify for a question with goals that a solver has answered. It judges those by the literals that they hold,
+// but what is so under every resolution rests on no dilemma.
+func (q *question) qualifySolved(a *Answers, solved []solvedGoal) error {
+	if len(solved) == 0 {
 		return q.qualify(a)
 	}
 	plain := q.again(q.model)
-	believed, err := plain.run()
+	believed, err := plain.run(nil)
 	if err != nil {
 		return err
 	}
-	a.doubts = plain.doubts()
+	if a.doubts, err = q.doubtsOfAll(plain.doubts(), nil); err != nil {
+		return err
+	}
 	if err := q.admit(a.doubts); err != nil {
 		return err
 	}
-	return q.markContested(a, believed)
+	solved = slices.DeleteFunc(slices.Clone(solved), func(s solvedGoal) bool {
+		return s.goal.Kind != form.Cautiously || !q.Satisfiable() || q.stance.beside != nil
+	})
+	if len(solved) > 0 {
+		if believed, err = q.again(q.model).run(solved); err != nil {
+			return err
+		}
+	}
+	return q.markContested(a, believed, solved...)
 }
 
 // resolutionDoubts lists those that could change what a solve is given: the rows that could clash, and what its rules read.
 func (r *Reader) resolutionDoubts() ([]Violation, error) {
-	all := slices.Clone(r.stance.around.Pervasive)
 	judge := r.model.Judge()
 	var questions []sentence.Expr
 	for relation := range r.model.Tables.All() {
@@ -247,6 +257,11 @@ func (r *Reader) resolutionDoubts() ([]Violation, error) {
 			questions = append(questions, patternOf(r.model.Dict, shape, make([]uint32, shape.Width)))
 		}
 	}
+	return r.doubtsOfAll(slices.Clone(r.stance.around.Pervasive), questions)
+}
+
+// doubtsOfAll returns the first of some doubts, of those of some questions, and of those of the rules that only a solve reads.
+func (r *Reader) doubtsOfAll(all []Violation, questions []sentence.Expr) ([]Violation, error) {
 	for _, spelling := range r.model.Tables.Get(r.model.Dict.InForce).Prefixed() {
 		if rule := r.model.Dict.Spelled(spelling); rule.Mode > form.Inert && rule.Slip == nil {
 			questions = append(questions, rule.Body.Written)
@@ -255,7 +270,7 @@ func (r *Reader) resolutionDoubts() ([]Violation, error) {
 		}
 	}
 	for _, question := range questions {
-		doubts, err := r.Doubtful(question)
+		doubts, err := r.With(QueryOptions{}).Doubtful(question)
 		if err != nil {
 			return nil, err
 		}
@@ -264,4 +279,26 @@ func (r *Reader) resolutionDoubts() ([]Violation, error) {
 	slices.SortFunc(all, compareViolations)
 	all = slices.CompactFunc(all, func(a, b Violation) bool { return compareViolations(a, b) == 0 })
 	return all[:min(len(all), doubt.MostNamed)], nil
+}
+
+// BackwardDoubts lists the first of the doubts that each backward rule would meet, if it were asked for all that it concludes.
+func (r *Reader) BackwardDoubts() ([]Violation, error) {
+	var all []Violation
+	for _, spelling := range r.model.Tables.Get(r.model.Dict.InForce).Prefixed() {
+		rule := r.model.Dict.Spelled(spelling)
+		for i := 0; rule.Mode == form.Backward && rule.Slip == nil && i < len(rule.Heads); i++ {
+			anything := rule.Heads[i]
+			anything.Args = make([]sentence.Expr, len(anything.Args))
+			for j := range anything.Args {
+				anything.Args[j] = sentence.Var(fmt.Sprint("x", j))
+			}
+			doubts, err := r.Doubtful(anything.Expr())
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, slices.DeleteFunc(doubts, func(d Violation) bool { return !d.Rule.Equal(rule.Written) })...)
+		}
+	}
+	slices.SortFunc(all, compareViolations)
+	return slices.CompactFunc(all, func(a, b Violation) bool { return compareViolations(a, b) == 0 }), nil
 }

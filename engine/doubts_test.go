@@ -223,6 +223,32 @@ var doubtScripts = map[string]string{
 		? (other ?x) => (other x)
 		(implies (and (level ?p ?l) (greaterThan ?l 7)) (implies (other ?x) (?p ?x))) (level audited n/a)
 		? (audited x) => doubtful comparison`,
+	"a denial that looks like its fact": `
+		(allowed 1001) (allowed 1002) (implies (allowed ?u) (mayDeploy ?u)) (set/monotonic (not (allowed |1001|)))
+		! given (allowed 1001) (not (allowed |1001|)): 1001 is a number
+		? (mayDeploy 1001) => doubtful lookalike
+		? (mayDeploy 1002) => (mayDeploy 1002)
+		(not (allowed "1002"))
+		# 2
+		- (not (allowed |1001|)) (not (allowed "1002"))
+		(set/monotonic (not (allowed 1001)))
+		# 0
+		? (mayDeploy ?u) => (mayDeploy 1002)`,
+	"a declaration derives from a backward rule's predicate": `
+		(set/backwardRule (implies (edge ?a ?b) (reach ?a ?b))) (edge a b) (edge b c) (transitive reach)
+		# 1
+		? (reach a c) => doubtful backward
+		? (reach a b) => (reach a b)
+		- (transitive reach)
+		(set/backwardRule (implies (and (reach ?a ?b) (reach ?b ?c)) (reach ?a ?c)))
+		? (reach a c) => (reach a c)`,
+	"a query's guard has a constant that its column never takes": `
+		(user amy) (staff amy suspended)
+		(set/table staff [id symbol] [status (oneOf active suspended)])
+		? (and (user ?u) (unknown (staff ?u suspnded))) => doubtful misfit
+		? (and (user ?u) (unknown (staff ?u suspended))) =>
+		? (staff amy retired) =>
+		# 0`,
 	"these are no doubt": `
 		(implies (and (n ?x) (evaluate ?y (/ 1 ?x))) (m ?y)) (implies (and (n ?x) (unknown (nothing ?x))) (k ?x)) (n 0) (name "0") (name zero) (label "zero")
 		# 0

@@ -16,6 +16,8 @@ type Explanation struct {
 	Clashes []ExplainedClash `json:"clashes,omitempty"`
 	// Contested says that it would not hold without the members of standing dilemmas and conflicts.
 	Contested bool `json:"contested,omitempty"`
+	// AllContested says that of every answer, where a pattern was asked about, and otherwise is Contested.
+	AllContested bool `json:"all_contested,omitempty"`
 	// Doubts are the first of those that the answer could rest on. Only a lenient reader gives any.
 	Doubts []Violation `json:"doubts,omitempty"`
 	Reason Reason      `json:"reason,omitempty"`

@@ -37,6 +37,9 @@ func doubtsAsTheReference(h history) error {
 
 // checkDoubts pairs the doubts of the rules that authors wrote. The engine also names the facts within a guard.
 func checkDoubts(r *engine.Reader, m *reference.Model) error {
+	if m.Generates() {
+		return nil
+	}
 	want, got := lines{}, lines{}
 	for _, key := range m.Misread() {
 		want.add("%s is misread", key)
@@ -48,7 +51,7 @@ func checkDoubts(r *engine.Reader, m *reference.Model) error {
 	for _, d := range r.Doubts(0) {
 		st, err := form.Sentence(m.Rewrite(d.Rule))
 		if err != nil || st.Rule == nil {
-			return nil // a generated rule or a declaration, which the reference knows by no such name
+			continue // of a declaration, or of a denial: the reference has those of rules
 		}
 		if d.Kind == "length" || d.Kind == "backward" {
 			got.add("%s is misread", st.Rule.Key)
@@ -102,7 +105,7 @@ func checkTaint(r *engine.Reader, m *reference.Model, questions []sentence.Expr)
 		if doubtful {
 			want.add("%s is doubtful", q)
 		}
-		if err != nil && (doubtful || !m.CouldClash()) {
+		if err != nil && (doubtful || m.Plain()) {
 			got.add("%s is doubtful", q)
 		}
 	}

@@ -51,6 +51,14 @@ func explainsItself(h history) error {
 				return fmt.Errorf("why %s: %w", text, err)
 			}
 		}
+		for _, q := range questions {
+			if !engine.IsPattern(q) {
+				continue
+			}
+			if err := a.explainPattern(r.Lenient(), q); err != nil {
+				return fmt.Errorf("why %s: %w", q, err)
+			}
+		}
 		return a.checkReport(r.Clashes())
 	})
 	return err
@@ -145,7 +153,7 @@ func (a auditor) checkReason(e sentence.Expr, why engine.Explanation) error {
 	case why.Reason == engine.Defeated && why.Cause.Nogood == nil && a.Forced() == 0:
 		return errors.New("the defeat names no nogood")
 	}
-	return nil
+	return a.checkCause(why.Cause)
 }
 
 func (a auditor) checkReport(report engine.Report) error {
@@ -309,7 +317,8 @@ func (a auditor) satisfied(g form.Goal, step engine.Step, from []sentence.Expr) 
 	case form.Or:
 		return slices.ContainsFunc(g.Goals, met)
 	case form.Match:
-		return slices.ContainsFunc(from, a.Rewrite(g.Literal.Expr().Substitute(step.Bindings)).Equal)
+		literal := a.Rewrite(g.Literal.Expr().Substitute(step.Bindings))
+		return slices.ContainsFunc(from, func(fact sentence.Expr) bool { return fits(literal, fact) })
 	case form.Exists:
 		m, err := alone(from, true)
 		if err != nil {

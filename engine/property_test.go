@@ -299,7 +299,7 @@ func tally(reached map[string]int, p reference.Premises, context string) error {
 	reached["forced"] += m.Forced()
 	reached["doubt"] += len(m.Doubts())
 	reached["misread"] += len(m.Misread())
-	for _, query := range []string{"(a A)", "(b A)", "(c B)"} {
+	for _, query := range []string{"(a A)", "(b ?x)", "(c ?x)", "(p ?x ?y)"} {
 		if len(m.Doubts())+len(m.Misread()) > 0 {
 			doubtful, _ := m.Doubtful(mustParse(query)) // one that is too large shows nothing
 			reached[map[bool]string{true: "doubtful", false: "spared"}[doubtful]]++

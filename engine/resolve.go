@@ -156,7 +156,7 @@ func (r *Reader) Solve(ctx context.Context, solver problem.Solver, body sentence
 	}
 	a, err := q.match()
 	if err == nil {
-		err = q.qualifySolved(a)
+		err = q.qualifySolved(a, solved)
 	}
 	if err == nil {
 		a.sort(q.model.Dict, q.model.Meter())
@@ -193,7 +193,6 @@ func (q *question) solveFor(ctx context.Context, solver problem.Solver, goals []
 		if len(matches[i]) == 0 {
 			continue
 		}
-		// It keeps the literal's predicate, so that answers are marked as contested in the usual way.
 		shape := vocabulary.Shape(&goal.Literal)
 		shape.Kind, shape.Extra = intern.Demanded, uint32(i) //nolint:gosec // a query has few goals
 		solved[i].relation, solved[i].rows = q.model.Dict.Relation(shape), table.New(shape.Width)
@@ -221,7 +220,7 @@ func (q *question) solveFor(ctx context.Context, solver problem.Solver, goals []
 func routeSolved(clause *join.Clause, solved []solvedGoal) *join.Clause {
 	for _, s := range solved {
 		clause.Body.Walk(func(goal *join.Goal, _ bool) {
-			if goal.Form == s.goal {
+			if goal.Form != nil && goal.Form.Written.Equal(s.goal.Written) {
 				goal.Sources = []join.Source{{Relation: s.relation}}
 			}
 		})

@@ -47,7 +47,7 @@ type Merge struct {
 // a sign that a rule does not mean what its author thinks.
 type Violation struct {
 	// Kind is "void" or "undecided" or, for a doubt, "comparison", "operand", "version-order", "lookalike", "length",
-	// "backward" or "refused". A composition adds "off-boundary" and "stalled".
+	// "misfit", "backward" or "refused". A composition adds "off-boundary" and "stalled".
 	Kind  string `json:"kind"`
 	Doubt bool   `json:"doubt,omitempty"`
 	// Sentence is the conclusion or, for a doubt, the goal at which it arises.

@@ -42,7 +42,7 @@ func (r *Reader) why(s sentence.Expr, supports int) (Explanation, error) {
 		return Explanation{}, err
 	}
 	shape, tuple := q.literal(&st.Fact)
-	e := Explanation{Sentence: q.terms.Literal(shape.Predicate, shape.Denied, tuple), Doubts: a.doubts, Contested: a.AllContested()}
+	e := Explanation{Sentence: q.terms.Literal(shape.Predicate, shape.Denied, tuple), Doubts: a.doubts, Contested: a.AllContested(), AllContested: a.AllContested()}
 	proofs, label := q.proofs(shape, tuple, 1+supports)
 	e.Believed = label < table.Defeated
 	if !e.Believed {

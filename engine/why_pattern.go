@@ -47,11 +47,11 @@ func (r *Reader) whyPattern(pattern sentence.Expr, supports int) (Explanation, e
 		if err != nil {
 			return Explanation{}, err
 		}
-		e.Doubts, e.Contested = nil, a.contested.Get(tuple) != table.Absent
+		e.Doubts, e.AllContested, e.Contested = nil, false, a.contested.Get(tuple) != table.Absent
 		explained = append(explained, e)
 	}
 	first := explained[0]
-	first.Others, first.Answers, first.Doubts = explained[1:], a.Len(), a.doubts
+	first.Others, first.Answers, first.Doubts, first.AllContested = explained[1:], a.Len(), a.doubts, a.AllContested()
 	return first, nil
 }
 

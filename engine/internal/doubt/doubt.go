@@ -26,6 +26,7 @@ const (
 	VersionOrder = "version-order"
 	Lookalike    = "lookalike"
 	Length       = "length"
+	Misfit       = "misfit"
 	Backward     = "backward"
 	Refused      = "refused"
 )

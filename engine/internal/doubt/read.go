@@ -42,6 +42,9 @@ type reading struct {
 // Touching lists the first of the doubts that the answers to a read could rest on.
 func (s *Set) Touching(b *Beliefs, read Read, bound *meter.Meter) []Doubt {
 	r := reading{Read: read, set: s, beliefs: b, survey: b.survey(read.Terms)}
+	if s != nil {
+		r.survey.tables = s.tables
+	}
 	s.reaches(b, 0) // numbers the relations that only imports taint, before any is looked up
 	for _, clause := range read.Backward {
 		r.inspect(clause.Clause, clause.Origin, clause.Origin != nil)

@@ -3,6 +3,7 @@ package doubt
 import (
 	"slices"
 
+	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
@@ -25,6 +26,8 @@ type Set struct {
 	// classes are kept once the dictionary has a pair of lookalikes, as classified says.
 	classes    idmap.Map[intern.Relation, []classes]
 	classified bool
+	// tables are the declared ones, by predicate.
+	tables map[string]*form.Table
 
 	imported []Pattern
 	cache    *cache // nil if nothing is tainted
@@ -40,8 +43,15 @@ func (s *Set) Len() int {
 	return s.count
 }
 
+// Change is a table that differs between two models.
+type Change struct {
+	Relation      intern.Relation
+	Before, After *table.Table
+}
+
 // Update returns the doubts of now, given those of was, at the cost of the difference between them.
-func Update(old *Set, was, now Beliefs, bound *meter.Meter) *Set {
+// It needs the changed tables only if the two have one program.
+func Update(old *Set, was, now Beliefs, changed []Change, bound *meter.Meter) *Set {
 	if old == nil {
 		old = &Set{}
 	}
@@ -54,10 +64,10 @@ func Update(old *Set, was, now Beliefs, bound *meter.Meter) *Set {
 		recompiled, old = false, new(next)
 	}
 	resurvey, rewatch, reclassified := recompiled, recompiled, paired && next.classify(&was, &now)
-	idmap.Diff(was.Tables, now.Tables, func(relation intern.Relation, before, after *table.Table) {
-		resurvey = resurvey || old.surveyed && now.bearsOnStanding(relation, before, after)
-		rewatch = rewatch || old.fallible.Get(relation).anyFaulted()
-	})
+	for _, change := range changed {
+		resurvey = resurvey || old.surveyed && now.bearsOnStanding(change.Relation, change.Before, change.After)
+		rewatch = rewatch || old.fallible.Get(change.Relation).anyFaulted()
+	}
 	if !resurvey && !rewatch && !reclassified && len(old.watches)+old.count == 0 {
 		return old
 	}
@@ -121,7 +131,7 @@ func (s Set) follow(was, now Beliefs, resurvey, rewatch bool, bound *meter.Meter
 	if resurvey {
 		found := now.survey(&now.Dict.Terms)
 		found.forward()
-		s.standing = found.sorted()
+		s.standing, s.tables = found.sorted(), found.tables
 	}
 	if rewatch {
 		s.watches = s.rewatch(&was, &now)
@@ -211,6 +221,7 @@ func (s *Set) rewatch(was, now *Beliefs) []watch {
 		}
 		watches = append(watches, w)
 	}
+	watches = s.opposites(now, watches)
 	slices.SortFunc(watches, compareWatches)
 	return watches
 }

@@ -49,6 +49,7 @@ type survey struct {
 	program.Vocabulary
 	program *program.Program
 	found   map[string]*standing
+	tables  map[string]*form.Table
 }
 
 func (b *Beliefs) survey(terms *intern.Terms) survey {
@@ -78,8 +79,12 @@ func (s *survey) sorted() []*standing {
 
 // forward surveys a model's own program.
 func (s *survey) forward() {
+	s.tables = map[string]*form.Table{}
 	for _, spelling := range s.Tables.Get(s.Dict.InForce).Prefixed() {
-		if rule := s.Dict.Spelled(spelling); rule.Slip != nil && rule.Mode != form.Inert {
+		switch rule := s.Dict.Spelled(spelling); {
+		case rule.Table != nil:
+			s.tables[rule.Table.Predicate] = rule.Table
+		case rule.Slip != nil && rule.Mode != form.Inert:
 			s.add(standing{Doubt: Slip(rule)})
 		}
 	}
@@ -88,10 +93,12 @@ func (s *survey) forward() {
 		backward = backward || slices.ContainsFunc(conclusions, isBackward)
 	}
 	for _, clause := range s.program.Clauses {
-		if clause.Origin == nil || clause.Origin.Spelling == 0 {
+		if clause.Origin == nil {
 			continue
 		}
-		s.clause(clause.Clause, clause.Origin)
+		if clause.Origin.Spelling != 0 {
+			s.clause(clause.Clause, clause.Origin)
+		}
 		if backward {
 			clause.Body.Walk(func(goal *join.Goal, _ bool) { s.backwardHeads(clause, goal) })
 		}
@@ -108,6 +115,9 @@ func (s *survey) clause(clause *join.Clause, in *program.Instance) {
 	clause.Body.Walk(func(goal *join.Goal, guarded bool) {
 		if shape, written := s.shapeOf(in, goal, guarded); written {
 			s.lengths(place{clause, goal}, in, shape)
+			if in == nil { // a rule is refused for this
+				s.choices(place{clause, goal})
+			}
 		}
 	})
 }
@@ -161,7 +171,28 @@ func (s *survey) backwardHeads(clause *program.Clause, goal *join.Goal) {
 	d.Facts = []sentence.Expr{slices.MinFunc(rules, sentence.Compare)}
 	d.Cause = fmt.Sprintf("%s could match what a backward rule concludes, which no forward rule sees", d.Goal.Brief())
 	d.Remedy = "state that rule without set/backwardRule, or this one with it"
+	if clause.Origin.Spelling == 0 {
+		d.Goal, d.Rule = d.Rule, sentence.Expr{}
+		d.Cause = "it derives as a forward rule does, and so does not see what that backward rule concludes"
+		d.Remedy = "state the rule without set/backwardRule, or write what the declaration derives as a backward rule in its place"
+	}
 	s.add(d, place{clause.Clause, goal})
+}
+
+// choices looks for a guard's constant that is none of the terms which its column is declared to take.
+func (s *survey) choices(at place) {
+	literal := &at.goal.Form.Literal
+	declared := s.tables[literal.Predicate.Text()]
+	if declared == nil || len(declared.Columns) != len(literal.Args) {
+		return
+	}
+	for i, arg := range literal.Args {
+		if column := &declared.Columns[i]; column.OneOf != nil && arg.Kind() != sentence.KindVariable && !column.Fits(arg) {
+			d := s.aboutLiteral(Misfit, nil, at.goal)
+			d.Cause = "a guard has it, and it matches no fact, since " + declared.Misfit(literal.Args)
+			s.add(d, at)
+		}
+	}
 }
 
 // lengths looks for a guard's literal whose predicate has facts, or backward rules, only at other lengths.

@@ -19,7 +19,7 @@ func (m *Model) Beliefs() *doubt.Beliefs {
 }
 
 // qualify ends the making of a model from another: it brings up what is doubtful and what is contested.
-func (m *Model) qualify(from *Model, work Work, bound *meter.Meter) {
+func (m *Model) qualify(from *Model, work Work, bound *meter.Meter, changed ...doubt.Change) {
 	if m.withholds() { // only its answers are ever asked for
 		m.Doubts, m.contest = nil, nil
 		return
@@ -27,7 +27,7 @@ func (m *Model) qualify(from *Model, work Work, bound *meter.Meter) {
 	if from.withholds() {
 		from = Empty(m.Dict, m.limit)
 	}
-	m.Doubts = doubt.Update(from.Doubts, *from.Beliefs(), *m.Beliefs(), bound)
+	m.Doubts = doubt.Update(from.Doubts, *from.Beliefs(), *m.Beliefs(), changed, bound)
 	if m.Members == 0 {
 		m.contest = nil
 		return

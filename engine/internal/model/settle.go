@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tenet-kb/tenet/engine/internal/doubt"
 	"github.com/tenet-kb/tenet/engine/internal/fixpoint"
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
@@ -171,7 +172,9 @@ func (s *settle) snapshot() *Model {
 func (s *settle) finish() *Model {
 	m := s.snapshot()
 	m.meter = nil
+	changed := make([]doubt.Change, 0, 8) // on the stack
 	idmap.Diff(s.from.Tables, m.Tables, func(relation intern.Relation, was, now *table.Table) {
+		changed = append(changed, doubt.Change{Relation: relation, Before: was, After: now})
 		switch m.Dict.Shape(relation).Kind {
 		case intern.Fact:
 			m.Facts += now.Believed() - was.Believed()
@@ -181,7 +184,7 @@ func (s *settle) finish() *Model {
 		default:
 		}
 	})
-	m.qualify(s.from, s.state.Work, s.state.Meter)
+	m.qualify(s.from, s.state.Work, s.state.Meter, changed...)
 	m.weigh(s.state.Work.Edits + s.state.Work.Derived + s.state.Work.Region)
 	return m
 }

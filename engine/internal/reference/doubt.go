@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -60,7 +61,7 @@ func (m *Model) Doubts() []Doubt {
 }
 
 func (m match) identity() string {
-	return strings.Join(slices.Sorted(slices.Values(slices.Concat(m.facts, m.goals))), " ")
+	return strings.Join(slices.Concat(m.facts, slices.Sorted(slices.Values(m.goals))), " ")
 }
 
 // Misread lists the keys of the forward rules that have a literal of the wrong length in a guard, or one that a backward rule concludes.
@@ -130,11 +131,37 @@ func (m *Model) Doubtful(body sentence.Expr) (bool, error) {
 	return slices.ContainsFunc(m.possibly.solve(q.Body, match{}), func(found match) bool { return !sure[answer(found)] }), nil
 }
 
-// CouldClash reports whether any facts could be in a nogood once the doubts are mended. Call it after Doubtful.
-// The engine then taints every member that is not firm, since a doubt about one decides whether the others are contested.
-func (m *Model) CouldClash() bool {
-	candidates := setOf(slices.Concat(m.possibly.facts.list, m.possibly.lost.list, m.believed.lost.list)...)
-	return len(m.surely.nogoods(candidates, m.possibly, m.surely)) > 0
+// Generates reports whether a rule concludes a rule. The engine doubts the inner one before it has a match.
+func (m *Model) Generates() bool {
+	return slices.ContainsFunc(m.reader.rules, func(rule *form.Rule) bool { return rule.Inner != nil })
+}
+
+// Plain reports whether taint could pass through the goals of stated rules alone. Elsewhere the engine may taint more than
+// Doubtful does: each member of a clash that could come about, and all that a declaration or a generated rule could bear on.
+func (m *Model) Plain() bool {
+	said := map[node]bool{}
+	for _, a := range m.reader.premises.list {
+		said[a.node] = true
+	}
+	for _, rule := range m.reader.rules {
+		for _, head := range rule.Heads {
+			if vocab.Builtin(head.Predicate.Text()) {
+				return false
+			}
+			said[nodeOf(head)] = true
+		}
+	}
+	for n := range said {
+		if vocab.Declarations.Has(n.predicate) && n.predicate != "genl" && n.predicate != "variable_arity" {
+			return false
+		}
+		for other := range said {
+			if !n.denied && other.denied && m.believed.under(n.predicate, other.predicate) {
+				return false
+			}
+		}
+	}
+	return !m.Generates()
 }
 
 // bound finds what holds whatever the doubts come to, and what could hold, with the conclusions of backward rules.
