@@ -103,7 +103,7 @@ func (q *question) plan() (Plan, error) {
 	var err error
 	stopped := q.model.Meter().Run(func() {
 		var a *Answers
-		if a, err = q.run(); err == nil {
+		if a, err = q.run(nil); err == nil {
 			plan.Answers = a.Len()
 		}
 	})

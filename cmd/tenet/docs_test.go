@@ -20,7 +20,7 @@ var shownCommands = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)
 func TestDocumentedCommands(t *testing.T) {
 	for _, page := range []string{
 		"README.md", "docs/tutorial.md", "examples/vulnerability/README.md", "examples/entitlements/README.md", "examples/inventory/README.md",
-		"examples/advisories/README.md", "examples/access/README.md", "docs/loading.md",
+		"examples/advisories/README.md", "examples/access/README.md", "docs/loading.md", "docs/doubts.md", "docs/why.md",
 	} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -83,7 +84,9 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("NATS_URL", noServer)
 			env.Values[serverKey{}] = &server{}
-			return nil
+			testdata, err := filepath.Abs("testdata")
+			env.Setenv("TESTDATA", testdata)
+			return err
 		},
 		Cmds: map[string]func(ts *testscript.TestScript, negated bool, args []string){
 			// serve [FLAG...] starts tenet dev, and points NATS_URL at it.

@@ -45,7 +45,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Find errors and likely slips in rules",
 		Long: `Find errors and likely slips, with no server: a predicate that is read but never stated or
 concluded, one used at two lengths, an unknown context, a variable used once, a rule that can
-never fire. The sources are checked together, so name the data beside the rules,
+never fire, a doubt. The sources are checked together, so name the data beside the rules,
 or declare it with set/table.
 It exits with 1 if there is an error or, with --strict, a warning.
 
@@ -63,6 +63,9 @@ It exits with 1 if there is an error or, with --strict, a warning.
 		c := checker{Errors: []slip{}, Warnings: []slip{}, sources: sources, value: engine.New(engine.Options{})}
 		for i := range sources {
 			c.read(i)
+		}
+		if err := c.findDoubts(cmd.Context()); err != nil {
+			return err
 		}
 		c.findSlips()
 		if err := a.printSlips(c); err != nil {

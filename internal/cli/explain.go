@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,52 +13,6 @@ import (
 
 // maxExplained is how many clashes are drawn with proofs, each of which takes requests.
 const maxExplained = 20
-
-func (a *app) whyCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "why [SENTENCE]",
-		Short: "Show the proof of a sentence, or why it is not believed",
-		Long: `Show the proof of a sentence, or the reason that it is not believed, in which case it exits with 1.
-With no sentence, show why a view or a handle is not satisfiable.`,
-		Example: `  tenet why '(down Db)'
-  tenet why --view estate --format dot '(impacted Shop)' | dot -Tsvg >proof.svg`,
-		Args: takes(0, 1),
-	}
-	p, shape := a.addReadFlags(cmd), a.addFormatFlag(cmd, formatTree, formatDot, formatMermaid)
-	supports := cmd.Flags().Int("supports", 0, "also show up to `N` other proofs")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 && p.view == "" && p.handle == "" {
-			return usageError(cmd, errors.New("an argument is missing"))
-		}
-		reader, err := a.reader(cmd.Context(), p)
-		if err != nil {
-			return err
-		}
-		if len(args) == 0 {
-			return a.whyUnsatisfiable(cmd.Context(), reader, shape)
-		}
-		s, text, err := a.parseQuery(args...)
-		if err != nil {
-			return err
-		}
-		why, err := reader.Why(cmd.Context(), s, *supports)
-		if err != nil && len(p.assume) == 0 {
-			return locate(text, err)
-		}
-		if err != nil {
-			return err
-		}
-		a.heed(why.Standing)
-		if err := a.warn(why.Warnings); err != nil {
-			return err
-		}
-		if err := a.show(why, shape, draw.Explanation(why.Explanation)); err != nil || why.Believed {
-			return err
-		}
-		return errNo
-	}
-	return cmd
-}
 
 func (a *app) show(reply any, shape *format, drawing []*draw.Node) error {
 	if a.json {
@@ -94,8 +47,8 @@ func (a *app) whyUnsatisfiable(ctx context.Context, reader client.Reader, shape 
 func (a *app) clashesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clashes",
-		Short: "List dilemmas, conflicts, merges and violations",
-		Long:  "List what stands unsettled: dilemmas, conflicts, merges and violations. The first 20 clashes show a proof of each side.",
+		Short: "List dilemmas, conflicts, merges, violations and doubts",
+		Long:  "List what stands unsettled: dilemmas, conflicts, merges, violations and doubts. The first 20 clashes show a proof of each side.",
 		Example: `  tenet clashes --all-contexts
   tenet clashes --view estate --format mermaid`,
 		Args: takes(0, 0),
@@ -130,6 +83,9 @@ func (a *app) clashesCommand() *cobra.Command {
 		if len(drawing) == 0 && shape.chosen == formatTree {
 			return a.result(report, "no clashes")
 		}
+		if shape.chosen == formatTree {
+			draw.Fold(drawing)
+		}
 		return a.show(report, shape, drawing)
 	}
 	return cmd
@@ -141,7 +97,7 @@ func proveSides(ctx context.Context, reader client.Reader, clash engine.Clash) (
 	}
 	var proofs [][]engine.Step
 	for _, side := range slices.Concat(clash.Members, clash.Grounds) {
-		why, err := reader.Why(ctx, side, 0)
+		why, err := reader.Lenient().Why(ctx, side, 0) // the report lists the doubts itself
 		if err != nil {
 			return nil, err
 		}
