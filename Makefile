@@ -39,7 +39,7 @@ lint-chart:
 
 # Installs what the checks need, unless it is on the PATH: under .tools, or as Debian packages.
 tools:
-	.ci/tools golangci-lint helm clingo promtool nats chromium npm
+	.ci/tools golangci-lint helm clingo promtool nats chromium npm curl
 
 demo: build
 	@PATH="$(CURDIR)/bin:$$PATH" sh examples/demo.sh

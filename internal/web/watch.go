@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -74,7 +75,7 @@ func watch(ctx context.Context, x *exchange) error {
 	if !x.response.begun {
 		return err
 	}
-	if ctx.Err() != nil && !transport.HasCode(err, transport.CodeForbidden) {
+	if _, explained := errors.AsType[*transport.Error](context.Cause(ctx)); ctx.Err() != nil && !explained {
 		err = transport.Errorf(transport.CodeUnavailable, "the stream was interrupted: go on from the last event's id")
 	}
 	return stream.send("event: error\n", transport.ErrorReply{Error: transport.AsError(err)})

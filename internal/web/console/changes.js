@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { link } from "./route.js";
-import { code, parse, predicate } from "./sentence.js";
+import { code, parse, predicate, unnamed } from "./sentence.js";
 import { badge, linkButton, muted, notice, row } from "./widgets.js";
 import { number } from "./words.js";
 
@@ -38,8 +38,8 @@ export const doubtNotice = (doubt, title = "Doubt") =>
   notice(
     "warn",
     `${title}${doubt.shard ? ` on ${doubt.shard}` : ""}: ${doubt.kind}`,
-    h("p", {}, doubt.message),
-    doubt.rule && h("div", {}, doubt.rule_name && h("strong", {}, `${doubt.rule_name} `), code(doubt.rule)),
+    h("p", {}, doubt.message.replace(`; ${doubt.remedy}`, "")),
+    doubt.rule && h("div", {}, doubt.rule_name && h("strong", {}, `${doubt.rule_name} `), code(unnamed(doubt.rule))),
     (doubt.facts ?? [doubt.sentence]).map((fact) => h("div", {}, code(fact))),
     doubt.remedy && h("p", {}, h("strong", {}, "To mend it: "), doubt.remedy),
     row(linkButton("Try a change", link("whatif"))),

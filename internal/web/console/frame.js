@@ -31,7 +31,13 @@ const brand = () =>
  * @param {Visit} visit
  */
 export function frame(pages, shown, { place, signal }) {
-  const links = pages.map(({ name, title }) => h("a", { href: link(name), "aria-current": name === shown && "page", onclick: () => link(name) === location.hash && refresh() }, title));
+  const links = pages.map(({ name, title }) =>
+    h(
+      "a",
+      { href: link(name), "aria-current": name === shown && "page", onclick: () => link(name) === location.hash && refresh() },
+      title,
+    ),
+  );
   const leave = () => {
     signOut();
     location.reload();

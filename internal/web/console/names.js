@@ -1,7 +1,7 @@
 // The names of the cluster's shards, views and predicates, as far as this user may learn them.
 
 import { get, post, scope, shardPath, viewPath } from "./api.js";
-import { symbol } from "./sentence.js";
+import { parse, predicate, ruleParts, symbol } from "./sentence.js";
 
 /** @import { Place } from "./route.js" */
 /** @import { Editor } from "./editor.js" */
@@ -52,6 +52,9 @@ export async function defaultShard(signal) {
  */
 function predicatesOf(profile, shard) {
   const facts = new Map(profile.predicates.map((cost) => [cost.name, cost.facts]));
+  const heads = new Set(
+    profile.rules.flatMap(({ rule }) => parse(rule).flatMap((form) => ruleParts(form).concludes.map(predicate))),
+  );
   return profile.uses
     .filter((use) => !use.denied)
     .map((use) => {
@@ -62,7 +65,10 @@ function predicatesOf(profile, shard) {
       const variables = Array.from({ length: use.length }, (_, i) => `?${distinct ? words[i] : ("xyz"[i] ?? `x${i}`)}`);
       const name = symbol(use.name);
       const pattern = `(${[name, ...variables].join(" ")})`;
-      return { name, pattern, columns, shard, facts: facts.get(use.name) ?? 0, stated: use.stated, concluded: use.concluded };
+      const believed = facts.get(use.name) ?? 0;
+      // To the server, a table that is only declared is concluded too.
+      const concluded = use.concluded && (named.length === 0 || heads.has(name) || believed > use.stated);
+      return { name, pattern, columns, shard, facts: believed, stated: use.stated, concluded };
     });
 }
 

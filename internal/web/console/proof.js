@@ -85,7 +85,7 @@ export class Proof {
       this.options.drawn &&
       row(
         this.#shards.map((shard) => h("span", { class: `badge ${this.#hue(shard)}` }, shard)),
-        muted("Choose a dashed box to open it."),
+        picture?.querySelector(".closed") && muted("Choose a dashed box to open it."),
       );
     fill(this.element, alarm, picture, legend);
     if (focused?.startsWith("step-")) document.getElementById(focused)?.focus();

@@ -113,6 +113,15 @@ export function ruleParts(rule) {
 }
 
 /**
+ * A rule without its name, for a place that shows the name by itself.
+ * @param {string} rule
+ */
+export function unnamed(rule) {
+  const [form] = parse(rule);
+  return (head(form) === "set/named" && form?.items?.[2]?.text) || rule;
+}
+
+/**
  * Puts values in place of a query's variables.
  * @param {string} query
  * @param {Record<string, string>} bindings

@@ -5,10 +5,10 @@ import { complete } from "../names.js";
 import { amend, go, link } from "../route.js";
 import { code, filled, parse, quoted } from "../sentence.js";
 import * as ui from "../widgets.js";
-import { counted, number, revisions } from "../words.js";
+import { counted, moment, number, revisions } from "../words.js";
 
 /** @import { Place, Visit } from "../route.js" */
-/** @import { Answer, Answers } from "../wire.js" */
+/** @import { Answer, Answers, Position } from "../wire.js" */
 
 const pageSize = 100;
 /** A watch begins by sending every answer. */
@@ -93,7 +93,7 @@ function results(visit, asked, editor) {
     /** @type {Answers} */
     const page = await read(place, "query", request, signal);
     const fresh = page.answers.map((answer) => shown !== undefined && !shown.has(answer.sentence));
-    if (!shown && params.has("live") && !place.at) void follow(page.total);
+    if (!shown && params.has("live") && !place.at) void follow(page);
     shown = new Set(page.answers.map((answer) => answer.sentence));
     tools.hidden = false;
     fill(
@@ -119,18 +119,17 @@ function results(visit, asked, editor) {
       params.has("cursor") && ui.linkButton("First page", amend(firstPage)),
     );
   };
-  const follow = async (/** @type {number} */ total) => {
+  const follow = async (/** @type {Answers} */ first) => {
     try {
-      if (total > mostLive)
+      if (first.total > mostLive)
         throw new Failure(
           { code: "limit", message: `Only a question with up to ${number(mostLive)} answers can stay live: narrow it.` },
           0,
         );
-      for await (const _change of events(
-        `${placePath(place)}/watch?${queryString({ ...scope(place), query: narrowed })}`,
-        signal,
-      )) {
-        await ui.settle(rows, fetchPage, failed);
+      /** @type {AsyncGenerator<{ at: Position, more?: boolean }>} */
+      const changes = events(`${placePath(place)}/watch?${queryString({ ...scope(place), query: narrowed })}`, signal);
+      for await (const { at, more } of changes) {
+        if (!more && moment(at) !== moment(first.revisions ?? first.revision)) await ui.settle(rows, fetchPage, failed);
       }
     } catch (error) {
       if (signal.aborted) return;

@@ -2,7 +2,7 @@ import { h } from "../dom.js";
 import { graph } from "../graph.js";
 import { survey } from "../names.js";
 import { amend, go, link } from "../route.js";
-import { code, parse, predicate, ruleParts } from "../sentence.js";
+import { code, parse, predicate, ruleParts, unnamed } from "../sentence.js";
 import { badge, empty, field, form, heading, later, linkButton, muted, row, section, table, textInput } from "../widgets.js";
 import { counted } from "../words.js";
 
@@ -82,7 +82,7 @@ function ruleTable(rules, withShards) {
   const rows = rules
     .slice(0, mostRows)
     .map(({ rule, name, shard, steps, firings }) => [
-      [(name || withShards) && row(name && h("strong", {}, name), withShards && badge(shard)), code(rule)],
+      [(name || withShards) && row(name && h("strong", {}, name), withShards && badge(shard)), code(unnamed(rule))],
       firings,
       steps,
       h("meter", { value: steps, max: dearest, "aria-label": "Share of the dearest rule's cost" }),

@@ -4,7 +4,7 @@ import { Editor } from "../editor.js";
 import { complete } from "../names.js";
 import { depth, Proof } from "../proof.js";
 import { amend, go, link } from "../route.js";
-import { code, head, parse } from "../sentence.js";
+import { code, head, parse, unnamed } from "../sentence.js";
 import * as ui from "../widgets.js";
 import { conjunction, standing, suggestions } from "./ask.js";
 
@@ -32,10 +32,11 @@ export function why({ params, place, signal }) {
     return [
       standing(reply),
       ui.warnings(reply.warnings),
-      ui.tabs([
-        ["Tree", amend({ as: "" }), !drawn],
-        ["Graph", amend({ as: "graph" }), drawn],
-      ]),
+      (reply.proof || reply.cause?.proofs) &&
+        ui.tabs([
+          ["Tree", amend({ as: "" }), !drawn],
+          ["Graph", amend({ as: "graph" }), drawn],
+        ]),
       [reply, ...(reply.others ?? [])].map((one) => explanation(one, prove, drawn)),
     ];
   };
@@ -131,7 +132,7 @@ const nearMiss = ({ rule, rule_name, matched = [], failed }) =>
   h(
     "div",
     { class: "card padded stack" },
-    h("div", {}, ui.muted("Could follow by "), rule_name && h("strong", {}, `${rule_name} `), code(rule)),
+    h("div", {}, ui.muted("Could follow by "), rule_name && h("strong", {}, `${rule_name} `), code(unnamed(rule))),
     h(
       "div",
       {},
