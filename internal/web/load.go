@@ -138,7 +138,7 @@ func tableOptions(given url.Values) (importer.Options, error) {
 func (r LoadRequest) load(ctx context.Context, shard client.Shard, author string, content []byte, options importer.Options) (reply LoadReply, err error) {
 	w := client.Write{
 		ID: r.ID, Source: r.Source, Context: r.Context, Replace: r.Replace, MaxRemoved: r.MaxRemoved,
-		IfRevision: r.IfRevision, TTL: r.TTL, Author: author, Note: r.Note,
+		IfRevision: r.IfRevision, TTL: r.TTL, Author: author, Note: r.Note, Plan: r.Preview,
 	}
 	bulk := client.Bulk{Preview: r.Preview, Repeatable: r.Predicate != ""}
 	if r.Predicate == "" {

@@ -75,7 +75,7 @@ export function beliefChanges(changes, spell) {
         "accent",
         `The lists are cut short: ${number(changes.added_count)} are added in all, and ${number(changes.removed_count)} removed`,
       ),
-    ...(changes.doubts_opened ?? []).map((doubt) => doubtNotice(doubt, "Opens a doubt")),
+    ...(changes.doubts ?? changes.doubts_opened ?? []).map((doubt) => doubtNotice(doubt, "Opens a doubt")),
     ...(changes.doubts_closed ?? []).map((doubt) => notice("good", "Closes a doubt", h("p", {}, doubt.message))),
     ...(changes.clashes?.opened ?? []).slice(0, 20).map((opened) => clash(opened, true)),
     ...(changes.clashes?.closed ?? []).slice(0, 20).map((closed) => clash(closed, false)),

@@ -92,10 +92,11 @@
  * @property {number} removed_count
  * @property {boolean} [truncated]
  * @property {{ opened: Clash[], closed: Clash[] }} [clashes]
+ * @property {Violation[]} [doubts] Those that a preview opens.
  * @property {Violation[]} [doubts_opened]
  * @property {Violation[]} [doubts_closed]
  */
-/** @typedef {Changes & { revision: number, absent: number, warnings?: Warning[], views?: (Changes & { view: string, error?: WireError })[] }} Preview */
+/** @typedef {Changes & { revision: number, absent: number, warnings?: Warning[], plan: { draft: string } }} Preview */
 
 /** @typedef {{ sentences: number, columns?: { name: string, type: string }[], sample: string[], notes?: string[] }} FileReading */
 

@@ -102,7 +102,7 @@ async function review(shard, file, fields, signal) {
   const id = newID();
   const apply = (/** @type {string} */ note) =>
     post(`${path}&${new URLSearchParams({ id, note, if_revision: String(preview.revision) })}`, file);
-  return [howRead(preview.file), ...decision(shard, preview, apply, null, ["Load", "Loaded"]).flat()];
+  return [howRead(preview.file), ...(await decision(shard, preview, signal, apply, null, ["Load", "Loaded"]))];
 }
 
 /** @param {FileReading} file */

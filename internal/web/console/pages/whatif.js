@@ -10,7 +10,7 @@ import { counted, number } from "../words.js";
 
 /** @import { Content } from "../dom.js" */
 /** @import { Visit } from "../route.js" */
-/** @import { Preview, ViewStatus } from "../wire.js" */
+/** @import { Changes, Preview, ViewStatus } from "../wire.js" */
 
 /** @param {Visit} visit */
 export function whatIf({ params, place, signal }) {
@@ -80,21 +80,26 @@ export function whatIf({ params, place, signal }) {
  */
 export async function effect(shard, write, signal, otherwise) {
   /** @type {Preview} */
-  const preview = await post(`${shardPath(shard)}/preview`, write, signal);
+  const preview = await post(`${shardPath(shard)}/preview`, { ...write, plan: true }, signal);
   const id = newID();
   const apply = (/** @type {string} */ note) =>
     post(`${shardPath(shard)}/write`, { ...write, id, note: note || undefined, if_revision: preview.revision });
-  return decision(shard, preview, apply, otherwise);
+  return decision(shard, preview, signal, apply, otherwise);
 }
 
 /**
  * @param {string} shard
  * @param {Preview} preview
+ * @param {AbortSignal} signal
  * @param {(note: string) => Promise<{ revision: number }>} apply
  * @param {Content} otherwise
  * @param {[act: string, done: string]} [words]
  */
-export function decision(shard, preview, apply, otherwise, [act, done] = ["Apply", "Applied"]) {
+export async function decision(shard, preview, signal, apply, otherwise, [act, done] = ["Apply", "Applied"]) {
+  const views = await viewEffects(shard, preview.plan.draft, signal).catch((error) => {
+    signal.throwIfAborted();
+    return ui.section("The views over it could not be listed", ui.failure(error));
+  });
   const note = ui.textInput("note", "", "Why, for the log");
   const outcome = h("div", { class: "stack" });
   const applied = async () => {
@@ -113,20 +118,41 @@ export function decision(shard, preview, apply, otherwise, [act, done] = ["Apply
     ui.submit(act),
     otherwise,
   );
-  const summary = (/** @type {import("../wire.js").Changes} */ changes) =>
-    `${counted(changes.added_count, "belief")} added, ${number(changes.removed_count)} removed`;
   return [
-    ui.warnings(preview.warnings?.filter(({ kind }) => kind !== "doubt" || !preview.doubts_opened)),
+    ui.warnings(preview.warnings?.filter(({ kind }) => kind !== "doubt")),
     preview.absent > 0 &&
       ui.notice("warn", `${counted(preview.absent, "sentence")} to drop ${preview.absent === 1 ? "is" : "are"} not stated here`),
     ui.section(`On ${shard}: ${summary(preview)}`, beliefChanges(preview)),
-    (preview.views ?? []).map((view) =>
-      ui.section(
-        `In the view ${view.view}${view.error ? "" : `: ${summary(view)}`}`,
-        view.error ? ui.notice("bad", "It could not be previewed", h("p", {}, view.error.message)) : beliefChanges(view),
-      ),
-    ),
+    views,
     form,
     outcome,
   ];
+}
+
+/** @param {Changes} changes */
+const summary = (changes) => `${counted(changes.added_count, "belief")} added, ${number(changes.removed_count)} removed`;
+
+/**
+ * What a previewed write does to each view over its shard. One that cannot be asked is shown as such.
+ * @param {string} shard
+ * @param {string} draft
+ * @param {AbortSignal} signal
+ */
+async function viewEffects(shard, draft, signal) {
+  /** @type {{ views: string[] }} */
+  const { views } = await get("views/list", signal);
+  const effects = views.map(async (view) => {
+    try {
+      /** @type {ViewStatus} */
+      const { revisions } = await get(`${viewPath(view)}/status`, signal);
+      if (!Object.hasOwn(revisions, shard)) return null;
+      /** @type {Changes} */
+      const changes = await post(`${viewPath(view)}/preview`, { writes: { [shard]: { draft } } }, signal);
+      return ui.section(`In the view ${view}: ${summary(changes)}`, beliefChanges(changes));
+    } catch (error) {
+      signal.throwIfAborted();
+      return ui.section(`In the view ${view}: not known`, ui.failure(error));
+    }
+  });
+  return Promise.all(effects);
 }
