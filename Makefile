@@ -5,11 +5,12 @@ export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 FAULTS ?= 200
+DURATION ?= 10m
 IMAGE ?= tenet:$(shell sed -n 's/^appVersion: //p' charts/tenet/Chart.yaml)
 ARCH ?= $(shell go env GOARCH)
 AUTHORITIES ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pem))
 
-.PHONY: build test race lint lint-console lint-chart tools demo dist bench soak test-chart image clean
+.PHONY: build test test-large race lint lint-console lint-chart tools demo dist bench soak soak-memory test-chart image clean
 
 # bin/tenet, bin/shard and bin/coordinator.
 build:
@@ -18,6 +19,10 @@ build:
 # Tests that need one of the `tools` skip without it, unless CI=true.
 test:
 	go test -timeout 12m ./...
+
+# Also the tests that take minutes, and gigabytes.
+test-large:
+	TENET_LARGE=true go test -p 1 -timeout 0 ./...
 
 # Needs a C compiler.
 race:
@@ -59,6 +64,10 @@ bench: build
 # Real processes under FAULTS faults. SEED repeats a run's choices.
 soak:
 	TENET_FAULTS=$(FAULTS) TENET_SEED=$(SEED) go test -count=1 -timeout 0 -v -run TestFaults ./internal/systemtest
+
+# Dear requests among ordinary writes for DURATION, with each replica held to the chart's memory.
+soak-memory:
+	TENET_SOAK=$(DURATION) TENET_SEED=$(SEED) go test -count=1 -timeout 0 -v -run TestDearRequestsAmongWrites ./internal/systemtest
 
 # Installs, upgrades and removes the chart against a Kubernetes API server on loopback.
 test-chart:
