@@ -4,13 +4,14 @@
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
+RELEASE := 85e0500
 FAULTS ?= 200
 DURATION ?= 10m
 IMAGE ?= tenet:$(shell sed -n 's/^appVersion: //p' charts/tenet/Chart.yaml)
 ARCH ?= $(shell go env GOARCH)
 AUTHORITIES ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pem))
 
-.PHONY: build test test-large race lint lint-console lint-chart tools demo dist bench soak soak-memory test-chart image clean
+.PHONY: build test test-large race lint lint-console lint-chart tools demo dist bench seeds soak soak-memory test-chart image clean
 
 # bin/tenet, bin/shard and bin/coordinator.
 build:
@@ -58,8 +59,19 @@ dist:
 	tar -C dist -czf dist/$(NAME).tar.gz $(NAME)
 	rm -rf dist/$(NAME)
 
-bench: build
-	go run ./bench
+bench: build bin/released/tenet
+	go run ./bench --released bin/released
+
+# The last release, which some rows are measured beside.
+bin/released/tenet:
+	mkdir -p bin/released/src
+	git archive $(RELEASE) | tar -x -C bin/released/src
+	cd bin/released/src && go build -o ../ ./cmd/...
+	rm -r bin/released/src
+
+# The engine's property tests, on SEEDS fresh seeds in each mix of features. SEED repeats a run.
+seeds:
+	TENET_SEED=$(or $(SEED),$(shell date +%s)) TENET_SEEDS=$(or $(SEEDS),200) go test -count=1 -timeout 0 ./engine
 
 # Real processes under FAULTS faults. SEED repeats a run's choices.
 soak:

@@ -20,7 +20,7 @@ var shownCommands = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)
 func TestDocumentedCommands(t *testing.T) {
 	for _, page := range []string{
 		"README.md", "docs/tutorial.md", "examples/vulnerability/README.md", "examples/entitlements/README.md", "examples/inventory/README.md",
-		"examples/advisories/README.md", "examples/access/README.md", "docs/loading.md", "docs/doubts.md", "docs/why.md",
+		"examples/advisories/README.md", "examples/access/README.md", "docs/loading.md", "docs/doubts.md", "docs/why.md", "docs/http.md",
 	} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
@@ -38,7 +38,7 @@ func TestDocumentedCommands(t *testing.T) {
 			if len(blocks) == 0 {
 				t.Fatal("the page shows no commands")
 			}
-			url := noServer
+			url, web := noServer, "["
 			for _, block := range blocks {
 				if flags, ok := strings.CutPrefix(block[1], "tenet dev"); ok {
 					s, err := startServer(dir, strings.Fields(flags)...)
@@ -46,10 +46,13 @@ func TestDocumentedCommands(t *testing.T) {
 						t.Fatal(err)
 					}
 					t.Cleanup(func() { _ = s.stop(syscall.SIGKILL) })
-					url = s.url
+					url, web = s.url, s.web
 					continue
 				}
-				runBlock(t, dir, url, block[1], block[2])
+				if _, err := exec.LookPath("curl"); err != nil && strings.HasPrefix(block[1], "curl") && os.Getenv("CI") != "true" {
+					continue
+				}
+				runBlock(t, dir, url, strings.ReplaceAll(block[1], "localhost:4280", web), block[2])
 			}
 		})
 	}

@@ -51,10 +51,12 @@ func natsRequest() {
 type server struct {
 	process *exec.Cmd
 	url     string
+	// web is the address of its HTTP API.
+	web string
 }
 
 func startServer(dir string, args ...string) (*server, error) {
-	process := exec.Command("tenet", append([]string{"dev", "--port", "0"}, args...)...)
+	process := exec.Command("tenet", append([]string{"dev", "--port", "0", "--web", "127.0.0.1:0"}, args...)...)
 	var log strings.Builder
 	process.Dir, process.Stderr = dir, &log
 	process.Env = append(os.Environ(), "TMPDIR="+dir)
@@ -65,11 +67,11 @@ func startServer(dir string, args ...string) (*server, error) {
 	if err := process.Start(); err != nil {
 		return nil, err
 	}
-	ready, err := bufio.NewReader(out).ReadString('\n')
-	if err != nil {
+	s := &server{process: process}
+	if _, err := fmt.Fscanf(bufio.NewReader(out), "tenet is ready at %s\nthe console is at http://%s\n", &s.url, &s.web); err != nil {
 		return nil, fmt.Errorf("tenet dev did not start: %w: %s", process.Wait(), log.String())
 	}
-	return &server{process, strings.TrimSpace(strings.TrimPrefix(ready, "tenet is ready at "))}, nil
+	return s, nil
 }
 
 func (s *server) stop(signal syscall.Signal) error {

@@ -102,15 +102,14 @@ export function graph(title, boxes, arrows) {
     return source && target && svg("path", { class: `arrow ${kind ?? ""}`, d: curve(source, target), "marker-end": "url(#tip)" });
   });
   const tip = { id: "tip", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" };
-  return h(
-    "div",
-    { class: "scroll card graph" },
-    svg(
-      "svg",
-      { width: layout.width, height: layout.height, role: "group", "aria-label": title },
-      svg("marker", tip, svg("path", { d: "M0,0 8,4 0,8z" })),
-      lines,
-      [...layout.placed.values()].map(drawBox),
-    ),
+  const picture = svg(
+    "svg",
+    { width: layout.width, viewBox: `0 0 ${layout.width} ${layout.height}`, role: "group", "aria-label": title },
+    svg("marker", tip, svg("path", { d: "M0,0 8,4 0,8z" })),
+    lines,
+    [...layout.placed.values()].map(drawBox),
   );
+  // It shrinks to fit for as long as it can be read, and then scrolls.
+  picture.style.minWidth = `${0.75 * layout.width}px`;
+  return h("div", { class: "scroll card graph" }, picture);
 }
