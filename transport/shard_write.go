@@ -197,8 +197,7 @@ type BeliefChanges struct {
 	Added   []engine.Belief `json:"added"`
 	Removed []engine.Belief `json:"removed"`
 	Clashes ClashChanges    `json:"clashes"`
-	// DoubtsClosed are the first of those that the write ends.
-	DoubtsClosed []engine.Violation `json:"doubts_closed,omitempty"`
+	DoubtChanges
 	// Predicates, in a plan, count Added and Removed by predicate.
 	Predicates []PredicateChanges `json:"predicates,omitempty"`
 	// AddedCount and RemovedCount are exact even when the lists are truncated.

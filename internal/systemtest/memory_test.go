@@ -5,17 +5,13 @@ package systemtest
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/engine/sentence"
-	"github.com/tenet-kb/tenet/internal/natstest"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -27,12 +23,6 @@ const (
 	// pairs joins two tables on nothing.
 	pairs = "(implies (and (left ?a) (right ?b)) (pair ?a ?b))"
 )
-
-func needsRoom(t *testing.T) {
-	if os.Getenv("TENET_LARGE") != "true" {
-		t.Skip("it takes minutes or gigabytes: run `make test-large`")
-	}
-}
 
 func TestSIGTERMEndsAWriteThatWouldRunForMinutes(t *testing.T) {
 	t.Parallel()
@@ -82,8 +72,8 @@ func TestPipelinedPartsAreAllAnswered(t *testing.T) {
 }
 
 func TestLargeFruitlessWorkIsRefused(t *testing.T) {
-	needsRoom(t)
-	c := startCapped(t, 1024, 3)
+	onlyIfLarge(t)
+	c := startCapped(t, 1024, 2)
 	c.fill("host", 1200)
 	rule := "(implies " + fruitless + " (crowded ?a))"
 	_, err := c.shard.Write(t.Context(), client.Write{Text: rule})
@@ -104,10 +94,10 @@ func TestLargeFruitlessWorkIsRefused(t *testing.T) {
 }
 
 func TestLargeAnExpiryReleasesACrossProduct(t *testing.T) {
-	needsRoom(t)
+	onlyIfLarge(t)
 	for name, body := range map[string]string{"fruitless": fruitless + " (crowded ?a)", "fruitful": "(and (host ?a) (host ?b) (host ?c)) (crowded ?a ?b ?c)"} {
 		t.Run(name, func(t *testing.T) {
-			c := startCapped(t, 1024, 3)
+			c := startCapped(t, 1024, 2)
 			c.fill("host", 1200)
 			rule := parse("(implies %s)", strings.Replace(body, "(and ", "(and (unknown (paused)) ", 1))
 			state(t, c.shard, "(paused) "+rule.String())
@@ -137,25 +127,18 @@ func TestLargeAnExpiryReleasesACrossProduct(t *testing.T) {
 }
 
 func TestLargeQueriesEndWhenTheirClientLeaves(t *testing.T) {
-	needsRoom(t)
+	onlyIfLarge(t)
 	c := startCapped(t, 1024, 1)
 	c.fill("host", 1200)
-	leaving := natstest.Connect(t, c.site.url)
-	for range 64 {
-		check(t, leaving.PublishRequest(subjects.Shard("main", transport.VerbQuery), nats.NewInbox(), fmt.Appendf(nil, `{"query": %q, "budget": "5m"}`, fruitless)))
-	}
-	c.awaitRunning("query", true)
-	leaving.Close()
-	c.expectCount(c.shard.Reader, "(host ?h)", 1200)
-	c.awaitRunning("query", false)
+	c.leaveSlowQueries()
 }
 
 func TestLargeAJoinOnNothingIsHeldOrRefused(t *testing.T) {
-	needsRoom(t)
-	// The middle sizes lie on either side of what fits.
-	for _, rows := range []int{4000, 5000, 6000, 8000} {
+	onlyIfLarge(t)
+	// The second is about the most that fits.
+	for _, rows := range []int{4000, 5500, 8000} {
 		t.Run(fmt.Sprint(rows), func(t *testing.T) {
-			c := startCapped(t, 1024, 3)
+			c := startCapped(t, 1024, 2)
 			c.fill("left", rows)
 			c.fill("right", rows)
 			c.awaitIngested(c.ingest(pairs))
@@ -173,7 +156,7 @@ func TestLargeAJoinOnNothingIsHeldOrRefused(t *testing.T) {
 }
 
 func TestLargeLongNamesAreStoredOnce(t *testing.T) {
-	needsRoom(t)
+	onlyIfLarge(t)
 	c := startCapped(t, 1024, 1)
 	const rows = 2_100_000
 	w := client.Write{Source: strings.Repeat("s", 1024), Context: strings.Repeat("C", 1024)}
@@ -186,7 +169,7 @@ func TestLargeLongNamesAreStoredOnce(t *testing.T) {
 }
 
 func TestLargeFirstPagesOfPremisesKeepNothing(t *testing.T) {
-	needsRoom(t)
+	onlyIfLarge(t)
 	c := startCapped(t, 512, 1)
 	c.fill("host", 500_000)
 	for i := range 100 {
@@ -203,11 +186,11 @@ func installed(i int) sentence.Expr {
 }
 
 func TestLargeALoadAndItsRestore(t *testing.T) {
-	needsRoom(t)
+	onlyIfLarge(t)
 	const rows = 4_000_000
 	var backup bytes.Buffer
 	t.Run("load", func(t *testing.T) {
-		c := startCapped(t, 1024, 3)
+		c := startCapped(t, 1024, 2)
 		check(t, c.load(client.Write{Source: "scan"}, rows, installed))
 		c.expectHeld("", "(installed ?h ?p ?v)", rows)
 		check(t, c.load(client.Write{Source: "scan", Replace: true}, rows, func(i int) sentence.Expr { return installed(i + 1000) }))
@@ -217,7 +200,7 @@ func TestLargeALoadAndItsRestore(t *testing.T) {
 		c.expectHeld("", "(installed ?h ?p ?v)", rows)
 	})
 	t.Run("restore", func(t *testing.T) {
-		c := startCapped(t, 1024, 3)
+		c := startCapped(t, 1024, 2)
 		for _, replace := range []bool{false, true} {
 			_, err := c.shard.Restore(t.Context(), backup.Bytes(), replace)
 			check(t, err)
@@ -228,7 +211,7 @@ func TestLargeALoadAndItsRestore(t *testing.T) {
 
 // Each kind of premise is stated until the shard says that it is full. It must then hold them, and give them back.
 func TestLargeAFullShardRefusesAndCanBeEmptied(t *testing.T) {
-	needsRoom(t)
+	onlyIfLarge(t)
 	long := strings.Repeat("x", 1000)
 	for name, kind := range map[string]struct {
 		write client.Write
@@ -243,7 +226,7 @@ func TestLargeAFullShardRefusesAndCanBeEmptied(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := startCapped(t, 512, 3)
+			c := startCapped(t, 512, 2)
 			batches := 0
 			for ; ; batches++ {
 				w := kind.write

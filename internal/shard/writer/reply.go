@@ -43,7 +43,7 @@ func changes(before, after *engine.Value, context string, plan bool) (*transport
 		Added:      delta.Added.Slice(0, min(added, maxReported)), AddedCount: added,
 		Removed: delta.Removed.Slice(0, min(removed, maxReported)), RemovedCount: removed,
 		Clashes:      transport.ClashChanges{Opened: delta.Opened, Closed: delta.Closed},
-		DoubtsClosed: delta.DoubtsClosed[:min(len(delta.DoubtsClosed), maxDoubts)],
+		DoubtChanges: transport.DoubtChanges{DoubtsOpened: delta.DoubtsOpened, DoubtsClosed: delta.DoubtsClosed},
 	}, nil
 }
 
@@ -65,7 +65,7 @@ func (wr *Write) encodeReply(after *engine.Value, reply transport.WriteReply, ro
 	})
 	whole, most := reply.BeliefChanges, max(len(warnings), len(doubts))
 	if whole != nil {
-		most = max(most, whole.AddedCount, whole.RemovedCount, len(whole.Clashes.Opened), len(whole.Clashes.Closed), len(whole.DoubtsClosed))
+		most = max(most, whole.AddedCount, whole.RemovedCount, len(whole.Clashes.Opened), len(whole.Clashes.Closed), len(whole.DoubtsOpened), len(whole.DoubtsClosed))
 	}
 	plan := reply.Plan
 	if plan != nil {
@@ -79,7 +79,8 @@ func (wr *Write) encodeReply(after *engine.Value, reply transport.WriteReply, ro
 			cut := *whole
 			cut.Added, cut.Removed, cut.Truncated = first(whole.Added, n), first(whole.Removed, n), n < most
 			cut.Clashes = transport.ClashChanges{Opened: first(whole.Clashes.Opened, n), Closed: first(whole.Clashes.Closed, n)}
-			cut.DoubtsClosed, cut.Predicates = first(whole.DoubtsClosed, n), first(whole.Predicates, n)
+			cut.DoubtChanges = transport.DoubtChanges{DoubtsOpened: first(whole.DoubtsOpened, n), DoubtsClosed: first(whole.DoubtsClosed, n)}
+			cut.Predicates = first(whole.Predicates, n)
 			reply.BeliefChanges = &cut
 		}
 		return reply

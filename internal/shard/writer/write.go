@@ -185,10 +185,7 @@ func (wr *Write) checkDoubts(before, after *engine.Value) (doubts []engine.Viola
 	case len(doubts) > 0:
 		return nil, transport.Errorf(transport.CodeDoubtful, "the write is strict, and opens a doubt: %s", doubts[0])
 	}
-	if warnings := wr.warnings(after); len(warnings) > 0 {
-		return nil, transport.Errorf(transport.CodeCondition, "the write is strict, and raises a warning: %s", warnings[0].Message)
-	}
-	return nil, nil
+	return nil, transport.Strictly(true, wr.warnings(after))
 }
 
 // openedIn passes over a context that is past a limit.
