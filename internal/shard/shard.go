@@ -142,6 +142,7 @@ func (s *Shard) sweep(ctx context.Context) error {
 		if memory.Room() == 0 {
 			s.reads.Shed()
 			s.timeline.Shed()
+			s.versions.Shed()
 		}
 		if l := s.leader.Load(); l != nil {
 			l.writes.uploads.Sweep(now)

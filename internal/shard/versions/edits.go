@@ -14,7 +14,8 @@ import (
 	"github.com/tenet-kb/tenet/raftfsm"
 )
 
-// Packed lists the engine's edits as a write holds them. If they would take much memory, they are read again whenever they are wanted.
+// Packed lists the engine's edits as a write holds them. If they would take much memory, they are read again whenever
+// they are wanted, so reading them must have no side effect.
 func Packed(edits iter.Seq[engine.Edit]) raftfsm.Edits {
 	return raftfsm.PackWithin(int(memory.Allowance()/32), func(yield func(raftfsm.Edit) bool) {
 		for e := range edits {

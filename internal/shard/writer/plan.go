@@ -22,26 +22,21 @@ const maxPlannedRules = 1000
 func (wr *Write) plan(before, after *engine.Value) (*transport.Plan, raftfsm.Edits) {
 	plan := &transport.Plan{}
 	facts, contexts := reads.Summary{}, map[string]bool{}
-	edits := versions.Packed(func(yield func(engine.Edit) bool) {
-		for e := range after.Edits(before) {
-			contexts[e.Context] = true
-			if versions.Stored(e).IsRule() {
-				countRule(&plan.Rules, e)
-			} else {
-				facts.Add(reads.PredicateOf(e.Sentence), engine.Belief{Sentence: inContext(e.Context, e.Sentence), Strength: e.Strength}, e.Removed)
-			}
-			if !yield(e) {
-				return
-			}
+	for e := range after.Edits(before) {
+		contexts[e.Context] = true
+		if versions.Stored(e).IsRule() {
+			countRule(&plan.Rules, e)
+		} else {
+			facts.Add(reads.PredicateOf(e.Sentence), engine.Belief{Sentence: inContext(e.Context, e.Sentence), Strength: e.Strength}, e.Removed)
 		}
-	})
+	}
 	slices.SortFunc(plan.Rules.Added, engine.ComparePremises)
 	slices.SortFunc(plan.Rules.Removed, engine.ComparePremises)
 	plan.Facts, plan.Contexts = facts.List(), first(affected(after, contexts), maxPlannedRules)
 	if wr.Replace {
 		plan.IfSource = sourceDigest(before, wr.Source)
 	}
-	return plan, edits
+	return plan, versions.Packed(after.Edits(before))
 }
 
 // affected lists the contexts that have changed, and then those that may see them.

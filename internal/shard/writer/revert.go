@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
@@ -26,7 +27,26 @@ type exact struct {
 	searched uint64
 	// lapsed counts the premises that are left out because their time has passed.
 	lapsed int
+	// bytes is about the memory that applying it takes.
+	bytes int64
 }
+
+// take counts an edit, and reports whether there is room for it.
+func (x *exact) take(e raftfsm.Edit) bool {
+	const editBytes = 640
+	x.bytes += editBytes + 2*int64(len(e.Key)+len(e.Spelling))
+	return x.tooLarge() == nil
+}
+
+func (x *exact) tooLarge() error {
+	if x.bytes <= memory.Allowance()/4 {
+		return nil
+	}
+	return errTooManyEdits
+}
+
+var errTooManyEdits = transport.Errorf(transport.CodeLimit,
+	"that is more premises than this shard has the memory to revert or plan at once: load with replace what the source should state, or give the shard more memory")
 
 func (wr *Write) reverts() bool { return wr.request.Revert != nil || wr.request.RevertTo != "" }
 
@@ -50,7 +70,12 @@ func (wr *Write) checkRevert() error {
 func (wr *Write) UseDraft(edits raftfsm.Edits) {
 	wr.exact = &exact{}
 	for e := range edits.All() {
-		if wr.exact.removed = append(wr.exact.removed, e); !e.Removed {
+		if !wr.exact.take(e) {
+			wr.Lost = errTooManyEdits
+			return
+		}
+		wr.exact.removed = append(wr.exact.removed, e)
+		if !e.Removed {
 			wr.exact.stated = append(wr.exact.stated, e)
 		}
 	}
@@ -71,7 +96,7 @@ func (wr *Write) ReadRevert(store *raftfsm.Store, shard string, now time.Time) {
 	state := func(e raftfsm.Edit) {
 		if e.Expires != 0 && e.Expires <= now.UnixNano() {
 			x.lapsed++
-		} else {
+		} else if x.take(e) {
 			x.stated = append(x.stated, e)
 		}
 	}
@@ -83,7 +108,7 @@ func (wr *Write) ReadRevert(store *raftfsm.Store, shard string, now time.Time) {
 			err = view.StatedBy(sentence.Symbol(wr.Source).Text(), x.reverts, state)
 		}
 	}
-	wr.exact, wr.Lost = x, err
+	wr.exact, wr.Lost = x, cmp.Or(x.tooLarge(), err)
 }
 
 func (x *exact) undo(store *raftfsm.View, shard string, revision uint64, state func(raftfsm.Edit)) error {
@@ -104,7 +129,7 @@ func (x *exact) undo(store *raftfsm.View, shard string, revision uint64, state f
 		if c.Was.Since > 0 {
 			state(c.Was.Edit(c.ID()))
 		}
-		return true
+		return x.take(c.Edit)
 	})
 	var conflict error
 	laterErr := store.ChangesOf(revision, slices.Collect(maps.Keys(topics)), func(later uint64, c raftfsm.Change) bool {
