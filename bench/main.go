@@ -41,6 +41,7 @@ var rows = []row{
 	{"load-restart", (*bench).loadAndRestart},
 	{"small-write-nats", (*bench).smallWriteOverNATS},
 	{"view", (*bench).view},
+	{"thin-view", (*bench).thinView},
 	{"shards", (*bench).shards},
 	{"tracing", (*bench).tracing},
 	{"points-to", (*bench).pointsTo},
