@@ -64,6 +64,17 @@ func (p Packed) texts() iter.Seq2[[]byte, holding] {
 	}
 }
 
+// Split returns the first names, in about so many bytes, and the others.
+func (p Packed) Split(bytes int) (first, rest Packed) {
+	if len(p) <= bytes {
+		return p, nil
+	}
+	for rest = p; len(rest) > 0 && len(p)-len(rest) < bytes; {
+		_, _, rest = rest.cut()
+	}
+	return p[:len(p)-len(rest)], rest
+}
+
 // Len counts the names, by going through them.
 func (p Packed) Len() (n int) {
 	for range p.texts() {

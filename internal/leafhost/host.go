@@ -82,6 +82,7 @@ type Host struct {
 	id      string
 	server  *rpc.Server
 	states  *idle.Cache[token, *state]
+	changes *idle.Cache[token, composite.Packed]
 	reads   *reads.Server
 	uploads *upload.Uploads[string]
 	calls   singleflight.Group
@@ -101,6 +102,7 @@ func Start(config Config) (*Host, error) {
 		id:        rand.Text(),
 		server:    rpc.NewServer(config.Conn, rpc.Options{Subjects: config.Subjects, Running: config.Running, Logger: config.Logger}),
 		states:    idle.New[token, *state](idle.Limits{Items: maxTokens, Idle: tokenIdle}),
+		changes:   idle.New[token, composite.Packed](idle.Limits{Items: maxTokens, Idle: changesIdle}),
 		reads:     reads.NewServer(config.Conn.MaxPayload, solving.Options{}),
 		uploads:   upload.New[string](min(maxStagedBytes, memory.Allowance()/4)),
 		committed: make(chan struct{}, 1),
@@ -113,7 +115,7 @@ func Start(config Config) (*Host, error) {
 	if err := errors.Join(pingErr, prepareErr,
 		serve(h, opOpen, h.open), serve(h, opExtend, h.extend), serve(h, opAdvance, h.advance), serve(h, opSuppose, h.suppose),
 		serve(h, opQuery, reading(h, h.query)), serve(h, opWhy, reading(h, h.why)), serve(h, opClashes, reading(h, h.clashes)),
-		serve(h, opDecide, reading(h, h.decide)), serve(h, opSurvey, reading(h, survey)), serve(h, opFlatten, h.flatten),
+		serve(h, opDecide, reading(h, h.decide)), serve(h, opChanges, h.nextPiece), serve(h, opSurvey, reading(h, survey)), serve(h, opFlatten, h.flatten),
 		serve(h, opDrop, func(context.Context, none) (none, error) { return none{}, nil }),
 		serve(h, opTaints, h.taints), serve(h, opMembers, reading(h, members)), serve(h, opWithhold, h.withhold), serve(h, opQualify, h.qualify),
 		serve(h, opLocate, h.Shard.Locate), serve(h, opCommits, h.Shard.Commits), serve(h, opTravel, h.travel),
@@ -134,6 +136,7 @@ func serve[Req, Reply any](h *Host, op string, handler func(context.Context, Req
 	_, err := rpc.Handle(h.server, route, func(ctx context.Context, _ string, call *envelope[Req]) (Reply, error) {
 		for _, t := range call.Drop {
 			h.states.Remove(t)
+			h.changes.Remove(t)
 		}
 		var failed Reply
 		limits, err := rpc.Allow(ctx, call.Budget)
@@ -193,6 +196,7 @@ func (h *Host) tend(ctx context.Context) {
 
 func (h *Host) sweep(now time.Time) {
 	h.uploads.Sweep(now)
+	h.changes.Sweep(now)
 	h.reads.Sweep(now)
 	if memory.Room() < memory.Allowance()/8 {
 		h.reads.Shed()

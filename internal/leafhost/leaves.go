@@ -53,7 +53,8 @@ func (h *Host) keep(ctx context.Context, earlier *composite.Signs, from origin, 
 	if made.Signs == earlier {
 		made.Signs = nil
 	}
-	return step{t, made.Packed, made.Dependencies, made.Satisfiable, made.Reports, made.Signs, made.Needs}
+	changes, rest := h.firstPiece(made.Packed)
+	return step{t, changes, rest, made.Dependencies, made.Satisfiable, made.Reports, made.Signs, made.Needs}
 }
 
 func (h *Host) open(ctx context.Context, req openRequest) (reply stepsReply, err error) {

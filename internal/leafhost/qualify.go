@@ -35,7 +35,7 @@ func (r *Remote) Withhold(ctx context.Context, names []sentence.Expr) (composite
 	if err != nil {
 		return composite.Step{}, err
 	}
-	return r.after(reply), nil
+	return r.after(ctx, reply)
 }
 
 // Qualify implements composite.Qualifier.
@@ -49,7 +49,7 @@ func (r *Remote) Qualify(ctx context.Context, taints []engine.Taint, around engi
 	if err != nil {
 		return nil, err
 	}
-	return r.after(step{Token: made}).Leaf, nil
+	return r.named(made), nil
 }
 
 func (h *Host) taints(ctx context.Context, req qualifyRequest) ([]engine.Taint, error) {

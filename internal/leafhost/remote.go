@@ -48,7 +48,7 @@ func (c *Client) Open(ctx context.Context, shard string, contexts, boundary []st
 	if err != nil {
 		return Moved{}, err
 	}
-	return c.moved(shard, contexts, make([]*composite.Signs, len(contexts)), reply)
+	return c.moved(ctx, shard, contexts, make([]*composite.Signs, len(contexts)), reply)
 }
 
 // Advance brings leaves of one shard, all at one revision, to its current revision.
@@ -73,27 +73,39 @@ func move(ctx context.Context, leaves []*Remote, op string, req moveRequest) (Mo
 		return Moved{}, err
 	}
 	reply.Lineage = leaves[0].lineage
-	return leaves[0].client.moved(leaves[0].Shard, contexts, signs, reply)
+	return leaves[0].client.moved(ctx, leaves[0].Shard, contexts, signs, reply)
 }
 
-func (c *Client) moved(shard string, contexts []string, signs []*composite.Signs, reply stepsReply) (Moved, error) {
+func (c *Client) moved(ctx context.Context, shard string, contexts []string, signs []*composite.Signs, reply stepsReply) (Moved, error) {
 	moved := Moved{Revision: reply.Revision, Lineage: reply.Lineage, Warnings: reply.Warnings}
 	if len(reply.Steps) != 0 && len(reply.Steps) != len(contexts) {
 		return moved, fmt.Errorf("shard %s moved %d of %d leaves", shard, len(reply.Steps), len(contexts))
 	}
 	for i, s := range reply.Steps {
-		moved.Steps = append(moved.Steps, Remote{Shard: shard, Context: contexts[i], Revision: reply.Revision, lineage: reply.Lineage, client: c, signs: signs[i]}.after(s))
+		made, err := Remote{Shard: shard, Context: contexts[i], Revision: reply.Revision, lineage: reply.Lineage, client: c, signs: signs[i]}.after(ctx, s)
+		if err != nil {
+			return moved, err
+		}
+		moved.Steps = append(moved.Steps, made)
 	}
 	return moved, nil
 }
 
-// after returns the leaf that a step made.
-func (r Remote) after(s step) composite.Step {
-	r.token, r.signs = s.Token, cmp.Or(s.Signs, r.signs)
+// named returns the same leaf in another state.
+func (r Remote) named(t token) *Remote {
+	r.token = t
 	// States are shared among handles, views and pages, so the collector knows best when the last use ends.
 	client, shard := r.client, r.Shard
-	runtime.AddCleanup(&r, func(t token) { client.finish(shard, t) }, s.Token)
-	return composite.Step{Leaf: &r, Packed: s.Changes, Dependencies: s.Dependencies, Satisfiable: s.Satisfiable, Reports: s.Reports, Signs: r.signs, Needs: s.Needs}
+	runtime.AddCleanup(&r, func(t token) { client.finish(shard, t) }, t)
+	return &r
+}
+
+// after returns the leaf that a step made.
+func (r Remote) after(ctx context.Context, s step) (composite.Step, error) {
+	r.signs = cmp.Or(s.Signs, r.signs)
+	leaf := r.named(s.Token)
+	changes, err := leaf.allChanges(ctx, s)
+	return composite.Step{Leaf: leaf, Packed: changes, Dependencies: s.Dependencies, Satisfiable: s.Satisfiable, Reports: s.Reports, Signs: r.signs, Needs: s.Needs}, err
 }
 
 func callOn[Reply, Req any](ctx context.Context, r *Remote, op string, req Req) (Reply, error) {
@@ -108,13 +120,4 @@ func callOn[Reply, Req any](ctx context.Context, r *Remote, op string, req Req) 
 // Extend implements composite.Leaf.
 func (r *Remote) Extend(ctx context.Context, names []engine.Name) (composite.Step, error) {
 	return r.Import(ctx, composite.Pack(slices.Values(names)))
-}
-
-// Import implements composite.Importer.
-func (r *Remote) Import(ctx context.Context, names composite.Packed) (composite.Step, error) {
-	reply, err := callOn[step](ctx, r, opExtend, extendRequest{r.token, names})
-	if err != nil {
-		return composite.Step{}, err
-	}
-	return r.after(reply), nil
 }

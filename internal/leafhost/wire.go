@@ -15,6 +15,7 @@ const (
 	opPing     = "ping"
 	opOpen     = "open"
 	opExtend   = "extend"
+	opChanges  = "changes"
 	opAdvance  = "advance"
 	opSuppose  = "suppose"
 	opQuery    = "query"
@@ -109,6 +110,7 @@ type stepsReply struct {
 type step struct {
 	Token        token               `json:"token"`
 	Changes      composite.Packed    `json:"changes"`
+	Rest         *rest               `json:"rest,omitempty"`
 	Dependencies []engine.Dependency `json:"dependencies,omitempty"`
 	Satisfiable  bool                `json:"satisfiable"`
 	Reports      bool                `json:"reports,omitempty"`
