@@ -46,7 +46,7 @@ func fleetFact(i int) sentence.Expr {
 }
 
 func TestLargeAWideViewChangesCoordinator(t *testing.T) {
-	needsRoom(t)
+	onlyIfLarge(t)
 	const facts = 750_000
 	c := startComposing(t, 1024)
 	check(t, c.load(client.Write{}, facts, fleetFact))
@@ -69,7 +69,7 @@ func TestLargeAWideViewChangesCoordinator(t *testing.T) {
 }
 
 func TestLargeHandlesAreMadeAndReleased(t *testing.T) {
-	needsRoom(t)
+	onlyIfLarge(t)
 	const facts = 100_000
 	c := startComposing(t, 512)
 	check(t, c.load(client.Write{}, facts, fleetFact))
@@ -84,7 +84,7 @@ func TestLargeHandlesAreMadeAndReleased(t *testing.T) {
 }
 
 func TestLargeALeafThatTakesNoWritesForgetsOldTerms(t *testing.T) {
-	needsRoom(t)
+	onlyIfLarge(t)
 	const facts = 5000
 	c := startComposing(t, 256)
 	state(t, c.client.Shard("other"), "(implies (session ?s) (active ?s))")
