@@ -45,6 +45,8 @@ type Client struct {
 	backsUpHistory bool
 	// answered holds the services that have replied before, whose silence is then an outage and not a wrong name.
 	answered sync.Map
+	// routes holds a *route for each view that has shown itself to be partitioned.
+	routes sync.Map
 	// looks holds the last *look at each shard.
 	looks sync.Map
 }

@@ -132,7 +132,12 @@ func (r Reader) Assuming(literals ...sentence.Expr) Reader {
 
 func (r Reader) query(ctx context.Context, request transport.QueryRequest) (Page, error) {
 	request.ReadOptions, request.Shape = r.options, r.shape
-	return call[Page](ctx, r.to, r.subject(transport.VerbQuery), transport.ComposedQueryRequest{QueryRequest: request, Scope: r.scope})
+	var questions []sentence.Expr
+	if request.Cursor == "" {
+		questions = []sentence.Expr{request.Query}
+	}
+	return ask(ctx, r, transport.VerbQuery, questions, transport.ComposedQueryRequest{QueryRequest: request, Scope: r.scope},
+		func(page Page) *transport.Standing { return page.Standing })
 }
 
 // Pages yields the answers to a query, all from one revision, with its warnings.
@@ -158,7 +163,8 @@ func (r Reader) Count(ctx context.Context, query sentence.Expr) (Page, error) {
 // Decide says of each sentence, or query, whether it holds. All the verdicts are from one revision.
 func (r Reader) Decide(ctx context.Context, sentences ...sentence.Expr) (Verdicts, error) {
 	request := transport.DecideRequest{Sentences: append([]sentence.Expr{}, sentences...), Params: r.shape.Params, ReadOptions: r.options}
-	return call[Verdicts](ctx, r.to, r.subject(transport.VerbDecide), transport.ComposedDecideRequest{DecideRequest: request, Scope: r.scope})
+	return ask(ctx, r, transport.VerbDecide, sentences, transport.ComposedDecideRequest{DecideRequest: request, Scope: r.scope},
+		func(verdicts Verdicts) *transport.Standing { return verdicts.Standing })
 }
 
 // Why explains a sentence, or the first answers to a pattern, with up to supports other proofs.

@@ -55,14 +55,18 @@ func (s Shard) Load(ctx context.Context, w Write, bulk Bulk) (transport.WriteRep
 	if w.ID == "" && !bulk.Preview {
 		w.ID = newID()
 	}
-	parts, progress := splitWrite(w, bulk.Sentences, s.to.client.partSize()), func(int) {}
+	return load[transport.WriteReply](ctx, s.to, subject, w, bulk)
+}
+
+func load[Reply any](ctx context.Context, to service, subject string, w Write, bulk Bulk) (reply Reply, err error) {
+	parts, progress := splitWrite(w, bulk.Sentences, to.client.partSize()), func(int) {}
 	// Lines of text that the client printed would mean nothing to the caller.
 	keepPlace := false
 	if !bulk.Repeatable {
 		var held []Write
 		for part, err := range parts {
 			if err != nil {
-				return transport.WriteReply{}, err
+				return reply, err
 			}
 			held = append(held, part)
 		}
@@ -72,7 +76,7 @@ func (s Shard) Load(ctx context.Context, w Write, bulk Bulk) (transport.WriteRep
 		}
 	}
 	var unread error
-	reply, err := sendParts[transport.WriteReply](ctx, s.to, subject, progress, func(yield func(message, error) bool) {
+	reply, err = sendParts[Reply](ctx, to, subject, progress, func(yield func(message, error) bool) {
 		for part, err := range parts {
 			unread = err
 			if !yield(func(place transport.UploadPart) any { part.UploadPart = place; return part }, err) {

@@ -41,6 +41,8 @@ type Error struct {
 	Column int `json:"column"`
 	// Retryable says that the same request may succeed later. Repeat a write only with its id.
 	Retryable bool `json:"retryable"`
+	// Revisions are those of the shards that took their share of a write to a partitioned view, though another did not.
+	Revisions map[string]uint64 `json:"revisions,omitempty"`
 
 	cause error
 }

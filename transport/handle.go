@@ -95,6 +95,8 @@ type Standing struct {
 	// Revisions are by shard. A handle over several revisions of one shard gives the newest.
 	Revisions   map[string]uint64 `json:"revisions"`
 	Satisfiable bool              `json:"satisfiable"`
+	// Partitioned says that the reply is a partitioned view's. Then all this is about the shards that the request needed.
+	Partitioned bool `json:"partitioned,omitempty"`
 	// Stalled says why a view cannot advance past Revisions.
 	Stalled *Error `json:"stalled,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -19,9 +20,12 @@ type ViewListReply struct {
 // ViewCreateRequest defines a view. Creating it again with the same definition changes nothing.
 type ViewCreateRequest struct {
 	Shards   []ViewLeaf `json:"shards"`
-	Boundary []string   `json:"boundary"`
+	Boundary []string   `json:"boundary,omitzero"`
 	// Private lists predicates that are meant to be each shard's own, so that a guard over one raises no doubt.
 	Private []string `json:"private,omitempty"`
+	// Common and Keys make the view partitioned. Its Shards are then its members, and it has no Boundary.
+	Common string         `json:"common,omitempty"`
+	Keys   placement.Keys `json:"keys,omitempty"`
 	// Strict refuses the request if it raises a warning.
 	Strict bool `json:"strict,omitempty"`
 }
@@ -32,6 +36,9 @@ type ViewUpdateRequest struct {
 	Shards   []ViewLeaf `json:"shards,omitzero"`
 	Boundary []string   `json:"boundary,omitzero"`
 	Private  []string   `json:"private,omitzero"`
+	// Common and Keys cannot change, but may be repeated.
+	Common string         `json:"common,omitempty"`
+	Keys   placement.Keys `json:"keys,omitempty"`
 	// Strict refuses the request if it raises a warning.
 	Strict bool `json:"strict,omitempty"`
 }
@@ -54,6 +61,8 @@ func (l *ViewLeaf) UnmarshalJSON(data []byte) error {
 
 // ViewCreateReply answers create.
 type ViewCreateReply struct {
+	// Move is set if an update has left a partitioned view moving slots. Status shows the rest of that.
+	Move     *MoveStatus      `json:"move,omitempty"`
 	Warnings []engine.Warning `json:"warnings"`
 	Standing
 }
@@ -88,6 +97,8 @@ type ViewStatusReply struct {
 	Facts int `json:"facts"`
 	// Doubts counts those of its leaves, and those that lie between them.
 	Doubts int `json:"doubts"`
+	// Partitions is set for a partitioned view, unless it is Stalled because its common shard cannot be reached.
+	Partitions *PartitionStatus `json:"partitions,omitempty"`
 	// Coordinator is the one that runs the view.
 	Coordinator string `json:"coordinator"`
 	// Stream holds the view's feed. It is empty until the feed has started.

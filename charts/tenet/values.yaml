@@ -2,6 +2,11 @@
 shards:
   - main
 
+# Each entry is a view that spreads facts over shards by key, such as {name: fleet, keys: {installed: 1}, members: 4}.
+# It gets the shards NAME-0, NAME-1 and so on, with any keys of `shard` that `member` overrides. Its rules are on
+# NAME-common, or on the one of `shards` that `common` names. An upgrade that changes `members` waits for the keys to move.
+partitionedViews: []
+
 # Begins every NATS subject.
 prefix: tenet
 

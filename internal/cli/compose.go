@@ -41,24 +41,45 @@ const privateUsage = "`predicates` that are meant to be each shard's own, so tha
 
 func (a *app) viewCommand() *cobra.Command {
 	create := &cobra.Command{
-		Use:     "create NAME SHARD[:CONTEXT]... --boundary PREDICATE,...",
-		Short:   "Join shards in a view that follows them",
-		Example: "  tenet view create estate infra apps:CxProd --boundary down,impacted",
+		Use:   "create NAME SHARD[:CONTEXT]... {--boundary PREDICATE,... | --common SHARD --key PREDICATE:POSITION}",
+		Short: "Join shards in a view that follows them",
+		Long: `Join shards in a view that follows them.
+With --common and --key the view is partitioned: its shards are members, which each hold the facts of some keys.`,
+		Example: "  tenet view create estate infra apps:CxProd --boundary down,impacted\n  tenet view create fleet m1 m2 m3 --common policy --key installed:1",
 		Args:    takes(1, -1),
 	}
 	boundary := create.Flags().StringSlice("boundary", nil, "`predicates` whose facts cross between the shards")
 	shards := create.Flags().StringSlice("shards", nil, "the shards, in place of arguments: `SHARD[:CONTEXT],...`")
 	private := create.Flags().StringSlice("private", nil, privateUsage)
+	common := create.Flags().String("common", "", "`shard` that holds a partitioned view's rules, and its facts that have no key")
+	keyed := create.Flags().StringSlice("key", nil, "spread the facts of a predicate over the shards by one term: `PREDICATE:POSITION`, from 1")
+	orUpdate := create.Flags().Bool("or-update", false, "if the view exists with another definition, update it to this one")
 	a.addStrictFlag(create)
 	create.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 		leaves, err := a.leaves(ctx, append(args[1:], *shards...))
 		if err != nil {
 			return err
 		}
-		if len(leaves) == 0 || len(*boundary) == 0 {
-			return usageError(create, errors.New("a view needs shards and a --boundary"))
+		keys, err := parseKeys(*keyed)
+		if err == nil && *common != "" {
+			_, err = a.shard(ctx, *common)
 		}
-		reply, err := c.View(args[0]).Define(ctx, transport.ViewCreateRequest{Shards: leaves, Boundary: *boundary, Private: *private, Strict: a.strict})
+		if err != nil {
+			return err
+		}
+		if len(leaves) == 0 || len(*boundary)+len(keys) == 0 && *common == "" {
+			return usageError(create, errors.New("a view needs shards and a --boundary, or else --common and --key"))
+		}
+		reply, err := c.View(args[0]).Define(ctx, transport.ViewCreateRequest{Shards: leaves, Boundary: *boundary, Private: *private, Common: *common, Keys: keys, Strict: a.strict})
+		if *orUpdate && transport.HasCode(err, transport.CodeCondition) {
+			change := transport.ViewUpdateRequest{Shards: leaves, Boundary: *boundary, Private: append([]string{}, *private...), Common: *common, Keys: keys, Strict: a.strict}
+			if updated, refusal := c.View(args[0]).Update(ctx, change); !transport.HasCode(refusal, transport.CodeNotFound) {
+				reply, err = updated, refusal
+			}
+		}
+		if err == nil && reply.Move != nil {
+			reply.Move, err = nil, a.awaitMove(ctx, c.View(args[0]))
+		}
 		if err != nil {
 			return err
 		}
@@ -99,7 +120,7 @@ func (a *app) viewCommand() *cobra.Command {
 			return a.status(ctx, c, nil, args)
 		}),
 	}
-	return parent("view", "Create, change, list and delete live joins of shards", create, a.viewUpdateCommand(), list, status, remove)
+	return parent("view", "Create, change, list and delete live joins of shards", create, a.viewUpdateCommand(), a.viewExplainCommand(), list, status, remove)
 }
 
 func (a *app) viewUpdateCommand() *cobra.Command {
@@ -107,13 +128,15 @@ func (a *app) viewUpdateCommand() *cobra.Command {
 		Use:   "update NAME [SHARD[:CONTEXT]...]",
 		Short: "Change a view's definition in place",
 		Long: `Change a view's definition in place. Each list that you give replaces the old one, and the others stay.
-Readers see the old view until the new one has come to rest. If it cannot, nothing changes.`,
+Readers see the old view until the new one has come to rest. If it cannot, nothing changes.
+A partitioned view moves its keys to the shards that you give, while reads and writes go on.`,
 		Example: "  tenet view update estate --boundary down,impacted,suspended\n  tenet view update estate infra apps billing",
 		Args:    takes(1, -1),
 	}
 	boundary := update.Flags().StringSlice("boundary", nil, "all the `predicates` whose facts are to cross")
 	shards := update.Flags().StringSlice("shards", nil, "the shards, in place of arguments: `SHARD[:CONTEXT],...`")
 	private := update.Flags().StringSlice("private", nil, privateUsage+"; '' for none")
+	detach := update.Flags().Bool("no-wait", false, "return once a partitioned view has begun to move its keys")
 	a.addStrictFlag(update)
 	update.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) (err error) {
 		change := transport.ViewUpdateRequest{Boundary: *boundary, Private: *private, Strict: a.strict}
@@ -134,6 +157,14 @@ Readers see the old view until the new one has come to rest. If it cannot, nothi
 		}
 		if err := a.warn(reply.Warnings); err != nil {
 			return err
+		}
+		if reply.Move != nil && *detach {
+			return a.result(reply, "view %s is %s", args[0], describeMove(*reply.Move))
+		} else if reply.Move != nil {
+			if err := a.awaitMove(ctx, c.View(args[0])); err != nil {
+				return err
+			}
+			reply.Move = nil
 		}
 		return a.result(reply, "view %s is updated", args[0])
 	})

@@ -30,7 +30,7 @@ func (a *app) loadCommand() *cobra.Command {
   scanner | tenet load --source scanner --replace --max-removed 1000 --from jsonl finding=-`,
 		Args: takes(1, -1),
 	}
-	f := a.addWriteFlags(cmd, a.addContextFlags(cmd), true)
+	f := a.addWriteFlags(cmd, a.addPartitionedFlag(cmd, a.addContextFlags(cmd)), true)
 	dryRun := cmd.Flags().Bool("dry-run", false, "read and check the sources, with no server; with --report, preview the write")
 	loader := a.addSourceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -53,11 +53,15 @@ func (a *app) loadCommand() *cobra.Command {
 // describer asks the shard of a write about its tables. It connects only if there are any.
 func (a *app) describer(ctx context.Context, f *writeFlags, w client.Write, preview bool) func([]string) (map[string]importer.Known, error) {
 	return func(predicates []string) (map[string]importer.Known, error) {
-		shard, err := a.shard(ctx, f.shardName())
+		shard, err := a.target(ctx, f.place)
 		if err != nil {
 			return nil, err
 		}
-		return importer.Describer(ctx, shard, w, client.Bulk{Preview: preview, FactsOnly: f.factsOnly, OwnSource: f.ownSource})(predicates)
+		bulk := client.Bulk{Preview: preview, FactsOnly: f.factsOnly, OwnSource: f.ownSource}
+		if f.view != "" { // It answers on its write subject alone.
+			bulk = client.Bulk{}
+		}
+		return importer.Describer(ctx, shard, w, bulk)(predicates)
 	}
 }
 

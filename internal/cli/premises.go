@@ -16,7 +16,7 @@ import (
 // onShard makes a command's RunE from work on the shard that its flags name.
 func (a *app) onShard(p *place, work func(ctx context.Context, shard client.Shard, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		shard, err := a.shard(cmd.Context(), p.shardName())
+		shard, err := a.target(cmd.Context(), p)
 		if err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (a *app) premisesCommand() *cobra.Command {
 		Example: "  tenet premises --source scanner --predicate installed",
 		Args:    takes(0, 0),
 	}
-	p, filter := a.addShardFlag(cmd), addFilterFlags(cmd)
+	p, filter := a.addPartitionedFlag(cmd, a.addShardFlag(cmd)), addFilterFlags(cmd)
 	addAtFlag(cmd, p)
 	cmd.RunE = a.onShard(p, func(ctx context.Context, shard client.Shard, _ []string) error {
 		return a.writePremises(ctx, shard, *filter, a.out)
@@ -58,7 +58,7 @@ What expires is written with set/until. Sources become comments: to keep them, u
 		Example: "  tenet export --shard fleet fleet.kb",
 		Args:    takes(0, 1),
 	}
-	p, filter := a.addShardFlag(cmd), addFilterFlags(cmd)
+	p, filter := a.addPartitionedFlag(cmd, a.addShardFlag(cmd)), addFilterFlags(cmd)
 	addAtFlag(cmd, p)
 	cmd.RunE = a.onShard(p, func(ctx context.Context, shard client.Shard, args []string) error {
 		return a.writeFile(append(args, importer.Stdin)[0], func(to io.Writer) error { return a.writePremises(ctx, shard, *filter, to) })

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -207,10 +206,12 @@ func (a *app) printViews(views []viewStatus, afterShards bool) {
 			state = v.Error.Error()
 		case v.Stalled != nil:
 			state = "stalled: " + v.Stalled.Message
+		case v.Partitions != nil && partitionTrouble(v.Partitions) != "":
+			state = partitionTrouble(v.Partitions)
 		case !v.Satisfiable:
 			state = "not satisfiable"
 		}
-		rows = append(rows, []string{v.Name, revisions(v.Revisions), strings.Join(v.Boundary, ","), state})
+		rows = append(rows, []string{v.Name, revisions(v.Revisions), describeShared(v.ViewCreateRequest), state})
 	}
 	if afterShards {
 		a.printf("\n")

@@ -74,13 +74,25 @@ func (a *app) request(f *writeFlags) (w client.Write, err error) {
 
 // send makes a write, or previews it, and prints what came of it.
 func (a *app) send(ctx context.Context, f *writeFlags, w client.Write, bulk client.Bulk, did string) error {
-	shard, err := a.shard(ctx, f.shardName())
+	shard, err := a.target(ctx, f.place)
 	if err != nil {
 		return err
 	}
+	if f.view != "" && bulk.Preview {
+		return a.previewLoad(ctx, f.view, w, bulk)
+	}
 	w.Strict, bulk.FactsOnly, bulk.OwnSource = a.strict, f.factsOnly, f.ownSource
 	w.Plan = bulk.Preview // for its draft
-	reply, err := shard.Load(ctx, w, bulk)
+	var written transport.ViewWriteReply
+	if f.view != "" {
+		written, err = client.View(shard).Load(ctx, w, bulk)
+	} else {
+		written.WriteReply, err = shard.Load(ctx, w, bulk)
+	}
+	if err != nil && len(transport.AsError(err).Revisions) > 0 {
+		return err // It says which shards took their share.
+	}
+	reply := written.WriteReply
 	if reply.Plan != nil && reply.Plan.Refusal != nil {
 		err = reply.Plan.Refusal
 	}
@@ -117,6 +129,9 @@ func (a *app) send(ctx context.Context, f *writeFlags, w client.Write, bulk clie
 		}{reply, a.previewViews(ctx, f.shardName(), draft, w.Budget)}
 		return a.result(withViews, "nothing is stored: it would add %s and remove %d", counted(reply.AddedCount, "belief"), reply.RemovedCount)
 	}
+	if f.view != "" {
+		return a.result(written, "%s; view %s is at %s", did, f.view, transport.MomentOf(transport.Position{Revisions: written.Revisions}))
+	}
 	return a.result(reply, "%s; %s is at revision %d", did, f.shardName(), reply.Revision)
 }
 
@@ -149,7 +164,7 @@ func (a *app) assertCommand() *cobra.Command {
   tenet assert --monotonic --source monitor --ttl 90s --report '(down Rack1)'`,
 		Args: takes(1, -1),
 	}
-	f := a.addWriteFlags(cmd, a.addContextFlags(cmd), true)
+	f := a.addWriteFlags(cmd, a.addPartitionedFlag(cmd, a.addContextFlags(cmd)), true)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		w, err := a.request(f)
 		if err != nil {
@@ -177,7 +192,7 @@ func (a *app) retractCommand() *cobra.Command {
   tenet retract --where '(runsOn ?service Rack1)' --max-removed 100
   tenet retract --named outage`,
 	}
-	f, flags := a.addWriteFlags(cmd, a.addContextFlags(cmd), false), cmd.Flags()
+	f, flags := a.addWriteFlags(cmd, a.addPartitionedFlag(cmd, a.addContextFlags(cmd)), false), cmd.Flags()
 	where := flags.String("where", "", "take back the stated facts that match this `pattern`")
 	flags.IntVar(&f.maxRemoved, "max-removed", 0, "refuse a --where that removes more than `N` premises")
 	flags.StringArrayVar(&f.write.Named, "named", nil, "take back the rule that set/named gave this `name`")
@@ -207,7 +222,8 @@ func (a *app) previewCommand() *cobra.Command {
 		Use:   "preview [SENTENCE...] [--retract SENTENCE]",
 		Short: "Show what a write would change, and store nothing",
 		Long: `Show the beliefs that a write would add and remove, and the clashes that it would open and close.
-With --view, the write is to --shard and the changes are those on the view's boundary.`,
+With --view, the write is to --shard and the changes are those on the view's boundary.
+A partitioned view needs no --shard.`,
 		Example: `  tenet preview '(down Rack2)' --retract '(down Rack1)'
   tenet preview --view estate --shard infra '(down Rack2)'`,
 	}
@@ -232,6 +248,9 @@ With --view, the write is to --shard and the changes are those on the view's bou
 		}
 		if f.view == "" {
 			return a.send(cmd.Context(), f, w, client.Bulk{Preview: true}, "")
+		}
+		if f.shard == "" && a.isPartitioned(cmd.Context(), f.view) {
+			f.shard = f.view
 		}
 		return a.previewView(cmd.Context(), f.view, map[string]client.Write{f.shardName(): w})
 	}

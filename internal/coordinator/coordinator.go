@@ -22,6 +22,8 @@ import (
 	"github.com/tenet-kb/tenet/internal/idle"
 	"github.com/tenet-kb/tenet/internal/leafhost"
 	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/partition"
+	"github.com/tenet-kb/tenet/internal/partition/router"
 	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/solving"
@@ -75,6 +77,7 @@ type Coordinator struct {
 	reads          *reads.Server
 	subscribed     *rpc.Routes
 	timeline       *timeline.Server
+	router         *router.Router
 	news           news
 
 	boundaries boundaries
@@ -126,6 +129,7 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 		views:     map[string]*view{},
 	}
 	c.timeline = timeline.NewServer(c.reads.Room, config.Solving)
+	c.router = router.New(partition.Caller{Conn: config.Conn, Subjects: config.Subjects}, c.reads)
 	c.ctx, c.stop = context.WithCancel(unsampled())
 	if c.metrics, err = newMetrics(c); err == nil {
 		err = errors.Join(c.listen(), c.Conn.Flush())
@@ -142,6 +146,7 @@ func (c *Coordinator) listen() error {
 	// The verbs are all known before the first request can start a view.
 	c.serveQueries()
 	c.servePast()
+	c.servePartitioned()
 	c.serveForgetting()
 	serveRead(c, transport.VerbDecide, c.reads.Decide)
 	serveRead(c, transport.VerbWhy, c.reads.Why)
@@ -233,6 +238,7 @@ func (c *Coordinator) supervise() {
 			c.leaves.Sweep(now)
 			c.reads.Sweep(now)
 			c.flats.Sweep(now)
+			c.router.Sweep(now)
 			c.moments.Sweep(now)
 			c.timeline.Sweep(now)
 			c.shards.Flush()

@@ -128,6 +128,9 @@ func (c *Coordinator) operand(ctx context.Context, name string) (operand, error)
 	if transport.HasCode(err, transport.CodeNotFound) {
 		err = transport.Errorf(transport.CodeNotFound, "there is no handle or view named %s: for a shard, write (leaf %[1]s)", name)
 	}
+	if record.Common != "" {
+		err = transport.Errorf(transport.CodeMalformed, "view %s is partitioned, and has no boundary to freeze: read it at a moment instead", name)
+	}
 	return operand{name, &record, frozen{Boundary: record.Boundary, Private: record.Private}}, err
 }
 

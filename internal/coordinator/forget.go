@@ -17,13 +17,14 @@ func (c *Coordinator) serveForgetting() {
 	const verb = "forget"
 	_, purge := routeView(c, verb, func(ctx context.Context, v *view, _ *struct{}) (struct{}, error) { return struct{}{}, v.purgeFeed(ctx) })
 	serve(c, rpc.Route{Subject: c.Subjects.Internal("views", verb), Name: "views." + verb}, func(ctx context.Context, _ string, req *forgetRequest) (struct{}, error) {
+		c.router.Shed()
 		names, err := c.store.views.keys(ctx)
 		if err != nil {
 			return struct{}{}, err
 		}
 		_, err = gather(ctx, names, func(ctx context.Context, name string) (none struct{}, err error) {
 			record, _, err := c.viewRecord(ctx, name)
-			if err == nil && slices.Contains(record.shardNames(), req.Shard) {
+			if err == nil && record.Common == "" && slices.Contains(record.shardNames(), req.Shard) {
 				_, err = purge(ctx, c.Subjects.View(name, verb), &none)
 			}
 			if transport.HasCode(err, transport.CodeNotFound) { // it has been deleted, and its feed with it

@@ -65,7 +65,7 @@ func (c *Coordinator) adoptOrphans() error {
 	var errs []error
 	for _, name := range names {
 		if _, taken := slices.BinarySearch(leased, name); !taken {
-			if err := c.adopt(c.ctx, name, nil); !transport.HasCode(err, transport.CodeNotFound) {
+			if err := c.adopt(c.ctx, name, nil); !transport.HasCode(err, transport.CodeNotFound) && !errors.Is(err, errPartitioned) {
 				errs = append(errs, err)
 			}
 		}
@@ -86,8 +86,10 @@ func (c *Coordinator) takeOver(ctx context.Context, name string, from *head) err
 	if c.runningView(name) != nil {
 		return nil
 	}
-	if _, _, err := c.viewRecord(ctx, name); err != nil {
+	if record, _, err := c.viewRecord(ctx, name); err != nil {
 		return err
+	} else if record.Common != "" {
+		return errPartitioned
 	}
 	v, err := c.claim(ctx, name)
 	if err != nil {

@@ -37,6 +37,7 @@ func (c *Coordinator) shed() {
 	c.moments.Clear()
 	c.reads.Shed()
 	c.timeline.Shed()
+	c.router.Shed()
 }
 
 // weigh is what keeping s costs, if the states that it was made from are kept anyway.

@@ -66,7 +66,13 @@ func routeView[Req, Reply any](c *Coordinator, verb string, handler func(context
 		if err := transport.CheckName("view", name); err != nil {
 			return reply, err
 		}
-		if create, ok := any(req).(*transport.ViewCreateRequest); ok {
+		create, creating := any(req).(*transport.ViewCreateRequest)
+		if creating && (create.Common != "" || len(create.Keys) > 0) {
+			created, err := c.createPartitioned(ctx, name, create)
+			reply, _ = any(created).(Reply)
+			return reply, err
+		}
+		if creating {
 			if err := c.defineView(ctx, name, create); err != nil {
 				return reply, err
 			}
@@ -77,13 +83,22 @@ func routeView[Req, Reply any](c *Coordinator, verb string, handler func(context
 				return reply, err
 			}
 		}
+		if !creating && c.runningView(name) == nil {
+			if reply, handled, err := asPartitioned[Req, Reply](ctx, c, name, verb, req, false); handled {
+				return reply, err
+			}
+		}
 		for attempt := range maxHandovers {
 			if v := c.runningView(name); v != nil {
 				if err = v.confirm(ctx); err == nil {
 					reply, err = handler(ctx, v, req)
 				}
 			} else if reply, err = passOn[Reply](ctx, c, name, verb, req); errors.Is(err, errMoved) {
-				if err := c.adopt(ctx, name, nil); err != nil {
+				if err := c.adopt(ctx, name, nil); errors.Is(err, errPartitioned) {
+					if reply, handled, err := asPartitioned[Req, Reply](ctx, c, name, verb, req, true); handled {
+						return reply, err
+					}
+				} else if err != nil {
 					return reply, err
 				}
 			}

@@ -24,7 +24,7 @@ type viewRecord struct {
 }
 
 func (r viewRecord) defines(other transport.ViewCreateRequest) bool {
-	return slices.Equal(r.Shards, other.Shards) && slices.Equal(r.Boundary, other.Boundary) && slices.Equal(r.Private, other.Private)
+	return r.Common == other.Common && slices.Equal(r.Shards, other.Shards) && slices.Equal(r.Boundary, other.Boundary) && slices.Equal(r.Private, other.Private)
 }
 
 // contexts lists, by shard, the contexts that the view reads.

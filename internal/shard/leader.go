@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenet-kb/tenet/internal/leafhost"
 	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/partition/host"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/streams"
@@ -18,13 +19,14 @@ import (
 
 // leader is the parts of a shard that last for one term.
 type leader struct {
-	term    *replica.Term
-	writer  *writer.Writer
-	streams *streams.Streams
-	host    *leafhost.Host
-	leaves  *leaves
-	writes  *writes
-	backups *backups
+	term      *replica.Term
+	writer    *writer.Writer
+	streams   *streams.Streams
+	host      *leafhost.Host
+	leaves    *leaves
+	writes    *writes
+	backups   *backups
+	partition *host.Host
 }
 
 // leading is nil unless the replica is serving as the leader.
@@ -55,6 +57,7 @@ func (s *Shard) lead(term *replica.Term) error {
 	term.End(err)
 	l.host.Close()
 	l.streams.Wait()
+	l.partition.Wait()
 	writing.Wait()
 	return err
 }
@@ -65,11 +68,13 @@ func (s *Shard) newLeader(term *replica.Term, newest *versions.Version) (_ *lead
 		Versions: s.versions, History: c.History, Size: cmp.Or(c.HistorySize, versions.DefaultHistorySize(c.FS, c.Dir)),
 		Slowest: func() uint64 { return l.streams.Slowest() },
 	}
+	l.partition = s.newPartition(l)
 	l.writer, err = writer.New(writer.Config{
-		Settings: writer.Settings{Shard: c.Name, IDRetention: c.IDRetention, NoFeeds: c.NoStreams, Memory: memory.Allowance()},
+		Settings: writer.Settings{Guard: l.partition.Guard(), Shard: c.Name, IDRetention: c.IDRetention, NoFeeds: c.NoStreams, Memory: memory.Allowance()},
 		Term:     term, Store: s.store, Logger: s.log, Metrics: s.telemetry.writer, Running: s.running,
 		Room: s.reads.Room, Floor: floor.At, BeforePropose: c.probes.beforePropose,
-		Rewatch: func() { l.streams.Rewatch() },
+		Answering: l.partition.Answering,
+		Rewatch:   func() { l.streams.Rewatch() },
 		Publish: func(v *versions.Version) {
 			s.standby.Committed(v)
 			l.host.Committed(v.Revision)
@@ -94,6 +99,9 @@ func (s *Shard) newLeader(term *replica.Term, newest *versions.Version) (_ *lead
 func (s *Shard) serve(l *leader) error {
 	founding, err := s.nameLineage(l)
 	if err != nil {
+		return err
+	}
+	if err := l.partition.Start(l.writer); err != nil {
 		return err
 	}
 	l.streams.Start(founding)

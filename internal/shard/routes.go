@@ -55,6 +55,7 @@ func (s *Shard) listenAsLeader(r *rpc.Routes, l *leader) {
 		return inline
 	}
 	s.reader(l.term).Listen(s.server, route, r.Keep)
+	l.partition.Listen(r)
 	rpc.AddAsync(r, inOrder(transport.VerbAssert), l.writes.assert)
 	rpc.AddAsync(r, inOrder(transport.VerbRetract), l.writes.retract)
 	rpc.AddAsync(r, inOrder(transport.VerbWrite), l.writes.write)

@@ -82,16 +82,16 @@ func (w *writes) retract(ctx context.Context, subject string, req *textRequest, 
 func reverts(req *transport.WriteRequest) bool { return req.Revert != nil || req.RevertTo != "" }
 
 func (w *writes) write(ctx context.Context, subject string, req *transport.WriteRequest, reply rpc.Responder) {
-	w.submit(ctx, subject, req, "", reply)
+	w.submit(ctx, subject, req, "", nil, reply)
 }
 
 func (w *writes) facts(ctx context.Context, subject string, req *transport.WriteRequest, reply rpc.Responder) {
-	w.submit(ctx, subject, req, strings.TrimPrefix(subject, w.factsPrefix), reply)
+	w.submit(ctx, subject, req, strings.TrimPrefix(subject, w.factsPrefix), nil, reply)
 }
 
 var staged = transport.WriteReply{Staged: true, Warnings: []engine.Warning{}}
 
-func (w *writes) submit(ctx context.Context, subject string, req *transport.WriteRequest, confinement string, reply rpc.Responder) {
+func (w *writes) submit(ctx context.Context, subject string, req *transport.WriteRequest, confinement string, adjust func(*writer.Write), reply rpc.Responder) {
 	if len(req.Describe) > 0 {
 		if err := w.writer.Describe(ctx, req, func(r writer.Reply) { reply(r.Body, r.Err) }); err != nil {
 			reply(nil, err)
@@ -102,6 +102,9 @@ func (w *writes) submit(ctx context.Context, subject string, req *transport.Writ
 	if wr == nil {
 		reply(staged, err)
 		return
+	}
+	if adjust != nil {
+		adjust(wr)
 	}
 	if enqueue(ctx, w.writer, wr, reply) {
 		w.uploads.Drop(subject, req.Upload)
@@ -163,6 +166,7 @@ func (w *writes) try(ctx context.Context, subject string, req *transport.WriteRe
 		return nil, err
 	}
 	at := w.versions.Newest()
+	wr.Guard = w.writer.Guard()
 	if err := w.drafts.prepare(wr, req.Draft); err != nil {
 		return nil, err
 	}

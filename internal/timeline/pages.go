@@ -83,7 +83,7 @@ func (a question) next(offset, total int) string {
 // precedes reports whether one position is nowhere later than another.
 func precedes(a, b transport.Position) bool {
 	for shard, revision := range a.Revisions {
-		if revision > b.Revisions[shard] {
+		if later, kept := b.Revisions[shard]; kept && revision > later { // A partitioned view's members come and go.
 			return false
 		}
 	}

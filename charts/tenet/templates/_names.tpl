@@ -48,10 +48,20 @@ labels:
 {{/* A YAML map from each shard's name to its settings, with the defaults filled in. */}}
 {{- define "tenet.shards" -}}
 {{- $shards := dict }}
-{{- range .Values.shards }}
+{{- $listed := .Values.shards }}
+{{- range $view := .Values.partitionedViews }}
+{{- if not $view.common }}{{ $listed = append $listed (printf "%s-common" $view.name) }}{{ end }}
+{{- range until (int $view.members) }}
+{{- $listed = append $listed (merge (dict "name" (printf "%s-%d" $view.name .)) ($view.member | default dict)) }}
+{{- end }}
+{{- end }}
+{{- range $listed }}
 {{- $own := ternary (dict "name" .) . (kindIs "string" .) }}
 {{- if hasKey $shards $own.name }}{{ fail (printf "the shard %s is listed twice" $own.name) }}{{ end }}
 {{- $_ := set $shards $own.name (mergeOverwrite (deepCopy $.Values.shard) $own) }}
+{{- end }}
+{{- range .Values.partitionedViews }}
+{{- if and .common (not (hasKey $shards .common)) }}{{ fail (printf "the common shard %s of the view %s is not in shards: list it" .common .name) }}{{ end }}
 {{- end }}
 {{- toYaml $shards }}
 {{- end }}

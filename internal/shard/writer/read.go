@@ -15,6 +15,8 @@ import (
 const (
 	// MaxNameBytes bounds an id, a source, a context, an author, and the name of an upload.
 	MaxNameBytes = 1024
+	// unconfined begins the ids that did not come by a facts subject.
+	unconfined   = "0:"
 	maxNoteBytes = 4096
 	maxTTL       = 10 * 365 * 24 * time.Hour
 )
@@ -26,7 +28,7 @@ func Read(req *transport.WriteRequest, confinement string) (*Write, error) {
 		return nil, err
 	}
 	wr := &Write{Write: sentences, request: req}
-	scope := "0:"
+	scope := unconfined
 	if confinement != "" {
 		if scope, err = wr.confine(confinement); err != nil {
 			return nil, err

@@ -52,6 +52,9 @@ func (wr *Write) warnings(after *engine.Value) []engine.Warning {
 	if condition := wr.request.RefuseIf; !condition.IsZero() {
 		samples = append(slices.Clip(samples), condition)
 	}
+	if wr.Guard != nil {
+		return wr.Guard.Warnings(after, after.Warnings(wr.Context, samples...))
+	}
 	return after.Warnings(wr.Context, samples...)
 }
 

@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -24,6 +25,7 @@ func (d *Draft) settle(requests []*Request) {
 			r.Err = versions.Contained(func() error { return r.Change(d) })
 			continue
 		}
+		r.Write.Guard = cmp.Or(r.Write.Guard, d.state.settings.Guard)
 		plain := r.Write.plain()
 		if !plain || r.Write.id != "" && slices.ContainsFunc(waiting, func(earlier *Request) bool { return earlier.Write.id == r.Write.id }) {
 			flush()
@@ -93,6 +95,9 @@ func (d *Draft) acceptTogether(requests []*Request, onTrial bool) (accepted, slo
 	var doubts []engine.Violation
 	err := d.reason(bounds, func() (err error) {
 		next, outcomes, err = together.apply(writes...)
+		for i := 0; err == nil && i < len(requests); i++ {
+			_, _, err = together.writes[i].vet(d.state.value, next, together.bound)
+		}
 		if err == nil && slices.ContainsFunc(together.writes, (*Write).hearsDoubts) {
 			doubts, _ = next.OpenedDoubts(together.bound(d.state.value), 1) // Without strict they are only advice.
 		}

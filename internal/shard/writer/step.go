@@ -27,6 +27,8 @@ type Settings struct {
 	NoFeeds bool
 	// Memory is the process's allowance, or 0 if it has none.
 	Memory int64
+	// Guard, if set, vets every write but a restore.
+	Guard Guard
 }
 
 // State is a shard as it will be once all the entries that Step has made have committed.

@@ -36,6 +36,10 @@ type Write struct {
 	// exact, if set, takes the place of the sentences.
 	exact *exact
 
+	// Guard, if set, takes the place of the shard's. Alone keeps the write from being settled with others.
+	Guard Guard
+	Alone bool
+
 	// Lost, if set, refuses the write unless its id has an answer already.
 	Lost error
 	// Backup, if set, is what to restore.
@@ -73,7 +77,7 @@ func (wr *Write) Preview(ctx context.Context, limits engine.Limits, at *versions
 // plain reports whether the write can be settled together with others. A rule is the likeliest to be dear, so it is not.
 func (wr *Write) plain() bool {
 	req := wr.request
-	return wr.Lost == nil && wr.Backup == nil && !req.Replace && !req.Report && req.IfRevision == nil && req.RefuseIf.IsZero() &&
+	return wr.Lost == nil && wr.Backup == nil && !wr.Alone && len(wr.RetractNamed) == 0 && !req.Replace && !req.Report && req.IfRevision == nil && req.RefuseIf.IsZero() &&
 		req.Where.IsZero() && !req.Strict && req.Budget == 0 && !wr.rules && len(wr.parts) == 0 && !wr.reverts() && req.IfSource == ""
 }
 
@@ -111,6 +115,11 @@ func (wr *Write) try(a attempt) (*engine.Value, transport.WriteReply, error) {
 	if err != nil {
 		return nil, none, err
 	}
+	next, spared, err := wr.vet(a.value, next, a.bound)
+	if err != nil {
+		return nil, none, err
+	}
+	outcome.Removed = max(outcome.Removed-spared, 0)
 	if req.MaxRemoved != nil && outcome.Removed > *req.MaxRemoved {
 		return nil, none, transport.Errorf(transport.CodeCondition,
 			"the write would remove %d premises, and max_removed is %d: check that the upload is whole or the pattern is right, or raise it",

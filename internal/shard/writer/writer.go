@@ -45,6 +45,8 @@ type Config struct {
 	Floor func(now time.Time) uint64
 	// Publish is given each version as it commits, before any request is told of it.
 	Publish func(*versions.Version)
+	// Answering, if set, is called between Publish and the replies of every group, and may hold them back.
+	Answering func()
 	// Rewatch is called when the watched contexts may have changed.
 	Rewatch func()
 	// BeforePropose, which tests set, holds a settled entry back.
@@ -262,6 +264,10 @@ func (w *Writer) commit() {
 		failed := term.Context().Err() != nil
 		if !failed && p.version != nil {
 			w.config.Publish(p.version)
+		}
+		if !failed && w.config.Answering != nil {
+			w.config.Answering()
+			failed = term.Context().Err() != nil
 		}
 		if p.rewatch {
 			w.config.Rewatch()

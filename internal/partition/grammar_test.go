@@ -1,0 +1,157 @@
+package partition_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/tenet-kb/tenet/engine/placement"
+)
+
+// grammar makes up sentences over a few predicates and terms, so that they meet often.
+type grammar struct {
+	*rand.Rand
+	keys placement.Keys
+	// odd lets in lookalikes, and terms that are no numbers where one is compared.
+	odd bool
+}
+
+var (
+	lengths = map[string]int{"a": 2, "b": 2, "u": 1, "c": 2, "h": 1, "p": 2, "q": 1, "r": 2, "g": 1}
+	stated  = []string{"a", "a", "a", "b", "b", "u", "u", "c", "h"}
+	derived = []string{"p", "q", "r", "g"}
+	all     = slices.Concat(stated, derived)
+)
+
+func newGrammar(seed uint64) grammar {
+	g := grammar{Rand: rand.New(rand.NewPCG(seed, 20))}
+	g.keys, g.odd = placement.Keys{"a": 1, "b": 1 + g.IntN(2), "u": 1}, g.IntN(3) == 0
+	return g
+}
+
+func pick[T any](g grammar, from ...T) T { return from[g.IntN(len(from))] }
+
+func (g grammar) term() string {
+	if g.odd && g.IntN(4) == 0 {
+		return pick(g, "k", "|2|", `"k"`)
+	}
+	return fmt.Sprint(1 + g.IntN(5))
+}
+
+func (g grammar) literal(predicate string, term func(position int) string) string {
+	terms := []string{predicate}
+	for i := range lengths[predicate] {
+		terms = append(terms, term(i+1))
+	}
+	return "(" + strings.Join(terms, " ") + ")"
+}
+
+func (g grammar) ground(predicate string) string {
+	return g.literal(predicate, func(int) string { return g.term() })
+}
+
+func (g grammar) fact() string {
+	s := g.ground(pick(g, stated...))
+	if g.IntN(10) == 0 {
+		s = g.ground(pick(g, derived...))
+	}
+	if g.IntN(12) == 0 {
+		s = "(not " + s + ")"
+	}
+	if g.IntN(5) == 0 {
+		s = "(set/monotonic " + s + ")"
+	}
+	if g.IntN(12) == 0 {
+		s = "(ist CxOther " + s + ")"
+	}
+	return s
+}
+
+// goal most often has ?x for its key, so that many rules are local.
+func (g grammar) goal(predicate string, variables ...string) string {
+	return g.literal(predicate, func(position int) string {
+		switch {
+		case position == max(g.keys[predicate], 1) && g.IntN(6) > 0:
+			return "?x"
+		case g.IntN(6) == 0:
+			return g.term()
+		}
+		return pick(g, variables...)
+	})
+}
+
+// body returns the goals of a rule or a query, and the variables that they bind.
+func (g grammar) body(from []string) (body string, bound []string) {
+	goals := []string{g.goal(pick(g, from...), "?y")}
+	if g.IntN(2) == 0 {
+		goals = append(goals, g.goal(pick(g, from...), "?y", "?z", "?_"))
+	}
+	bound = slices.DeleteFunc([]string{"?x", "?y", "?z"}, func(v string) bool { return !strings.Contains(strings.Join(goals, ""), v) })
+	if len(bound) == 0 {
+		return goals[0], []string{g.term()}
+	}
+	switch g.IntN(8) {
+	case 0, 1:
+		goals = append(goals, "(unknown "+g.goal(pick(g, from...), append(bound, "?_")...)+")")
+	case 2:
+		goals = append(goals, fmt.Sprintf("(agg/count ?n ?w (%s %s))", pick(g, "a", "b", "p"), pick(g, "?x ?w", "?w ?x", "?w ?_", "?_ ?w")))
+		bound = append(bound, "?n")
+	case 3:
+		goals = append(goals, fmt.Sprintf("(lessThan %s 4)", pick(g, bound...)))
+	}
+	return "(and " + strings.Join(goals, " ") + ")", bound
+}
+
+func (g grammar) rule() string {
+	at := g.IntN(len(derived))
+	body, bound := g.body(slices.Concat(stated, derived[:at+g.IntN(2)], derived[:at]))
+	head := g.literal(derived[at], func(position int) string {
+		if position == 1 && g.IntN(5) > 0 {
+			return bound[0]
+		}
+		return pick(g, bound...)
+	})
+	if g.IntN(8) == 0 {
+		head = "(not " + head + ")"
+	}
+	rule := "(implies " + body + " " + head + ")"
+	switch g.IntN(12) {
+	case 0, 1:
+		return "(set/defaultRule " + rule + ")"
+	case 2:
+		return "(set/backwardRule " + rule + ")"
+	case 3:
+		return "(ist CxOther " + rule + ")"
+	case 4:
+		return "(implies (h ?v) (implies (a ?x ?v) (q ?x)))"
+	}
+	return rule
+}
+
+func (g grammar) declaration() string {
+	two := func() string { return pick(g, "a", "b", "c", "p", "r") }
+	one := func() string { return pick(g, "u", "h", "q", "g") }
+	return pick(g,
+		"(genl "+one()+" "+one()+")", "(genl "+two()+" "+two()+")", "(disjoint "+one()+" "+one()+")",
+		fmt.Sprintf("(unique %s %d)", two(), 1+g.IntN(2)), fmt.Sprintf("(unique %s %d)", two(), 1+g.IntN(2)),
+		"(transitive "+two()+")", "(symmetric "+two()+")", "(asymmetric "+two()+")", "(irreflexive "+two()+")", "(inverse "+two()+" "+two()+")",
+		fmt.Sprintf("(arg %s %d %s)", two(), 1+g.IntN(2), one()), fmt.Sprintf("(transitive c) (transitiveInArg %s %d c)", two(), 1+g.IntN(2)),
+		"(except "+g.ground(pick(g, all...))+")", "(forced_monotonic_predicate "+pick(g, all...)+")",
+	)
+}
+
+func (g grammar) query() string {
+	if g.IntN(3) == 0 {
+		body, _ := g.body(all)
+		return body
+	}
+	predicate := pick(g, slices.Concat(all, derived, derived)...)
+	query := g.literal(predicate, func(position int) string {
+		return pick(g, g.term(), fmt.Sprint("?v", position), fmt.Sprint("?v", position))
+	})
+	if g.IntN(10) == 0 {
+		return "(not " + query + ")"
+	}
+	return query
+}

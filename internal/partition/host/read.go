@@ -1,0 +1,266 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/placement"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/partition"
+	"github.com/tenet-kb/tenet/internal/reads"
+	"github.com/tenet-kb/tenet/internal/shard/past"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// open returns the state that a request names, and the context for the work on it.
+func (h *Host) open(ctx context.Context, at partition.At) (context.Context, viewed, error) {
+	ctx, err := reads.Meter(ctx, at.Budget)
+	if err != nil {
+		return ctx, viewed{}, err
+	}
+	v, err := h.stateAt(ctx, at)
+	return ctx, v, err
+}
+
+// local is one context of the shard, for questions that all have this route.
+func (h *Host) local(v viewed, in string, lenient bool, route placement.Route, asked sentence.Expr, standing *transport.Standing) reads.Local {
+	return reads.Local{
+		Server: h.config.Reads, Key: v.key + " " + in, Lenient: lenient,
+		Reader: func(ctx context.Context) (*engine.Reader, error) {
+			reader, err := v.reader(ctx, in)
+			if err != nil {
+				return nil, err
+			}
+			standing.Satisfiable = reader.Satisfiable()
+			return v.role.narrow(reader, route, asked)
+		},
+		Warnings: func(sentences ...sentence.Expr) []engine.Warning {
+			return partition.Warranted(v.role.shape.Keys, v.value.Warnings(in, sentences...))
+		},
+	}
+}
+
+func (h *Host) answers(ctx context.Context, req *partition.ReadRequest) (reply partition.Share[reads.Part[transport.QueryReply]], err error) {
+	ctx, v, err := h.open(ctx, req.At)
+	if err != nil {
+		return reply, err
+	}
+	route, err := partition.RouteQuery(v.role.shape.Places, req.Query.Body, req.Query.Shape)
+	if err != nil {
+		return reply, err
+	}
+	standing := transport.Standing{Satisfiable: true}
+	reply.Reply, err = h.local(v, req.Context, req.Lenient, route, req.Query.Body, &standing).Answers(ctx, req.Query, req.Page)
+	reply.Conflicted = !standing.Satisfiable
+	return reply, err
+}
+
+func (h *Host) decide(ctx context.Context, req *partition.ReadRequest) (reply partition.Share[transport.DecideReply], err error) {
+	ctx, v, err := h.open(ctx, req.At)
+	if err != nil {
+		return reply, err
+	}
+	reader, err := v.reader(ctx, req.Context)
+	if err != nil {
+		return reply, err
+	}
+	if reply.Conflicted = !reader.Satisfiable(); req.Lenient {
+		reader = reader.Lenient()
+	}
+	verdicts := make([]engine.Decision, 0, len(req.Sentences))
+	for _, s := range req.Sentences {
+		own, err := v.role.answering(reader, s, nil)
+		if err != nil {
+			return reply, err
+		}
+		verdict, err := own.Decide(s)
+		if err != nil {
+			return reply, err
+		}
+		verdicts = append(verdicts, verdict...)
+	}
+	warnings := v.value.Warnings(req.Context, reads.Suspects(req.Sentences, verdicts)...)
+	reply.Reply = transport.DecideReply{Verdicts: verdicts, Warnings: partition.Warranted(v.role.shape.Keys, warnings)}
+	return reply, nil
+}
+
+func (h *Host) why(ctx context.Context, req *partition.ReadRequest) (reply partition.Share[transport.ComposedWhyReply], err error) {
+	ctx, v, err := h.open(ctx, req.At)
+	if err != nil {
+		return reply, err
+	}
+	asked, standing := req.Query.Body, transport.Standing{Satisfiable: true}
+	reply.Reply, err = h.local(v, req.Context, req.Lenient, v.role.shape.Places.RouteSentence(asked), asked, &standing).Why(ctx, asked, req.Supports)
+	reply.Reply.Explanation, reply.Conflicted = reply.Reply.Fit(h.config.Reads.Room()), !standing.Satisfiable
+	return reply, err
+}
+
+func (h *Host) report(ctx context.Context, req *partition.ReadRequest) (report engine.Report, err error) {
+	ctx, v, err := h.open(ctx, req.At)
+	if err != nil {
+		return report, err
+	}
+	reader, err := v.reader(ctx, req.Context)
+	switch {
+	case err != nil:
+	case req.AllContexts:
+		report, err = v.value.Within(ctx, reads.Limits(ctx)).Clashes()
+	default:
+		report = reader.Clashes()
+	}
+	return v.role.keep(v.role.shape.Places).Report(report), err
+}
+
+func (h *Host) changes(ctx context.Context, req *partition.ChangesRequest) (changed partition.Changed, err error) {
+	ctx, before, after, err := h.pair(ctx, req.Since, req.At)
+	if err != nil {
+		return changed, err
+	}
+	was, err := before.reader(ctx, req.Context)
+	if err != nil {
+		return changed, err
+	}
+	is, err := after.reader(ctx, req.Context)
+	if err != nil {
+		return changed, err
+	}
+	r, from, to := after.role, before.role.shape.Places, after.role.shape.Places
+	keep := partition.Keep(func(rule sentence.Expr, facts ...sentence.Expr) bool {
+		name := placement.Bare(facts[0]).Head()
+		if !r.isMember() {
+			return r.keep(from)(rule, facts...) && r.keep(to)(rule, facts...)
+		}
+		by, shared := partition.Shared(from, to, name)
+		return shared && r.keep(by)(rule, facts...)
+	})
+	changed, err = keep.Changes(was, is)
+	changed.Doubts, changed.DoubtsClosed = r.keep(to).Violations(changed.Doubts), r.keep(from).Violations(changed.DoubtsClosed)
+	changed.Warnings = after.warnings
+	return changed, err
+}
+
+// pair returns two states that are quick to compare. Only the second can suppose a write.
+func (h *Host) pair(ctx context.Context, since, at partition.At) (_ context.Context, before, after viewed, err error) {
+	if ctx, err = reads.Meter(ctx, at.Budget); err != nil {
+		return ctx, before, after, err
+	}
+	was, is, err := h.values(ctx, since.Revision, at.Revision)
+	if err != nil {
+		return ctx, before, after, err
+	}
+	see := func(value *engine.Value, at partition.At) (viewed, error) {
+		s, err := h.stateOf(value, at.View, at.Revision)
+		if err != nil {
+			return viewed{}, err
+		}
+		return h.view(ctx, s, at)
+	}
+	if before, err = see(was, since); err == nil {
+		after, err = see(is, at)
+	}
+	if err == nil && after.base != nil && before.base == nil && since.Revision == at.Revision {
+		before.value = after.base
+	}
+	return ctx, before, after, err
+}
+
+// countKey names a listing of premises.
+type countKey struct {
+	state  string
+	filter engine.Filter
+}
+
+// premises lists those that were stated on the shard, and that are its own.
+func (h *Host) premises(ctx context.Context, req *partition.ReadRequest) (part reads.Part[transport.PremisesReply], err error) {
+	ctx, v, err := h.open(ctx, req.At)
+	if err != nil {
+		return part, err
+	}
+	owned := v.role.owned()
+	own := func(p engine.Premise) bool {
+		slot, keyed := v.role.keyed(p)
+		return keyed && owned.Has(slot) || !v.role.isMember() && p.Source != partition.Source
+	}
+	total, found := h.counts.Get(countKey{v.key, req.Filter})
+	if !found {
+		for p := range v.value.Premises(req.Filter) {
+			if own(p) {
+				total++
+			}
+		}
+		h.counts.Put(countKey{v.key, req.Filter}, total)
+	}
+	part.Reply.Total, part.More = total, total > 0
+	for after := req.After; part.More && len(part.Reply.Premises) < req.Page.Limit; {
+		page, err := v.value.Within(ctx, reads.Limits(ctx)).PremisesAfter(req.Filter, after, max(req.Page.Limit, movePage))
+		if err != nil {
+			return part, err
+		}
+		for _, p := range page.Premises {
+			if own(p) {
+				part.Reply.Premises = append(part.Reply.Premises, transport.StatedPremise{Premise: p})
+			}
+			after = &p
+		}
+		part.More = page.More
+	}
+	if len(part.Reply.Premises) > req.Page.Limit {
+		part.Reply.Premises, part.More = part.Reply.Premises[:req.Page.Limit], true
+	}
+	return part, past.Describe(h.config.Store, v.state.revision)(part.Reply.Premises)
+}
+
+func (h *Host) describe(_ context.Context, req *partition.DescribeRequest) ([]transport.StatedPremise, error) {
+	return req.Premises, past.Describe(h.config.Store, req.Revision)(req.Premises)
+}
+
+// viewIn is the name in a subject of transport.Subjects.Owner.
+func (h *Host) viewIn(subject string) string {
+	view, _, _ := strings.Cut(subject[len(h.config.Subjects.Prefix())+len(".view."):], ".")
+	return view
+}
+
+// owner is the source of a read that gives its keys, and comes straight to their owner.
+type owner struct {
+	host  *Host
+	view  string
+	shape transport.Shape
+}
+
+// Snapshot implements reads.Source. The later pages of an answer go to a coordinator.
+func (o owner) Snapshot(ctx context.Context, want reads.Want) (at reads.Snapshot, err error) {
+	now, c, err := o.host.present(ctx, o.view, want.Stale && want.After == 0)
+	if err != nil {
+		return at, err
+	}
+	r := now.role
+	others := func(s sentence.Expr) bool {
+		route, err := partition.RouteQuery(r.shape.Places, s, o.shape)
+		if err != nil || !route.Keyed() {
+			return true
+		}
+		slot := placement.Slot(route.Key)
+		return !r.owned().Has(slot) || r.frozen(slot)
+	}
+	switch {
+	case want.Resume != nil || want.Shard != "" || want.Handle != "" || len(want.Assume) > 0 || slices.ContainsFunc(want.About, others):
+		return at, partition.Misrouted("shard %s cannot answer this by itself", r.Shard)
+	case c.news != "":
+		return at, unmergeable(o.view, c.news)
+	}
+	standing := &transport.Standing{Revisions: map[string]uint64{r.Shard: now.revision, r.Common: r.Revision}, Satisfiable: true, Partitioned: true}
+	v, err := o.host.view(ctx, now, partition.At{Revision: now.revision, Common: r.Revision})
+	beliefs := o.host.local(v, want.Context, want.Lenient, placement.Route{Place: placement.Common}, sentence.Expr{}, standing)
+	return reads.Snapshot{Mark: partition.Mark(standing.Revisions), Secret: c.secret, Standing: standing, Beliefs: beliefs}, err
+}
+
+func (h *Host) ownQuery(ctx context.Context, subject string, req *transport.ComposedQueryRequest) (json.RawMessage, error) {
+	return h.config.Reads.Query(ctx, owner{h, h.viewIn(subject), req.Shape}, req)
+}
+
+func (h *Host) ownDecide(ctx context.Context, subject string, req *transport.ComposedDecideRequest) (json.RawMessage, error) {
+	return h.config.Reads.Decide(ctx, owner{host: h, view: h.viewIn(subject)}, req)
+}

@@ -1,0 +1,79 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/partition"
+	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/shard/writer"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// write takes the shard's share of a write to the view.
+func (h *Host) write(ctx context.Context, subject string, req *partition.WriteRequest, reply rpc.Responder) {
+	w := &req.Write
+	now, err := h.newest()
+	if err == nil && now.role.isMember() && now.role.View == req.View && !w.More {
+		// Facts can be stated while the common shard is down, but not judged by its rules.
+		if _, err = h.following.await(ctx, now.role); errors.Is(err, partition.ErrSilent) && w.RefuseIf.IsZero() && !w.Strict {
+			err = nil
+		}
+	}
+	if err != nil {
+		reply(nil, err)
+		return
+	}
+	g := guard{roles: h.roles, view: req.View, layout: req.Layout, done: req.Done}
+	if now.role.isMember() {
+		g.gate, w.RefuseIf = w.RefuseIf, sentence.Expr{}
+	}
+	w.ID = partition.ScopedID(req.Layout, w.ID)
+	h.config.Submit(ctx, subject, w, func(w *writer.Write) { w.Guard, w.Alone = g, g.done != nil || !g.gate.IsZero() }, reply)
+}
+
+// ownWrite takes a plain write that is all the member's, straight from a client.
+func (h *Host) ownWrite(ctx context.Context, subject string, req *transport.OwnerWriteRequest, reply rpc.Responder) {
+	view, w := h.viewIn(subject), &req.WriteRequest
+	now, err := h.newest()
+	switch {
+	case err != nil:
+	case h.serves(now.role, view) != nil || !now.role.isMember():
+		err = notIn(h.config.Shard, view)
+	case !w.Plain():
+		err = partition.Misrouted("shard %s cannot take this write by itself", h.config.Shard)
+	case w.ID != "" && !req.New && len(now.role.shape.Remembered(time.Now())) > 0:
+		err = partition.Misrouted("a former owner may have taken this write")
+	}
+	if err != nil {
+		reply(nil, err)
+		return
+	}
+	h.write(ctx, subject, &partition.WriteRequest{Of: partition.Of{View: view}, Write: *w, Layout: req.Layout}, func(v any, err error) {
+		var written transport.ViewWriteReply
+		if body, ok := v.(json.RawMessage); ok && err == nil {
+			err = json.Unmarshal(body, &written)
+		}
+		written.Revisions = map[string]uint64{h.config.Shard: written.Revision}
+		reply(written, err)
+	})
+}
+
+// seen first catches up, so that no late copy of a write can be applied under a former layout after it has answered.
+func (h *Host) seen(ctx context.Context, req *partition.SeenRequest) (seen partition.SeenReply, err error) {
+	now, err := h.newest()
+	if err == nil && now.role.isMember() && !now.role.Leaving {
+		_, err = h.following.await(ctx, now.role)
+	}
+	if err == nil {
+		err = h.writer.Record(ctx)
+	}
+	if err != nil {
+		return seen, err
+	}
+	seen.Reply, err = writer.Answered(h.config.Store, partition.ScopedID(req.Layout, req.ID))
+	return seen, err
+}

@@ -1,0 +1,158 @@
+package partition_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tenet-kb/tenet/client"
+	"github.com/tenet-kb/tenet/engine/placement"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/natstest"
+	"github.com/tenet-kb/tenet/internal/partition"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+func TestSlotsAreSharedEvenlyAndFewMove(t *testing.T) {
+	var owners transport.Owners
+	var members []string
+	for n := 1; n <= 100; n++ {
+		members = append(members, fmt.Sprint("m", n))
+		next := partition.Rebalance(owners, members)
+		moved, total := 0, 0
+		for member, slots := range next {
+			moved, total = moved+slots.Without(owners[member]).Len(), total+slots.Len()
+			if share := slots.Len() - placement.Slots/n; share < 0 || share > 1 {
+				t.Fatalf("of %d members, %s has %d slots", n, member, slots.Len())
+			}
+		}
+		if total != placement.Slots || moved > placement.Slots/n+1 {
+			t.Fatalf("for member %d, %d of %d slots moved", n, moved, total)
+		}
+		owners = next
+	}
+}
+
+func TestAMoveKeepsExpiriesAndIDs(t *testing.T) {
+	c, one, two := newFleet(t, "m3")
+	ctx := t.Context()
+	once := client.Write{ID: "once", Text: fmt.Sprintf("(installed %s vim) (installed %s vim)", one, two), Source: "scan", TTL: transport.Duration(time.Hour)}
+	_, err := c.fleet.Write(ctx, once)
+	c.ok(err)
+	_, err = c.fleet.Retract(ctx, parse("(installed "+one+" vim)"))
+	c.ok(err)
+	c.moveTo("m1", "m3")
+	_, err = c.fleet.Write(ctx, once)
+	c.ok(err)
+	c.answers(c.fleet.Reader, "(installed ?h ?p)", "(installed "+two+" vim)")
+	for p, err := range c.fleet.Premises(ctx, transport.PremisesRequest{Source: "scan"}) {
+		if c.ok(err); time.Until(p.Expires) < time.Hour-patience {
+			t.Errorf("%s expires at %v", p.Sentence, p.Expires)
+		}
+	}
+	if left, err := premises(c.Shard("m2").Premises(ctx, transport.PremisesRequest{})); err != nil || len(left) > 0 {
+		t.Errorf("the member that left holds %v: %v", left, err)
+	}
+}
+
+func TestAMoveWaitsForAMemberAndCanBeCalledOff(t *testing.T) {
+	c, one, _ := newFleet(t, "m3")
+	c.state(installs(200, "xz"))
+	c.stop("m2")
+	reply, err := c.fleet.Update(t.Context(), transport.ViewUpdateRequest{Shards: leaves("m1", "m2", "m3")})
+	if c.ok(err); reply.Move == nil || reply.Move.Slots != placement.Slots/3 || reply.Move.SlotsCopied == reply.Move.Slots {
+		t.Fatalf("the move is %+v", reply.Move)
+	}
+	c.state("(installed " + one + " vim)")
+	c.moveTo("m1", "m2")
+	c.start("m2")
+	c.answers(c.fleet.Reader, "(spread xz ?n)", "(spread xz 200)")
+	c.eventually("m3 to be empty again", func() bool { return c.count(c.Shard("m3").Reader, "(or (installed ?h ?_) (bad ?h))") == 0 })
+}
+
+// Each round moves slots under a writer and a reader, and restarts a shard at a random message of the move.
+func TestAMoveLosesAndDoublesNothing(t *testing.T) {
+	c, _, _ := newFleet(t, "m3")
+	const hosts = 300
+	c.state(installs(hosts, "xz", "v0"))
+	rounds := 6
+	if os.Getenv("TENET_LARGE") == "true" {
+		rounds = 120
+	}
+	var countdown atomic.Int64
+	due := make(chan struct{}, 1)
+	_, err := natstest.Connect(t, c.url).Subscribe("tenet.internal.shard.*.part.*", func(msg *nats.Msg) {
+		verb := msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]
+		if (verb == "fetch" || verb == "tell" || verb == "poll") && countdown.Add(-1) == 0 {
+			due <- struct{}{}
+		}
+	})
+	c.ok(err)
+
+	// Each host has one version at any time, so a fact that is lost, doubled or left behind changes a count.
+	versions := make([]int, hosts)
+	var stop atomic.Bool
+	var load sync.WaitGroup
+	patient := c.connect(client.Options{RetryFor: patience}).View("fleet")
+	load.Go(func() {
+		for i := 0; !stop.Load(); i = (i + 7) % hosts {
+			fact := func() []sentence.Expr {
+				return []sentence.Expr{parse(fmt.Sprintf("(installed h%d v%d)", i, versions[i]))}
+			}
+			w := client.Write{Retract: fact(), TTL: transport.Duration(time.Duration(i%2) * time.Hour)}
+			versions[i]++
+			w.Assert = fact()
+			reply, err := patient.Write(t.Context(), w)
+			if page, _ := patient.Count(t.Context(), w.Assert[0]); err != nil || reply.Absent > 0 || page.Total != 1 {
+				t.Errorf("write %s: %+v, %v, and then %d answers", w.Assert, reply, err, page.Total)
+				return
+			}
+			time.Sleep(2 * time.Millisecond)
+		}
+	})
+	load.Go(func() {
+		for ; !stop.Load(); time.Sleep(10 * time.Millisecond) {
+			if page, err := patient.Count(t.Context(), parse("(installed ?h ?p)")); err != nil || page.Total != 2*hosts {
+				t.Errorf("there are %d facts: %v", page.Total, err)
+				return
+			}
+		}
+	})
+	finish := sync.OnceFunc(func() { stop.Store(true); load.Wait() })
+	defer finish()
+
+	random := rand.New(rand.NewPCG(*firstSeed, 3))
+	layouts := [][]string{{"m1", "m2", "m3"}, {"m2", "m3"}, {"m1"}, {"m1", "m3"}}
+	for round := 0; round < rounds && !t.Failed(); round++ {
+		members, victim := layouts[round%len(layouts)], []string{"policy", "m1", "m2", "m3"}[random.IntN(4)]
+		countdown.Store(1 + random.Int64N(24))
+		moved := make(chan error, 1)
+		go func() {
+			_, err := patient.Update(t.Context(), transport.ViewUpdateRequest{Shards: leaves(members...)})
+			moved <- err
+		}()
+		<-due
+		c.stop(victim)
+		c.start(victim)
+		c.ok(<-moved)
+		c.moveTo(members...)
+	}
+	finish()
+	c.eventually("each fact to be on one member", func() bool {
+		return c.count(c.Shard("m1").Reader, "(installed ?h ?p)")+c.count(c.Shard("m2").Reader, "(installed ?h ?p)")+c.count(c.Shard("m3").Reader, "(installed ?h ?p)") == 2*hosts
+	})
+	for p, err := range c.fleet.Premises(t.Context(), transport.PremisesRequest{Predicate: "installed", Kind: "fact"}) {
+		c.ok(err)
+		var host, version int
+		if n, _ := fmt.Sscanf(p.Sentence.String(), "(installed h%d v%d)", &host, &version); n == 2 && (version != versions[host] || p.Expires.IsZero() != (host%2 == 0 || version == 0)) {
+			t.Errorf("%s expires at %v, and version %d was the last", p.Sentence, p.Expires, versions[host])
+		}
+	}
+}

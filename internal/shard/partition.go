@@ -1,0 +1,24 @@
+package shard
+
+import (
+	"context"
+
+	"github.com/tenet-kb/tenet/internal/partition"
+	"github.com/tenet-kb/tenet/internal/partition/host"
+	"github.com/tenet-kb/tenet/internal/rpc"
+	"github.com/tenet-kb/tenet/internal/shard/writer"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// newPartition returns the leader's part in any partitioned view.
+func (s *Shard) newPartition(l *leader) *host.Host {
+	c := &s.config
+	return host.New(host.Config{
+		Caller: partition.Caller{Conn: c.Conn, Subjects: c.Subjects}, Shard: c.Name, Logger: s.log, IDRetention: c.IDRetention,
+		Term: l.term, Store: s.store, Versions: s.versions, Reads: s.reads,
+		Submit: func(ctx context.Context, subject string, req *transport.WriteRequest, adjust func(*writer.Write), reply rpc.Responder) {
+			l.writes.submit(ctx, subject, req, "", adjust, reply)
+		},
+		Prepare: func(wr *writer.Write, draft string) error { return l.writes.drafts.prepare(wr, draft) },
+	})
+}

@@ -1,0 +1,109 @@
+package writer
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
+	"github.com/tenet-kb/tenet/raftfsm"
+	"github.com/tenet-kb/tenet/transport"
+)
+
+// Guard keeps a shard that is part of a partitioned view to its share.
+type Guard interface {
+	// Vet judges a write that has led from one value to another, perhaps with others. If the write Sweeps,
+	// it may put back what that should have left alone, and counts those premises as spared.
+	Vet(before, after *engine.Value, w *Write) (kept *engine.Value, spared int, err error)
+	// Warnings drops those that come of seeing only a share.
+	Warnings(value *engine.Value, all []engine.Warning) []engine.Warning
+}
+
+// Sweeps reports whether the write can change premises that it does not spell out.
+func (wr *Write) Sweeps() bool {
+	return wr.Replace || len(wr.RetractWhere)+len(wr.RetractNamed) > 0 || wr.exact != nil
+}
+
+// Spelled yields the sentences that the write retracts, and then those that it asserts.
+func (wr *Write) Spelled(yield func(sentence.Expr) bool) {
+	if !slices.ContainsFunc(wr.Retract, func(s sentence.Expr) bool { return !yield(s) }) {
+		wr.written(yield)
+	}
+}
+
+// Asserts reports whether the write can state anything.
+func (wr *Write) Asserts() bool { return wr.asserted > 0 || wr.exact != nil }
+
+// vet is the guard's Vet, within a write's limits.
+func (wr *Write) vet(before, after *engine.Value, bound func(*engine.Value) *engine.Value) (kept *engine.Value, spared int, err error) {
+	if wr.Guard == nil {
+		return after, 0, nil
+	}
+	limited := bound(after)
+	if kept, spared, err = wr.Guard.Vet(bound(before), limited, wr); kept == limited {
+		kept = after
+	}
+	return kept, spared, err
+}
+
+// Try applies the write to a fork, and returns the result with the warnings that a reply would have.
+func (wr *Write) Try(ctx context.Context, limits engine.Limits, fork *engine.Value, revision uint64) (*engine.Value, []engine.Warning, error) {
+	b := bounds{ctx, limits, stopper(ctx, memory.Crowded)}
+	bound := b.start(fork)
+	next, _, err := wr.try(attempt{value: fork, revision: revision, write: wr.at(time.Now(), b.stop), bound: bound, apply: bound(fork).Apply})
+	if err != nil {
+		return nil, nil, err
+	}
+	return next, wr.warnings(bound(next)), nil
+}
+
+// Value is the shard with all that the entry holds so far.
+func (d *Draft) Value() *engine.Value { return d.state.value }
+
+// Replay makes some edits as one revision, and then sets these expiries. It refuses nothing, and settles nothing.
+func (d *Draft) Replay(source, note string, edits iter.Seq[engine.Edit], expiries []raftfsm.Edit) error {
+	next, err := d.state.value.Replay(edits)
+	if err != nil {
+		return err
+	}
+	logged := raftfsm.Write{Source: source, Note: note, Edits: versions.Packed(next.Edits(d.state.value)), Expiries: raftfsm.Pack(slices.Values(expiries))}
+	all := d.state.expiries
+	for e := range logged.Edits.All() {
+		if e.Removed {
+			all.remove(e.ID())
+		}
+	}
+	for _, e := range expiries {
+		if e.Expires == 0 {
+			all.remove(e.ID())
+		} else {
+			all.set(e.ID(), e.Spelling, e.Expires)
+		}
+	}
+	d.state.value = next
+	d.log(logged)
+	return nil
+}
+
+// Answered returns the reply that the store holds for an id that came by the write subject, or nil if no such write was applied.
+func Answered(store Records, id string) (*transport.WriteReply, error) {
+	record, found, err := store.Record(raftfsm.Replies, unconfined+id)
+	if !found {
+		return nil, err
+	}
+	reply, err := transport.DecodeReply[transport.WriteReply](record.Value)
+	if err != nil { // It was refused.
+		return nil, nil
+	}
+	return &reply, nil
+}
+
+// Guard is the shard's own.
+func (w *Writer) Guard() Guard { return w.config.Guard }
+
+// Gate is the write's refuse_if, which may be zero.
+func (wr *Write) Gate() sentence.Expr { return wr.request.RefuseIf }
