@@ -34,7 +34,14 @@ func Pace(percent int) {
 }
 
 func repace(percent int) {
-	debug.SetGCPercent(max(percent, int(100*leastRoom/max(memory.Live(), smallestHeap))))
+	debug.SetGCPercent(growth(percent, max(memory.Live(), smallestHeap), memory.Allowance()))
 	// The next collection finds this object dead. It holds a pointer, or it could share a block with live ones.
 	runtime.AddCleanup(new(*byte), repace, percent)
+}
+
+// growth aims at four fifths of the allowance at most. The runtime would use all of it, and a large allocation would then overshoot.
+func growth(percent int, live, allowance int64) int {
+	const least = 10
+	wanted := max(int64(percent), 100*leastRoom/live)
+	return int(max(least, min(wanted, 100*(allowance/5*4-live)/live)))
 }

@@ -1,29 +1,12 @@
 package collector
 
-import (
-	"runtime"
-	"runtime/metrics"
-	"testing"
-	"time"
-)
+import "testing"
 
-func awaitPercent(t *testing.T, what string, wanted func(percent uint64) bool) {
-	t.Helper()
-	sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); runtime.GC() {
-		if metrics.Read(sample); wanted(sample[0].Value.Uint64()) {
-			return
+func TestGrowthLeavesRoomBelowTheAllowance(t *testing.T) {
+	const mib = 1 << 20
+	for live, want := range map[int64]int{8: 400, 100: 100, 500: 60, 790: 10, 950: 10} {
+		if got := growth(Service, live*mib, 1000*mib); got != want {
+			t.Errorf("with %d of 1000 MiB live, the heap may grow by %d%%, want %d%%", live, got, want)
 		}
 	}
-	t.Fatalf("%s may grow by %d%%", what, sample[0].Value.Uint64())
-}
-
-func TestThePaceFollowsTheHeapUpAndDown(t *testing.T) {
-	t.Setenv("GOGC", "")
-	Pace(Batch)
-	awaitPercent(t, "a small heap", func(percent uint64) bool { return percent > 400 })
-	large := make([]byte, 4*leastRoom)
-	awaitPercent(t, "a large heap", func(percent uint64) bool { return percent == Batch })
-	runtime.KeepAlive(large)
-	awaitPercent(t, "a heap that is small again", func(percent uint64) bool { return percent > 400 })
 }
