@@ -23,6 +23,7 @@ With --json each change is one line. With --from it prints no list, and starts w
 		Args:    takes(1, -1),
 	}
 	p := a.addPastFlags(cmd)
+	cmd.Flags().Bool("typed", true, "with --json, add each answer's values, as a watch always does")
 	var from transport.Moment
 	momentVar(cmd, &from, "from", "go on from this `moment`, such as the last that an earlier watch printed")
 	changes := cmd.Flags().Uint("changes", 0, "stop after `N` changes")

@@ -6,13 +6,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tenet-kb/tenet/internal/idle"
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/writer"
@@ -88,14 +89,36 @@ func (b *backups) takeBackup(ctx context.Context, history bool) (*backup, error)
 	}
 	defer store.Close()
 	var file bytes.Buffer
-	write := store.WriteBackup
 	if history {
-		write = store.WriteBackupWithHistory
+		err = store.WriteBackupWithHistory(&boundedFile{&file, memory.Allowance() / historyBackupShare})
+	} else {
+		err = store.WriteBackup(&file)
 	}
-	if err := write(&file); err != nil {
+	if errors.Is(err, errHistoryTooLarge) {
+		return nil, errHistoryTooLarge
+	}
+	if err != nil {
 		return nil, err
 	}
 	return &backup{data: file.Bytes(), digest: hexDigest(file.Bytes()), revision: store.State().Revision}, nil
+}
+
+// A backup with history may take one part in historyBackupShare of the memory.
+const historyBackupShare = 8
+
+var errHistoryTooLarge = transport.Errorf(transport.CodeLimit,
+	"the backup would take over an eighth of the shard's memory: leave its history out, forget some of that, or give the shard more memory")
+
+type boundedFile struct {
+	*bytes.Buffer
+	most int64
+}
+
+func (f *boundedFile) Write(data []byte) (int, error) {
+	if int64(f.Len()+len(data)) > f.most {
+		return 0, errHistoryTooLarge
+	}
+	return f.Buffer.Write(data)
 }
 
 func (b *backups) restore(ctx context.Context, subject string, req *transport.RestoreRequest, reply rpc.Responder) {
@@ -116,7 +139,7 @@ func (b *backups) restore(ctx context.Context, subject string, req *transport.Re
 		reply(staged, err)
 		return
 	default:
-		if wr.Backup, err = readBackup(slices.Concat(parts...)); err != nil {
+		if wr.Backup, err = readBackup(parts); err != nil {
 			b.uploads.Drop(subject, req.Upload)
 			reply(nil, err)
 			return
@@ -127,9 +150,30 @@ func (b *backups) restore(ctx context.Context, subject string, req *transport.Re
 	}
 }
 
-func readBackup(data []byte) (*raftfsm.Backup, error) {
-	content, err := raftfsm.OpenBackup(bytes.NewReader(data), maxBackupBytes)
+// partsReader stops once what has been unpacked from it crowds the memory.
+type partsReader struct {
+	parts   [][]byte
+	rest    []byte
+	crowded bool
+}
+
+func (r *partsReader) Read(into []byte) (int, error) {
+	for ; len(r.rest) == 0; r.rest, r.parts = r.parts[0], r.parts[1:] {
+		if r.crowded = memory.Crowded(); r.crowded || len(r.parts) == 0 {
+			return 0, io.EOF
+		}
+	}
+	n := copy(into, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
+}
+
+func readBackup(parts [][]byte) (*raftfsm.Backup, error) {
+	file := &partsReader{parts: parts}
+	content, err := raftfsm.OpenBackup(file, maxBackupBytes)
 	switch {
+	case err != nil && file.crowded:
+		return nil, transport.Errorf(transport.CodeLimit, "nothing was restored, since the backup does not fit: give the shard more memory")
 	case errors.Is(err, raftfsm.ErrTooLarge):
 		return nil, transport.Errorf(transport.CodeLimit, "%w", err)
 	case err != nil:

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,7 @@ var (
 	randomFacts = []string{
 		"(bird @)", "(bird @)", "(penguin @)", "(hurt @)", "(edge @ @)", "(edge @ @)", "(flagged @)", "(noise @ @)", "(noise @ @)", "(noise @ @)",
 		"(not (flies @))", "(set/monotonic (not (flies @)))", "(set/monotonic (bird @))", "(score @ 9)", "(score A high)", "(ist CxZoo (bird @))",
+		"(ist CxPark (hurt @))", "(set/monotonic (owner @ @))", "(link @ @)", "(inherits flagged)",
 	}
 	randomRules = []string{
 		"(set/defaultRule (implies (bird ?x) (flies ?x)))",
@@ -35,7 +37,11 @@ var (
 		"(set/backwardRule (implies (path ?x ?x) (alert ?x)))",
 		"(implies (and (score ?x ?s) (greaterThan ?s 7)) (urgent ?x))",
 		"(genl penguin bird)", "(symmetric edge)", "(disjoint penguin flagged)", "(sameAs A B)", "(except (bird C))",
+		"(arg link 1 penguin)", "(inverse link edge)", "(transitive link)", "(transitiveInArg flagged 1 link)", "(functional owner)",
+		"(genlCx CxZoo CxPark)", "(genl flagged hurt)", "(implies (inherits ?p) (implies (?p ?x) (penguin ?x)))",
 	}
+	// Under these a watch looks at every write, so they are seldom stated.
+	hardToTrace    = regexp.MustCompile(`sameAs|functional|\?p`)
 	watchedQueries = []string{
 		"(flies ?x)", "(free ?x)", "(bird B)", "(path A ?y)", "(path ?x ?x)", "(alert ?x)", "(urgent ?x)",
 		"(and (bird ?x) (unknown (flies ?x)))", "(agg/count ?n ?x (bird ?x))",
@@ -52,7 +58,7 @@ func randomWrite(r *rand.Rand) client.Write {
 		for strings.Contains(text, "@") {
 			text = strings.Replace(text, "@", string(rune('A'+r.IntN(3))), 1)
 		}
-		if s := must(sentence.Parse(text)); r.IntN(5) < 3 && (text != "(sameAs A B)" || r.IntN(3) == 0) {
+		if s := must(sentence.Parse(text)); r.IntN(5) < 3 && (!hardToTrace.MatchString(text) || r.IntN(4) == 0) {
 			w.Assert = append(w.Assert, s)
 		} else {
 			w.Retract = append(w.Retract, s)

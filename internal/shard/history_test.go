@@ -9,6 +9,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -295,9 +296,9 @@ func TestABackupCanCarryItsHistory(t *testing.T) {
 	same(t, "its past by its time", []string{"(p 1)"}, refounded.answersAt(between, "(p ?x)"))
 }
 
-// oldPast is a shard whose second write retracted a secret an hour ago.
-func oldPast(t *testing.T) *cluster {
-	c := newCluster(t, 1)
+// oldPast is a shard that stated a secret at revision 3, and retracted it an hour ago.
+func oldPast(t *testing.T, configure ...func(*Config)) *cluster {
+	c := newCluster(t, 1, configure...)
 	c.assert("(p First)")
 	_, l := c.leader()
 	store := must(c.replicas["1"].store.View())
@@ -371,6 +372,29 @@ func TestHistoryIsBoundedInTimeAndBytes(t *testing.T) {
 	kept := small.status().History
 	same(t, "it keeps what fits", true, kept.Bytes > size/2 && !kept.Since.IsZero())
 	same(t, "the oldest can be read", 1, len(small.answersAt(kept.Oldest, "(blob ?n ?text)")))
+}
+
+// filling is a disk that others can fill.
+type filling struct {
+	vfs.FS
+	full *atomic.Bool
+}
+
+func (f filling) GetDiskUsage(string) (vfs.DiskUsage, error) {
+	if f.full.Load() {
+		return vfs.DiskUsage{TotalBytes: 1 << 30, AvailBytes: 1 << 20}, nil
+	}
+	return vfs.DiskUsage{TotalBytes: 1 << 30, AvailBytes: 1 << 29}, nil
+}
+
+func TestHistoryGivesWayOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	var full atomic.Bool
+	c := oldPast(t, func(c *Config) { c.FS = filling{c.FS, &full} })
+	c.assert("(p Recent)")
+	same(t, "the oldest while there is room", 2, c.status().History.Oldest)
+	full.Store(true)
+	eventually(t, "all but the last minutes are given up", func() bool { return c.status().History.Oldest == 4 })
 }
 
 func TestAWatchSeesEveryShortLivedAnswer(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"sync"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/tenet-kb/tenet/internal/leafhost"
 	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/partition/host"
@@ -67,6 +69,7 @@ func (s *Shard) newLeader(term *replica.Term, newest *versions.Version) (_ *lead
 	floor := versions.Floor{
 		Versions: s.versions, History: c.History, Size: cmp.Or(c.HistorySize, versions.DefaultHistorySize(c.FS, c.Dir)),
 		Slowest: func() uint64 { return l.streams.Slowest() },
+		Disk:    func() (vfs.DiskUsage, error) { return c.FS.GetDiskUsage(c.Dir) }, Logger: s.log,
 	}
 	l.partition = s.newPartition(l)
 	l.writer, err = writer.New(writer.Config{

@@ -109,6 +109,8 @@ func (l *line) Pair(ctx context.Context, a, b transport.Position) (atA, atB *eng
 	}
 	later = later.Fork()
 	earlier, err := inStore(l.Store, func(store *raftfsm.View) (*engine.Value, error) {
+		ctx, stop := versions.WhileRoom(ctx)
+		defer stop()
 		return versions.Move(ctx, later, store, b.Revision, a.Revision, nil)
 	})
 	if err != nil {

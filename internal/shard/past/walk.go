@@ -20,6 +20,8 @@ const largeWrite = 1000
 // Steps visits only the writes that touch the query's cone, and makes only those of their edits that it bears.
 func (l *line) Steps(ctx context.Context, query sentence.Expr, from, to transport.Position, way timeline.Direction) iter.Seq2[timeline.Step, error] {
 	return func(yield func(timeline.Step, error) bool) {
+		ctx, stop := versions.WhileRoom(ctx)
+		defer stop()
 		w := &walk{line: l, query: query, way: way, at: from.Revision, end: to.Revision}
 		err := w.run(ctx, func(step timeline.Step) bool { return yield(step, nil) })
 		if err != nil {

@@ -1,6 +1,8 @@
 package versions
 
 import (
+	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -17,6 +19,12 @@ const (
 	// History takes up to one part in diskShare of the disk or, where that has no size, sizeWithoutDisk.
 	diskShare       = 4
 	sizeWithoutDisk = 256 << 20
+
+	// History gives way to keep free one part in reserveShare of the disk, up to mostReserved.
+	// It does so once in reliefPace, since what it frees takes a while to show.
+	reserveShare = 20
+	mostReserved = 1 << 30
+	reliefPace   = 2 * time.Minute
 )
 
 // DefaultHistorySize is how many bytes history may take in a directory.
@@ -37,8 +45,11 @@ type Floor struct {
 	Size    int64
 	// Slowest is the oldest revision that a feed may yet go on from.
 	Slowest func() uint64
+	// Disk says how full the store's disk is.
+	Disk   func() (vfs.DiskUsage, error)
+	Logger *slog.Logger
 
-	next time.Time
+	next, nextRelief time.Time
 }
 
 // At returns the oldest revision that is still wanted, or 0 if it is too soon to look again.
@@ -53,7 +64,25 @@ func (f *Floor) At(now time.Time) uint64 {
 	}
 	defer store.Close()
 	floor, _ := f.of(store, now)
-	return min(floor, f.Versions.Newest().Revision)
+	return min(max(floor, f.relief(store, now)), f.Versions.Newest().Revision)
+}
+
+// relief is the floor that gives a nearly full disk its reserve back, or 0. It spares what cursors may need.
+func (f *Floor) relief(store *raftfsm.View, now time.Time) uint64 {
+	disk, err := f.Disk()
+	reserve := min(disk.TotalBytes/reserveShare, mostReserved)
+	if err != nil || disk.AvailBytes >= reserve || now.Before(f.nextRelief) {
+		return 0
+	}
+	f.nextRelief = now.Add(reliefPace)
+	size, sizeErr := store.HistoryBytes()
+	floor, floorErr := store.FloorWithin(size - min(size, reserve-disk.AvailBytes))
+	recent, err := store.RevisionAt(now.Add(-Recent).UnixNano())
+	if floor = min(floor, recent); errors.Join(sizeErr, floorErr, err) != nil || floor <= store.State().Floor {
+		return 0
+	}
+	f.Logger.Warn("the disk is nearly full, so older history is given up", "oldest", floor, "free_bytes", disk.AvailBytes)
+	return floor
 }
 
 func (f *Floor) of(store *raftfsm.View, now time.Time) (uint64, error) {

@@ -7,7 +7,9 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/raftfsm"
+	"github.com/tenet-kb/tenet/transport"
 )
 
 // Recent is how long a revision that has been superseded can still be reached by a cursor or a watch,
@@ -64,6 +66,8 @@ func (h *Versions) Past(ctx context.Context, revision uint64) (*Version, error) 
 	if memory.Room() < memory.Allowance()/4 { // One that is far back can be as large as the newest.
 		h.past.Clear()
 	}
+	ctx, stop := WhileRoom(ctx)
+	defer stop()
 	value, err := Move(ctx, from.Value.Fork(), store, from.Revision, revision, nil)
 	if err != nil {
 		return nil, err
@@ -71,6 +75,27 @@ func (h *Versions) Past(ctx context.Context, revision uint64) (*Version, error) 
 	v := &Version{Value: value, Revision: revision}
 	h.past.Put(revision, v)
 	return v, nil
+}
+
+var errNoRoom = transport.Errorf(transport.CodeLimit,
+	"the shard has no room for that part of its past beside its present: ask for a later moment, or give the shard more memory")
+
+// WhileRoom returns a context that ends if memory runs short, for work on the past, which can be far larger than the present.
+func WhileRoom(ctx context.Context) (_ context.Context, stop func()) {
+	const pace = 50 * time.Millisecond
+	ctx, cancel := context.WithCancelCause(ctx)
+	watching := time.AfterFunc(pace, func() { // Most work is over before this starts.
+		for !memory.Crowded() {
+			if !wait.For(ctx, pace) {
+				return
+			}
+		}
+		cancel(errNoRoom)
+	})
+	return ctx, func() {
+		watching.Stop()
+		cancel(nil)
+	}
 }
 
 // nearest is the oldest recent version that is no older than a revision, or else the newest.
