@@ -55,6 +55,7 @@ func HasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDi
 var (
 	email   = regexp.MustCompile(`^[^@\s]+@[^@\s]+\.\pL+$`)
 	link    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://\S+$`)
+	longID  = regexp.MustCompile(`^(?i:[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{32,})$`)
 	release = regexp.MustCompile(`^v?\d+(\.\d+)+(\S*)$`)
 )
 
@@ -88,6 +89,30 @@ func Shape(text string) string {
 		return "a version"
 	case email.MatchString(text):
 		return "an e-mail address"
+	case longID.MatchString(text):
+		return "an id"
+	case len(text) > 1 && text[0] == '/':
+		return "a path"
 	}
 	return ""
+}
+
+// Alike reports whether two texts are names of one series: they differ only in their numbers, as web-1 and web-12 do,
+// or are hosts of one domain.
+func Alike(a, b string) bool {
+	_, domain, _ := strings.Cut(a, ".")
+	if _, other, _ := strings.Cut(b, "."); domain == other && strings.Contains(domain, ".") {
+		return true
+	}
+	for a != "" && b != "" {
+		switch {
+		case isDigit(a[0]) && isDigit(b[0]):
+			a, b = strings.TrimLeft(a, "0123456789"), strings.TrimLeft(b, "0123456789")
+		case a[0] == b[0]:
+			a, b = a[1:], b[1:]
+		default:
+			return false
+		}
+	}
+	return a == b
 }

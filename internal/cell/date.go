@@ -30,8 +30,12 @@ type Date struct {
 	ShortYear bool
 }
 
-// ISO is the Spelling of a date that starts as 2025-12-31 does.
-const ISO = "ymd-"
+const (
+	// ISO is the Spelling of a date that starts as 2025-12-31 does.
+	ISO = "ymd-"
+	// Month is the Spelling of Dec 2025 and 12/2025, which read as 2025-12.
+	Month = "month year"
+)
 
 var (
 	weekday     = regexp.MustCompile(`(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +`)
@@ -43,6 +47,7 @@ var (
 	inHan     = regexp.MustCompile(`^(\d{4})[年년] ?(\d{1,2})[月월] ?(\d{1,2})[日일]$`)
 	dayMonth  = regexp.MustCompile(`(?i)^(\d{1,2})(?:st|nd|rd|th|\.)?([ /-]?)(?:of |de )?(\pL{3,10})\.?,?[ /-]?(?:de )?(\d\d|\d{4})$`)
 	monthDay  = regexp.MustCompile(`(?i)^(\pL{3,9})\.?[ /-] ?(\d{1,2})(?:st|nd|rd|th)?(?:, ?|[ /-])(\d\d|\d{4})$`)
+	monthYear = regexp.MustCompile(`^(?:(\d\d)/|(\pL{3,9})\.?,? )(\d{4})$`)
 	yearMonth = regexp.MustCompile(`^(\d{4})[ /-](\pL{3,9})[ /-](\d{1,2})$`)
 )
 
@@ -140,6 +145,10 @@ func readDay(text string) (Date, bool) {
 			date.Readings[YearFirst] = isoDay(first, second, third)
 		}
 		return date, date.Readings != [3]string{} || !date.ShortYear && separator == "/"
+	}
+	if m := monthYear.FindStringSubmatch(text); m != nil {
+		month := strings.TrimSuffix(isoDay(m[3], m[1]+m[2], "1"), "-01")
+		return Date{Readings: [3]string{month, month, month}, Spelling: Month}, month != ""
 	}
 	if !strings.ContainsFunc(text, unicode.IsLetter) {
 		return Date{}, false

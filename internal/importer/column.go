@@ -115,7 +115,7 @@ func (c *column) observe(where place, v value) error {
 		c.numbers.add(at, figure, c.table.markOf(v))
 	case typeTime:
 		date, ok := cell.ReadDate(at.text)
-		if !ok {
+		if !ok || date.Spelling == cell.Month {
 			return c.refuse(at, "is not a date or a time, such as 2025-12-31: %s", c.misfitRemedy(at))
 		}
 		c.dates.add(at, date)

@@ -1,10 +1,14 @@
 package importer
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/tenet-kb/tenet/internal/cell"
 )
+
+// scaledUnit leaves out durations and Kubernetes's quantities, which people match as they are written.
+var scaledUnit = regexp.MustCompile(`^([kKMGTP]i?B|B|bytes|[mk]?g|[mck]m)$`)
 
 // numberSurvey is what a column's figures have in common.
 type numberSurvey struct {
@@ -16,6 +20,7 @@ type numberSurvey struct {
 	unit              string
 	otherUnit         tally
 	plain             tally // with no unit
+	scaled            int   // in a unit such as MB or kg
 
 	fractions      tally
 	fractionLength int
@@ -41,6 +46,9 @@ func (s *numberSurvey) add(at sample, figure cell.Figure, mark cell.Mark) {
 		s.measures.add(at)
 	case figure.Unit != "" || figure.Odd:
 		s.dressed.add(at)
+	}
+	if figure.IsMeasure() && scaledUnit.MatchString(figure.Unit) {
+		s.scaled++
 	}
 	switch {
 	case figure.Unit == "":
@@ -128,7 +136,8 @@ func (c *column) guessNumbers() error {
 		return nil
 	}
 	if s.measures.count > 0 {
-		if s.otherUnit.count == 0 && s.measures.count == s.count && (s.lengthsDiffer || s.negatives || s.unread.count > 0) {
+		oneUnit := s.otherUnit.count == 0
+		if oneUnit && s.measures.count == s.count && (s.lengthsDiffer || s.negatives || s.unread.count > 0) || !oneUnit && s.scaled == s.count {
 			return c.refuse(s.measures.first, "is a number with a unit, and such text would not compare by size: "+
 				"take the unit out of the cells, or keep it as text with %s", c.remedy(typeSymbol))
 		}

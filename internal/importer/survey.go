@@ -175,9 +175,9 @@ func (s *surveyor) checkAgainstHeader(r row) error {
 		return nil
 	}
 	for i, name := range names {
-		if name != "" && r.at(i).text == name {
-			return s.errorf(place{line: s.headerLine}, "%s in the first row comes again in its column, on line %d, so that row may be no header: "+
-				"give --no-header if it is data, or --header if it is not", brief(name), r.line)
+		if text := r.at(i).text; name != "" && cell.Alike(name, text) {
+			return s.errorf(place{line: s.headerLine}, "%s in the first row is like %s in its column, on line %d, so that row may be no header: "+
+				"give --no-header if it is data, or --header if it is not", brief(name), brief(text), r.line)
 		}
 	}
 	return nil
@@ -189,6 +189,9 @@ func (s *surveyor) checkFirstRow(whole bool) error {
 	if !s.isDelimited() || s.rows == 0 || s.options.SkipRows != nil || s.options.NoHeader || whole && s.rows == 1 ||
 		slices.ContainsFunc(s.first.cells, func(v value) bool { return cell.HasDigit(v.text) }) {
 		return nil
+	}
+	if line := strings.Join(s.first.texts(), ""); s.headerLine > 0 && strings.Trim(line, "-") == "" && len(line) > len(s.first.cells) {
+		return s.errorf(s.first.place, "this looks like a line under the header: give --skip-rows 1 to leave it out, or --skip-rows 0 to keep it")
 	}
 	for _, c := range s.columns {
 		if c.place == rowNumberPlace {
