@@ -34,6 +34,8 @@ linters:
         # Imports point one way: cmd, then internal, then the libraries.
         libraries:
           files: ["**/client/**", "**/composite/**", "**/engine/**", "**/raftfsm/**", "**/transport/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/tenet-kb/tenet/internal/nearest]
           deny:
             - pkg: github.com/tenet-kb/tenet/internal
               desc: libraries do not depend on the services

@@ -12,7 +12,7 @@ import (
 func Declaration(s sentence.Expr) (predicate string, columns []Column, ok bool) {
 	table, ok := engine.TableOf(s)
 	for _, c := range table.Columns {
-		columns = append(columns, Column{Name: c.Name, Type: string(c.Type), OneOf: c.OneOf})
+		columns = append(columns, Column{Name: c.Name, Type: c.Type, OneOf: c.OneOf})
 	}
 	return table.Predicate, columns, ok
 }

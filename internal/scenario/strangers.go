@@ -5,10 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/nearest"
 )
 
 // remember notes every symbol in a form, since a generator can make a predicate of any term.
@@ -37,7 +36,7 @@ func (r *runner) warnOfStrangers(forms []sentence.Expr) {
 			}
 			warned[name] = true
 			message := fmt.Sprintf("the predicate %s appears nowhere else in this file", sentence.Symbol(name))
-			if near := nearest(name, known); near != "" {
+			if near := nearest.Name(name, known); near != "" {
 				message += fmt.Sprintf(": did you mean %s?", sentence.Symbol(near))
 			}
 			r.result.Warnings = append(r.result.Warnings, findingAt(form, message))
@@ -58,14 +57,4 @@ func predicatesOf(query sentence.Expr) []string {
 		names = append(names, head)
 	}
 	return names
-}
-
-func nearest(name string, known []string) string {
-	best, least := "", 1+max(1, len(name)/3)
-	for _, candidate := range known {
-		if distance := levenshtein.ComputeDistance(name, candidate); distance < least {
-			best, least = candidate, distance
-		}
-	}
-	return best
 }
