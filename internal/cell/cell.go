@@ -11,8 +11,6 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -23,11 +21,8 @@ func Read(text string) sentence.Expr {
 	if number, ok := sentence.Number(text); ok {
 		return number
 	}
-	return Symbol(text)
+	return sentence.Symbol(text)
 }
-
-// Symbol returns the symbol with one spelling of each accent, whichever system saved the text.
-func Symbol(text string) sentence.Expr { return sentence.Symbol(norm.NFC.String(text)) }
 
 // Whole reads a whole number as tenet prints it: 1001 or -3, but not 007.
 func Whole(text string) (sentence.Expr, bool) {
@@ -48,6 +43,21 @@ func Trim(text string) string {
 func isGraphic(b byte) bool { return b > ' ' && b <= '~' }
 
 func isDigit(b byte) bool { return b-'0' <= 9 }
+
+// IsPlainCode is a quick way to learn that a cell such as web01 is no number or date:
+// it has a digit, starts with none, and has only ASCII letters and _ besides.
+func IsPlainCode(text string) (hasDigit bool) {
+	for i := range len(text) {
+		switch b := text[i]; {
+		case b|0x20 >= 'a' && b|0x20 <= 'z' || b == '_':
+		case isDigit(b) && i > 0:
+			hasDigit = true
+		default:
+			return false
+		}
+	}
+	return hasDigit
+}
 
 // HasDigit reports whether text holds a digit of any script.
 func HasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,11 +52,12 @@ func (a *app) runCommand() *cobra.Command {
 			return locate(text, err)
 		}
 		memory.Adopt()
+		loader.LeaveRepeats = true
 		sources, err := a.open(cmd.Context(), *loader, args)
 		if err != nil {
 			return err
 		}
-		value, samples, err := record(sources, *now, limits)
+		value, samples, err := a.record(cmd.Context(), sources, *now, limits)
 		if err != nil {
 			return err
 		}
@@ -73,11 +75,13 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 // record states the sources in a new value, without settling. It also returns the samples of them.
-func record(sources importer.Sources, now time.Time, limits engine.Options) (*engine.Value, []sentence.Expr, error) {
+func (a *app) record(ctx context.Context, sources importer.Sources, now time.Time, limits engine.Options) (*engine.Value, []sentence.Expr, error) {
 	value := engine.New(limits)
 	samples := sampler{oneEdge: true}
 	for _, source := range sources {
-		chunk := make([]sentence.Expr, 0, chunkSize)
+		chunk, before := make([]sentence.Expr, 0, chunkSize), value.Size()
+		// If no row can have been stated before or have expired, the rows that added nothing are the repeats.
+		allNew := !samples.states(source.Predicate)
 		flush := func() (err error) {
 			value, _, err = value.Record(engine.Write{Assert: chunk})
 			chunk = chunk[:0]
@@ -87,6 +91,7 @@ func record(sources importer.Sources, now time.Time, limits engine.Options) (*en
 			if err != nil {
 				return nil, nil, err
 			}
+			allNew = allNew && s.Head() == source.Predicate
 			s, stands, err := importer.AsOf(now, s)
 			if err != nil {
 				return nil, nil, source.Locate(err)
@@ -104,14 +109,32 @@ func record(sources importer.Sources, now time.Time, limits engine.Options) (*en
 		if err := flush(); err != nil {
 			return nil, nil, err
 		}
+		if err := a.tellRepeats(ctx, source, value.Size()-before, allNew); err != nil {
+			return nil, nil, err
+		}
 	}
 	return value, samples.kept, nil
+}
+
+// tellRepeats reads a table again only if the premises that it added leave its repeats in doubt.
+func (a *app) tellRepeats(ctx context.Context, source *importer.Source, added int, allNew bool) (err error) {
+	told := len(source.Notes)
+	switch {
+	case source.Predicate == "" || added == source.Rows():
+	case allNew:
+		source.NoteRepeats(source.Rows() - added)
+	default:
+		err = source.CountRepeats(ctx)
+	}
+	a.tell(source.Notes[told:])
+	return err
 }
 
 // sampler keeps what a warning could be about: every rule and declaration, and one plain fact of each shape.
 type sampler struct {
 	kept []sentence.Expr
 	seen map[shape]bool
+	last shape // of those seen
 	// oneEdge samples genl too, of which there may be a great many.
 	oneEdge bool
 }
@@ -121,10 +144,9 @@ type shape struct {
 	length             int
 }
 
-// add reports whether it kept s.
-func (k *sampler) add(s sentence.Expr) bool {
-	var of shape
-	literal := s
+// literalOf takes off the wrappers round a fact, and returns its shape too.
+func literalOf(s sentence.Expr) (literal sentence.Expr, of shape) {
+	literal = s
 	for head := s.Head(); (head == "not" || head == "set/monotonic" || head == "ist") && len(literal.Items()) > 1; head = literal.Head() {
 		items := literal.Items()
 		if head == "ist" {
@@ -133,7 +155,22 @@ func (k *sampler) add(s sentence.Expr) bool {
 		literal = items[len(items)-1]
 	}
 	of.predicate, of.length = literal.Head(), len(literal.Items())
-	if k.seen[of] {
+	return literal, of
+}
+
+// states reports whether a sentence so far was a fact of the predicate.
+func (k *sampler) states(predicate string) bool {
+	return slices.ContainsFunc(k.kept, func(s sentence.Expr) bool {
+		_, of := literalOf(s)
+		return of.predicate == predicate
+	})
+}
+
+// add reports whether it kept s.
+func (k *sampler) add(s sentence.Expr) bool {
+	literal, of := literalOf(s)
+	if of == k.last || k.seen[of] {
+		k.last = of
 		return false
 	}
 	if engine.Plain(literal) || k.oneEdge && of.predicate == "genl" {

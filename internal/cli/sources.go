@@ -53,11 +53,15 @@ func (a *app) open(ctx context.Context, loader importer.Loader, names []string) 
 		for _, warning := range source.Warnings {
 			a.warnf("%s", warning)
 		}
-		for _, note := range source.Notes {
-			a.note("note: %s", draw.Printable(note))
-		}
+		a.tell(source.Notes)
 	}
 	return sources, err
+}
+
+func (a *app) tell(notes []string) {
+	for _, note := range notes {
+		a.note("note: %s", draw.Printable(note))
+	}
 }
 
 // progress returns what moves a bar, which is nil off a terminal, and what clears it.

@@ -133,6 +133,10 @@ func (c *column) misfitRemedy(at sample) string {
 }
 
 func (c *column) classify(at sample, v value) {
+	if cell.IsPlainCode(at.text) {
+		c.codes.add(at)
+		return
+	}
 	if strings.Contains(at.text, "\u00a0") {
 		c.hardSpaces.add(at)
 	}
@@ -216,10 +220,13 @@ func (c *column) settle() error {
 
 // term is the value of a cell in a settled column.
 func (c *column) term(v value) sentence.Expr {
-	if c.Type == typeString {
+	text := cell.Trim(v.text)
+	switch c.Type {
+	case typeSymbol:
+		return sentence.Symbol(text)
+	case typeString:
 		return sentence.String(v.text)
 	}
-	text := cell.Trim(v.text)
 	switch {
 	case text == "" && c.Type != typeOneOf:
 	case c.Type == typeOneOf:
@@ -241,12 +248,12 @@ func (c *column) term(v value) sentence.Expr {
 			return number
 		}
 	}
-	return cell.Symbol(text)
+	return sentence.Symbol(text)
 }
 
 // member finds a cell among a oneOf's terms: by its spelling, or else by its value.
 func (c *column) member(text string) (sentence.Expr, bool) {
-	composed := cell.Symbol(text).Text()
+	composed := sentence.Symbol(text).Text()
 	i := slices.IndexFunc(c.OneOf, func(e sentence.Expr) bool { return e.Text() == composed })
 	if number, ok := sentence.Number(text); i < 0 && ok {
 		i = slices.IndexFunc(c.OneOf, number.Equal)

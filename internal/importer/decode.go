@@ -48,12 +48,18 @@ func (c *cleaner) Transform(dst, src []byte, atEOF bool) (written, read int, err
 		if len(dst)-written < utf8.UTFMax {
 			return written, read, transform.ErrShortDst
 		}
-		b, afterCR := src[read], c.afterCR
-		c.afterCR = b == '\r'
-		switch {
-		case b == '\n' && afterCR:
-			read++
+		if c.afterCR && src[read] == '\n' {
+			read, c.afterCR = read+1, false
 			continue
+		}
+		c.afterCR = src[read] == '\r'
+		if plain := plainPrefix(src[read:min(len(src), read+len(dst)-written)]); plain > 0 {
+			written += copy(dst[written:], src[read:read+plain])
+			read += plain
+			continue
+		}
+		b := src[read]
+		switch {
 		case b == '\r':
 			b = '\n'
 		case b == 0 || b >= utf8.RuneSelf:
@@ -74,6 +80,16 @@ func (c *cleaner) Transform(dst, src []byte, atEOF bool) (written, read int, err
 		written, read = written+1, read+1
 	}
 	return written, read, nil
+}
+
+// plainPrefix counts the first bytes that need no care.
+func plainPrefix(text []byte) int {
+	for i, b := range text {
+		if b-1 >= utf8.RuneSelf-1 || b == '\r' {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func (c *cleaner) refusal(r rune, line int) error {

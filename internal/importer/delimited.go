@@ -24,14 +24,20 @@ type delimited struct {
 	delimiter rune
 }
 
-// rows reads strictly until it meets a quote inside a cell, as in 5" disk, and from there takes such quotes as text.
-func (d delimited) rows(yield func(row, error) bool) {
-	done, err := d.read(0, yield)
+// rows splits lines until it meets a quote, and then reads CSV strictly. If it meets a quote inside a cell,
+// as in 5" disk, it takes such quotes as text from there on.
+func (d *delimited) rows(yield func(row, error) bool) {
+	above, err := d.split(yield)
+	done := above
+	if errors.Is(err, errQuote) {
+		done, err = d.read(above, false, yield)
+	}
 	if broken, ok := errors.AsType[*csv.ParseError](err); ok && errors.Is(err, csv.ErrBareQuote) {
-		done, err = d.read(broken.StartLine, yield)
+		above += broken.StartLine - 1
+		done, err = d.read(above, true, yield)
 	}
 	if broken, ok := errors.AsType[*csv.ParseError](err); ok {
-		err = d.input.errorf(d.skipped+broken.StartLine, "a quote is left open, or text follows the closing one: "+quoteRemedy)
+		err = d.input.errorf(above+broken.StartLine, "a quote is left open, or text follows the closing one: "+quoteRemedy)
 	}
 	if errors.Is(err, errTooLong) {
 		err = d.input.refuse(done+1, 0, sentence.Limit, "a row is longer than "+humanize.IBytes(sentence.MaxSentenceBytes)+": if a quote is left open, "+quoteRemedy)
@@ -41,21 +47,50 @@ func (d delimited) rows(yield func(row, error) bool) {
 	}
 }
 
-// read returns the line of the last row. Given lenientFrom, it starts at that line of the table and allows stray quotes.
-func (d delimited) read(lenientFrom int, yield func(row, error) bool) (int, error) {
+// errQuote ends the part of a table that can be split without reading quotes.
+var errQuote = errors.New("a quote")
+
+// split returns how many lines it has passed. It is several times quicker than read, since many rows share one string.
+func (d *delimited) split(yield func(row, error) bool) (int, error) {
 	from, err := d.input.text()
 	if err != nil {
 		return 0, err
 	}
 	defer from.Close()
-	above := d.skipped + max(lenientFrom-1, 0)
+	from.skipLines(d.skipped)
+	r, delimiter := row{place: place{line: d.skipped}}, string(d.delimiter)
+	for lines, err := range from.wholeLines(sentence.MaxSentenceBytes) {
+		if err != nil {
+			return r.line, err
+		}
+		hasQuote := !d.options.NoQuotes && strings.Contains(lines, `"`)
+		for line := range strings.Lines(lines) {
+			if hasQuote && strings.Contains(line, `"`) {
+				return r.line, errQuote
+			}
+			r.line, r.cells = r.line+1, r.cells[:0]
+			for text := range strings.SplitSeq(strings.TrimSuffix(line, "\n"), delimiter) {
+				r.cells = append(r.cells, d.value(text))
+			}
+			if r.used() > 0 && !yield(r, nil) {
+				return r.line, nil
+			}
+		}
+	}
+	return r.line, nil
+}
+
+// read starts below so many lines, and returns the line of the last row.
+func (d *delimited) read(above int, strayQuotes bool, yield func(row, error) bool) (int, error) {
+	from, err := d.input.text()
+	if err != nil {
+		return 0, err
+	}
+	defer from.Close()
 	from.skipLines(above)
 	limited := &meter{from: from, most: sentence.MaxSentenceBytes}
 	reader := csv.NewReader(limited)
-	if d.options.NoQuotes {
-		reader = csv.NewReader(quoteHider{limited})
-	}
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord, reader.LazyQuotes = d.delimiter, -1, true, lenientFrom > 0
+	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord, reader.LazyQuotes = d.delimiter, -1, true, strayQuotes
 	reader.TrimLeadingSpace = d.delimiter != '\t' && d.delimiter != ' ' // It would swallow empty cells.
 	for r := (row{place: place{line: above}}); ; limited.taken = 0 {
 		record, err := reader.Read()
@@ -80,23 +115,7 @@ func (d delimited) read(lenientFrom int, yield func(row, error) bool) (int, erro
 	}
 }
 
-// quoteHider puts a NUL, which no text has, in place of each quote.
-type quoteHider struct{ from io.Reader }
-
-func (h quoteHider) Read(b []byte) (int, error) {
-	n, err := h.from.Read(b)
-	for i := range b[:n] {
-		if b[i] == '"' {
-			b[i] = 0
-		}
-	}
-	return n, err
-}
-
-func (d delimited) value(text string) value {
-	if d.options.NoQuotes {
-		text = strings.ReplaceAll(text, "\x00", `"`)
-	}
+func (d *delimited) value(text string) value {
 	v := value{cell.Trim(text), untyped}
 	if v.text == "" {
 		return value{}
@@ -113,7 +132,7 @@ func (d delimited) value(text string) value {
 }
 
 // swallowsRows reports whether a cell of several lines could as well be rows whose quotes are text.
-func (d delimited) swallowsRows(record []string, i int) bool {
+func (d *delimited) swallowsRows(record []string, i int) bool {
 	delimiter := string(d.delimiter)
 	if d.delimiter == '\t' {
 		return len(record) == 1 || strings.Contains(record[i], delimiter)

@@ -65,12 +65,12 @@ func TestAFiltersErrorNamesFileDocumentAndFilter(t *testing.T) {
 }
 
 func TestRunawaysAreRefused(t *testing.T) {
-	for filter, limit := range map[string]string{
-		"def f: f; f":                        "steps",
-		`"x" | last(while(true; . + .))`:     "of memory",
-		`("x" * 60000) as $x | repeat([$x])`: "for its rows",
+	for _, c := range [][2]string{
+		{"def f: f; f", "steps"},
+		{`("x" * 60000) as $x | repeat([$x])`, "for its rows"},
+		{`"x" | last(while(true; . + .))`, "of memory"}, // It is last, since its final step outlives the refusal.
 	} {
-		load(t, "a.json", "{}", "--jq 'p:"+filter+"'").isRefused(t, "limit", limit)
+		load(t, "a.json", "{}", "--jq 'p:"+c[0]+"'").isRefused(t, "limit", c[1])
 	}
 	bomb := "a0: &a0 [lol, lol]\n"
 	for i := 1; i < 60; i++ {

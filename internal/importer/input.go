@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"strings"
 
@@ -126,6 +127,37 @@ func (r textReader) skipLines(count int) {
 			count--
 		case !errors.Is(err, bufio.ErrBufferFull):
 			return
+		}
+	}
+}
+
+// wholeLines yields the text in pieces that end where lines do. It fails with errTooLong at a line of more than most bytes.
+func (r textReader) wholeLines(most int) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		var pending []byte
+		for {
+			window, err := r.Peek(r.Size())
+			end := bytes.LastIndexByte(window, '\n') + 1
+			if errors.Is(err, io.EOF) {
+				yield(string(pending)+string(window), nil)
+				return
+			}
+			if end > 0 {
+				if !yield(string(pending)+string(window[:end]), nil) {
+					return
+				}
+				pending = pending[:0]
+			}
+			if pending = append(pending, window[end:]...); err == nil {
+				_, err = r.Discard(len(window))
+			}
+			if len(pending) > most {
+				err = errTooLong
+			}
+			if err != nil {
+				yield("", err)
+				return
+			}
 		}
 	}
 }

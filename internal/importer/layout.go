@@ -14,7 +14,7 @@ var separatorLine = regexp.MustCompile(`^"?sep=(.)"?$`)
 // readDelimited finds where a table of CSV or TSV starts, and what separates its cells.
 // isHeader tells a row that is known to be a header.
 func readDelimited(in input, format string, options Options, isHeader func([]string) bool) (grid, error) {
-	d := delimited{input: in, format: format, options: options, skipped: options.Skip, delimiter: options.delimiter()}
+	d := &delimited{input: in, format: format, options: options, skipped: options.Skip, delimiter: options.delimiter()}
 	if match := separatorLine.FindStringSubmatch(in.line(d.skipped + 1)); match != nil {
 		d.skipped++
 		if d.delimiter == 0 {
@@ -53,7 +53,7 @@ func readDelimited(in input, format string, options Options, isHeader func([]str
 	return g, nil
 }
 
-func (d delimited) head() ([]row, error) {
+func (d *delimited) head() ([]row, error) {
 	var head []row
 	for r, err := range d.rows {
 		if err != nil || len(head) == headRows {
@@ -65,7 +65,7 @@ func (d delimited) head() ([]row, error) {
 }
 
 // findDelimiter picks the one that splits the first rows evenly, or failing that the first row, or most rows.
-func (d delimited) findDelimiter() (rune, error) {
+func (d *delimited) findDelimiter() (rune, error) {
 	var even, inFirst, inMost []rune
 	for _, d.delimiter = range []rune{'\t', ',', ';', '|'} {
 		head, err := d.head()
@@ -97,7 +97,7 @@ func (d delimited) findDelimiter() (rune, error) {
 }
 
 // checkTop refuses a title, a note or a code fence where the table should start.
-func (d delimited) checkTop(head []row, hasHeader bool) error {
+func (d *delimited) checkTop(head []row, hasHeader bool) error {
 	first, options := head[0], d.options
 	if strings.HasPrefix(first.cells[0].text, "```") {
 		return d.input.errorf(first.line, "this is a Markdown code fence, not a row: give --skip %d --footer 1 to leave out both", first.line)

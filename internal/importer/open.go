@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
-	"github.com/tenet-kb/tenet/internal/cell"
 )
 
 // Loader opens the files that a user names, and those that they name in turn.
@@ -20,6 +19,8 @@ type Loader struct {
 	Describe func(predicates []string) (map[string]Known, error)
 	// Progress, if set, hears how many of a folder's files have been read. It may be called from another goroutine.
 	Progress func(done, total int)
+	// LeaveRepeats saves a reading of each table, for a caller that can tell when Source.CountRepeats is worth calling.
+	LeaveRepeats bool
 }
 
 // request is a table that has been named, and not yet read.
@@ -105,7 +106,7 @@ func splitName(name string) (predicate, path string, err error) {
 	if predicate == "" || path == "" {
 		return "", "", fmt.Errorf("%q is not a source: write FILE.kb, or PREDICATE=FILE for a table", name)
 	}
-	return cell.Symbol(predicate).Text(), path, nil
+	return sentence.Symbol(predicate).Text(), path, nil
 }
 
 func (o *opening) addTable(r *request) {
@@ -192,13 +193,13 @@ func (o *opening) read(ctx context.Context, group []*request, several bool) erro
 	if name == Stdin {
 		name = inputs[0].name
 	}
-	return reading{known: o.known, several: several, progress: o.Progress}.read(ctx, name, inputs, group)
+	return reading{known: o.known, several: several, progress: o.Progress, leaveRepeats: o.LeaveRepeats}.read(ctx, name, inputs, group)
 }
 
 // Read makes a table of content in memory, and touches no file. The name tells its format, and is used in messages.
 // A filter, if given, makes the rows. One that runs away is refused, but a step that it has begun goes on to its end.
 func Read(ctx context.Context, predicate, name string, content []byte, filter string, options Options, known Known) (*Source, error) {
-	predicate = cell.Symbol(predicate).Text()
+	predicate = sentence.Symbol(predicate).Text()
 	options, err := options.forTable(predicate, []string{predicate})
 	if err != nil {
 		return nil, err
@@ -214,10 +215,11 @@ func Read(ctx context.Context, predicate, name string, content []byte, filter st
 // reading turns inputs into tables.
 type reading struct {
 	// known gains the header of each table that is read, for the next of its predicate to follow.
-	known    map[string]Known
-	several  bool // predicates are being loaded
-	inMemory bool
-	progress func(done, total int)
+	known        map[string]Known
+	several      bool // predicates are being loaded
+	inMemory     bool
+	leaveRepeats bool
+	progress     func(done, total int)
 }
 
 // read makes one table of all the documents for each request, and one of each CSV or TSV file.
@@ -283,5 +285,8 @@ func (g reading) add(ctx context.Context, r *request, name string, t *table) err
 		source.Notes = append(source.Notes, name+": "+note)
 	}
 	r.made = append(r.made, source)
-	return nil
+	if g.leaveRepeats {
+		return nil
+	}
+	return source.CountRepeats(ctx)
 }

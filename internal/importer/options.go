@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/cell"
 )
 
@@ -164,7 +165,7 @@ func listFor(predicate string, all, lists []string) []string {
 // cutPredicate takes off the longest "predicate:", since a predicate may hold a colon itself.
 func cutPredicate(value string, all []string) (predicate, rest string) {
 	rest = value
-	value = cell.Symbol(value).Text()
+	value = sentence.Symbol(value).Text()
 	for _, candidate := range all {
 		if strings.HasPrefix(value, candidate+":") && len(candidate) > len(predicate) {
 			predicate = candidate

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"context"
 	"errors"
 	"iter"
 
@@ -26,6 +27,21 @@ func (s *Source) Rows() int { return s.table.count }
 
 // Facts counts the different sentences of a table.
 func (s *Source) Facts() int { return s.table.count - s.table.repeats }
+
+// CountRepeats reads a table again, and adds a note if some of its rows make the same fact.
+// A Loader does that itself unless it has LeaveRepeats.
+func (s *Source) CountRepeats(ctx context.Context) error {
+	repeats, err := s.table.countRepeats(ctx)
+	s.NoteRepeats(repeats)
+	return err
+}
+
+// NoteRepeats is CountRepeats for a caller that has counted them.
+func (s *Source) NoteRepeats(count int) {
+	if s.table.repeats = count; count > 0 {
+		s.Notes = append(s.Notes, s.Name+": "+s.table.repeatsNote())
+	}
+}
 
 // Columns are the places of a table's facts.
 func (s *Source) Columns() []Column {

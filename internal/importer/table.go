@@ -73,10 +73,7 @@ func (t *table) open(ctx context.Context) error {
 	if err := t.checkHeaderShape(); err != nil {
 		return err
 	}
-	if err := t.survey(ctx); err != nil {
-		return err
-	}
-	return t.countRepeats(ctx)
+	return t.survey(ctx)
 }
 
 func (t *table) allColumns() []*column {
@@ -145,6 +142,9 @@ func (t *table) value(c *column, number int, r row) value {
 		return value{strconv.Itoa(number), jsonNumber}
 	}
 	v := r.at(c.place)
+	if v.origin == untyped && t.options.Missing == nil {
+		return v
+	}
 	// A document's "" is a symbol, unless the column cannot have one or the user wants such rows left out.
 	noText := c.asType && (c.Type == typeNumber || c.Type == typeTime) || t.options.Empty == skip
 	if v.origin == quoted && noText && cell.Trim(v.text) == "" || v.origin != nested && slices.Contains(t.options.Missing, v.text) {
@@ -167,11 +167,17 @@ func (t *table) gap(number int, r row) *column {
 var errStopped = errors.New("stopped")
 
 func (t *table) facts(yield func(sentence.Expr, error) bool) {
+	var room []sentence.Expr // Many facts share one allocation.
 	err := t.body(func(number int, r row) error {
 		if t.options.Empty == skip && t.gap(number, r) != nil {
 			return nil
 		}
-		items := make([]sentence.Expr, 1+len(t.columns))
+		length := 1 + len(t.columns)
+		if len(room) < length {
+			room = make([]sentence.Expr, 64*length)
+		}
+		items := room[:length:length]
+		room = room[length:]
 		items[0] = t.predicate
 		for i, c := range t.columns {
 			items[1+i] = c.term(t.value(c, number, r))
@@ -192,8 +198,8 @@ func (t *table) facts(yield func(sentence.Expr, error) bool) {
 	}
 }
 
-// countRepeats says so if rows make the same fact, since a sum or a count would then miss some.
-func (t *table) countRepeats(ctx context.Context) error {
+// countRepeats counts the rows whose fact an earlier row made.
+func (t *table) countRepeats(ctx context.Context) (int, error) {
 	seed, hashes := maphash.MakeSeed(), make([]uint64, 0, min(t.count, mostCompared))
 	var text []byte
 	for fact, err := range t.facts {
@@ -201,7 +207,7 @@ func (t *table) countRepeats(ctx context.Context) error {
 			err = ctx.Err()
 		}
 		if err != nil {
-			return err
+			return 0, err
 		}
 		if len(hashes) == cap(hashes) {
 			break
@@ -210,10 +216,11 @@ func (t *table) countRepeats(ctx context.Context) error {
 		hashes = append(hashes, maphash.Bytes(seed, text))
 	}
 	slices.Sort(hashes)
-	repeats := len(hashes) - len(slices.Compact(hashes))
-	if repeats == 0 {
-		return nil
-	}
+	return len(hashes) - len(slices.Compact(hashes)), nil
+}
+
+// repeatsNote is worth saying, since a sum or a count would miss those rows.
+func (t *table) repeatsNote() string {
 	remedy := "give each row a column of its own, such as an id"
 	if t.known.Declared == nil {
 		var labels []string
@@ -224,13 +231,11 @@ func (t *table) countRepeats(ctx context.Context) error {
 			shellWord(t.flagPrefix+strings.Join(append(labels, rowNumber), ","))
 	}
 	facts := "facts"
-	if t.count-repeats == 1 {
+	if t.count-t.repeats == 1 {
 		facts = "fact"
 	}
-	t.notes = append(t.notes, fmt.Sprintf("%d rows made %d %s of %s, since rows that are alike make one fact: to count or sum them all, %s",
-		t.count, t.count-repeats, facts, t.predicate, remedy))
-	t.repeats = repeats
-	return nil
+	return fmt.Sprintf("%d rows made %d %s of %s, since rows that are alike make one fact: to count or sum them all, %s",
+		t.count, t.count-t.repeats, facts, t.predicate, remedy)
 }
 
 // flattening is the remedy for a nested value.

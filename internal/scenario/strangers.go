@@ -30,7 +30,7 @@ func (r *runner) warnOfStrangers(forms []sentence.Expr) {
 		if head != "expect/believed" && head != "expect/unbelieved" && head != "expect/answers" || len(form.Items()) < 2 {
 			continue
 		}
-		for _, name := range predicatesOf(form.Items()[1]) {
+		for _, name := range engine.PredicatesOf(form.Items()[1]) {
 			if r.symbols[name] || warned[name] {
 				continue
 			}
@@ -42,19 +42,4 @@ func (r *runner) warnOfStrangers(forms []sentence.Expr) {
 			r.result.Warnings = append(r.result.Warnings, findingAt(form, message))
 		}
 	}
-}
-
-// predicatesOf lists the users' own predicates in a query.
-func predicatesOf(query sentence.Expr) []string {
-	if query.Head() == "evaluate" {
-		return nil
-	}
-	var names []string
-	for _, item := range query.Items() {
-		names = append(names, predicatesOf(item)...)
-	}
-	if head := query.Head(); head != "" && engine.Plain(sentence.Literal(head)) {
-		names = append(names, head)
-	}
-	return names
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/catalog"
-	"github.com/tenet-kb/tenet/internal/cell"
 	"github.com/tenet-kb/tenet/internal/importer"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -175,7 +174,7 @@ func readSentences(content []byte, encoding string) (string, FileReading, error)
 
 // readTable reads a table as the shard knows its predicate, and puts it in the write.
 func (r LoadRequest) readTable(ctx context.Context, shard client.Shard, w *client.Write, bulk *client.Bulk, content []byte, options importer.Options) (FileReading, error) {
-	predicate := cell.Symbol(r.Predicate).Text()
+	predicate := sentence.Symbol(r.Predicate).Text()
 	known, err := importer.Describer(ctx, shard, *w, *bulk)([]string{predicate})
 	if err != nil {
 		return FileReading{}, err
