@@ -111,6 +111,22 @@ func (v *Value) markDear(context intern.Term, seen []premise.Context, refusal *m
 	})
 }
 
+// inheritDearness keeps rules on probation across a compaction. A dear rule may itself have made the terms that brought one about.
+func (v *Value) inheritDearness(from *Value) {
+	for _, context := range from.dear.Keys() {
+		d, name := from.dearness(context), v.dict.FindSymbol(from.dict.Text(context))
+		if d == nil || name == 0 || int32(d.refusal.Rule) <= 0 { // Only a stated rule can be found again.
+			continue
+		}
+		inherited, refusal := *d, *d.refusal
+		refusal.Rule = v.dict.FindRule(from.dict.Spelled(refusal.Rule).Key)
+		inherited.refusal, inherited.seen, inherited.since, inherited.continued = &refusal, nil, v.serial, v.continued
+		if refusal.Rule != 0 {
+			v.dear.Add(name, &inherited)
+		}
+	}
+}
+
 // wasDear reports whether the rule that a write was refused for was too dear before that write, too.
 func (v *Value) wasDear(context intern.Term, base *premise.Store, refusal *meter.Refusal) bool {
 	if refusal.Rule == 0 {

@@ -175,6 +175,7 @@ func (v *Value) Rebuild() *Value {
 	if err != nil {
 		return v
 	}
+	compact.inheritDearness(v)
 	return compact
 }
 

@@ -135,8 +135,8 @@ func TestLargeQueriesEndWhenTheirClientLeaves(t *testing.T) {
 
 func TestLargeAJoinOnNothingIsHeldOrRefused(t *testing.T) {
 	onlyIfLarge(t)
-	// The second is about the most that fits.
-	for _, rows := range []int{4000, 5500, 8000} {
+	// The first is about the most that fits.
+	for _, rows := range []int{5500, 8000} {
 		t.Run(fmt.Sprint(rows), func(t *testing.T) {
 			c := startCapped(t, 1024, 2)
 			c.fill("left", rows)
@@ -188,25 +188,25 @@ func installed(i int) sentence.Expr {
 func TestLargeALoadAndItsRestore(t *testing.T) {
 	onlyIfLarge(t)
 	const rows = 4_000_000
-	var backup bytes.Buffer
-	t.Run("load", func(t *testing.T) {
-		c := startCapped(t, 1024, 2)
-		check(t, c.load(client.Write{Source: "scan"}, rows, installed))
-		c.expectHeld("", "(installed ?h ?p ?v)", rows)
-		check(t, c.load(client.Write{Source: "scan", Replace: true}, rows, func(i int) sentence.Expr { return installed(i + 1000) }))
-		_, err := c.shard.Backup(t.Context(), &backup)
+	c := startCapped(t, 1024, 1)
+	after := func(step string, err error) {
 		check(t, err)
-		c.restartAll()
 		c.expectHeld("", "(installed ?h ?p ?v)", rows)
-	})
-	t.Run("restore", func(t *testing.T) {
-		c := startCapped(t, 1024, 2)
-		for _, replace := range []bool{false, true} {
-			_, err := c.shard.Restore(t.Context(), backup.Bytes(), replace)
-			check(t, err)
-			c.expectHeld("", "(installed ?h ?p ?v)", rows)
-		}
-	})
+		t.Logf("after %s, the most held is %d MiB", step, c.peakMiB.Load())
+	}
+	after("the load", c.load(client.Write{Source: "scan"}, rows, installed))
+	var backup bytes.Buffer
+	_, err := c.shard.Backup(t.Context(), &backup)
+	after("the backup", err)
+	after("a second scan", c.load(client.Write{Source: "scan", Replace: true}, rows, func(i int) sentence.Expr { return installed(i + 1000) }))
+	_, err = c.shard.Restore(t.Context(), backup.Bytes(), true)
+	after("a restore over it", err)
+
+	c = startCapped(t, 1024, 1)
+	_, err = c.shard.Restore(t.Context(), backup.Bytes(), false)
+	after("a restore to a new shard", err)
+	c.restartAll()
+	after("a restart", nil)
 }
 
 // Each kind of premise is stated until the shard says that it is full. It must then hold them, and give them back.

@@ -36,7 +36,7 @@ func (d *Draft) newRun(b bounds, requests ...*Request) *run {
 // apply is Value.Apply on the state's value, for the sentences of the run's writes.
 func (r *run) apply(writes ...engine.Write) (*engine.Value, []engine.Outcome, error) {
 	d := r.draft
-	if err := d.rehearse(r.writes[0], writes[0]); err != nil {
+	if err := r.rehearse(writes[0]); err != nil {
 		return nil, nil, err
 	}
 	next, outcomes, edits, err := d.state.value.RecordEach(writes...)

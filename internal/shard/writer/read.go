@@ -55,7 +55,9 @@ func Read(req *transport.WriteRequest, confinement string) (*Write, error) {
 			wr.timed++
 		}
 		wr.weigh(s)
-		wr.rules = wr.rules || mentionsRule(s)
+		if mentions(s, "implies") {
+			wr.rules, wr.computes = true, wr.computes || mentions(s, "evaluate")
+		}
 	}
 	const exprBytes = 56
 	wr.asserted, wr.samples, wr.Weight = len(wr.Assert), sample(wr.Assert), wr.terms*exprBytes+wr.text
@@ -156,8 +158,8 @@ func (wr *Write) checkSentence(s sentence.Expr) (timed bool, err error) {
 		"%.200s is not a plain fact or denial, which is all that a facts subject takes: send it to the write subject", s))
 }
 
-func mentionsRule(e sentence.Expr) bool {
-	return e.Head() == "implies" || slices.ContainsFunc(e.Items(), mentionsRule)
+func mentions(e sentence.Expr, word string) bool {
+	return e.Head() == word || slices.ContainsFunc(e.Items(), func(item sentence.Expr) bool { return mentions(item, word) })
 }
 
 func (t *tally) weigh(e sentence.Expr) {

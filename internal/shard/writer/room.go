@@ -2,8 +2,10 @@ package writer
 
 import (
 	"iter"
+	"time"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -18,6 +20,8 @@ const (
 	termBytes = 96
 	// wasteShare of the allowance may be lost to the terms of refused writes before the value is made anew.
 	wasteShare = 8
+	// rebuildShare of the allowance is the most that a value may weigh for that, since both are in memory at once.
+	rebuildShare = 5
 )
 
 var errCrowded = transport.Errorf(transport.CodeLimit,
@@ -47,27 +51,40 @@ func (d *Draft) fit(next *engine.Value, writes ...*Write) error {
 	return next.Fits(expiries)
 }
 
-// rehearse records a write that may not fit on a fork first, so that its terms do not stay if it is refused.
-func (d *Draft) rehearse(wr *Write, write engine.Write) error {
-	value := d.state.value
-	if len(wr.parts) == 0 || value.Fits(wr.terms*termBytes+wr.text+int64(d.state.expiries.bytes)) == nil {
+// rehearse tries a write on a fork first if, refused, it could leave more terms than there is room for: an upload
+// that may not fit, or a rule that computes terms in a value that is too heavy to be made anew. Each is settled alone.
+func (r *run) rehearse(write engine.Write) error {
+	s, wr := r.draft.state, r.writes[0]
+	computes := wr.computes && s.settings.Memory > 0 && s.value.Bytes() > s.settings.Memory/rebuildShare
+	if !computes && (len(wr.parts) == 0 || s.value.Fits(wr.terms*termBytes+wr.text+int64(s.expiries.bytes)) == nil) {
 		return nil
 	}
-	next, _, err := value.Fork().Record(write)
-	if err != nil {
-		return err
+	next, _, err := s.value.Fork().Record(write)
+	if err == nil {
+		err = r.draft.fit(next, wr)
 	}
-	return d.fit(next, wr)
+	if err == nil && computes {
+		err = r.bound(next).Settle()
+	}
+	return err
 }
 
 // compact drops the terms that nothing uses: when they are most of all, or when refused writes have left many.
 func (d *Draft) compact() {
 	s := d.state
+	if d.group.Now.Sub(s.cramped) < time.Minute {
+		return
+	}
 	value := s.value.Compact()
-	if allowed := s.settings.Memory; value == s.value && allowed > 0 && s.waste > allowed/wasteShare && value.Bytes()-s.waste < allowed/3 {
+	if allowed := s.settings.Memory; value == s.value && allowed > 0 && s.waste > allowed/wasteShare && value.Bytes()-s.waste <= allowed/rebuildShare {
 		value = value.Rebuild()
 	}
-	if value != s.value {
+	switch {
+	case value == s.value:
+	// It is settled afresh here, or the next write would be charged for that.
+	case s.settled && versions.Warm(value.Within(d.context(), engine.Limits{Patience: engine.Forever}), engine.Universe) != nil:
+		s.cramped = d.group.Now
+	default:
 		s.value, s.waste = value, 0
 	}
 }

@@ -31,8 +31,8 @@ type tally struct {
 	asserted, timed int
 	// terms and text count the terms in them, and the bytes of those.
 	terms, text int64
-	// rules says that some are rules.
-	rules bool
+	// rules says that some are rules, and computes that one of those can make terms.
+	rules, computes bool
 	// sum is sumOf them, if the write may need a fingerprint.
 	sum uint64
 }
@@ -42,7 +42,7 @@ func (t *tally) add(other tally) {
 	t.timed += other.timed
 	t.terms += other.terms
 	t.text += other.text
-	t.rules = t.rules || other.rules
+	t.rules, t.computes = t.rules || other.rules, t.computes || other.computes
 	t.sum += other.sum
 }
 

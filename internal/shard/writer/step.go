@@ -53,6 +53,8 @@ type State struct {
 	troubled time.Time
 	// waste is the bytes of the terms that refused writes have left in the value.
 	waste int64
+	// cramped is when there was last no room to be rid of unused terms.
+	cramped time.Time
 }
 
 // Load reads the state in which a term begins. The value is that of the store's revision.
@@ -155,9 +157,11 @@ func Step(state *State, group Group) Result {
 	state.unstored = slices.DeleteFunc(state.unstored, func(e *raftfsm.Entry) bool { return e.Step < group.StoredStep })
 	d.recall()
 	d.settle(group.Requests)
-	d.compact()
 	if entry.Revision != entry.Base {
 		d.phase("watched", d.settleDefault)
+	}
+	d.compact()
+	if entry.Revision != entry.Base {
 		d.result.Value = state.value
 	}
 	d.abandon(context.Cause(d.context())) // What was cut short by the end of the term has not been judged.
