@@ -48,7 +48,7 @@ type trial struct {
 }
 
 // subjectsOfTrial each add their own services, steps of the workload, faults and checks.
-var subjectsOfTrial = []func(*trial){(*trial).harmShard, (*trial).harmNATS, (*trial).practiseRestores}
+var subjectsOfTrial = []func(*trial){(*trial).harmShard, (*trial).harmNATS, (*trial).practiseRestores, (*trial).partition}
 
 const (
 	// roundsPerDisaster is how many times each ordinary fault comes for each disaster.
