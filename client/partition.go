@@ -119,7 +119,7 @@ type route struct {
 	forbidden []string
 }
 
-// partitioned notes a reply that came from a partitioned view by way of a coordinator.
+// partitioned notes a request to a partitioned view that went by way of a coordinator.
 func (r Reader) partitioned() {
 	known, _ := r.to.client.routes.LoadOrStore(r.view, new(route))
 	known.(*route).update(func(known *route) { known.doubted = true })
@@ -181,7 +181,11 @@ func straight[Reply, Request any](ctx context.Context, r Reader, verb, owner str
 		}
 		return reply, false, err
 	}
-	return reply, !refused || !refusal.Retryable, err
+	if refused && refusal.Retryable {
+		r.partitioned()
+		return reply, false, err
+	}
+	return reply, true, err
 }
 
 // ask sends a query or a decide to the one member that has its answers, if that is known, and otherwise to the reader's service.

@@ -48,6 +48,15 @@ func Shapes(s sentence.Expr) bool {
 	return IsRule(s) || head != vocab.Except && head != vocab.GenlCx && vocab.Builtin(head)
 }
 
+// Constrains reports whether a sentence is a declaration that facts already stated could break: a set/table, or a mark that merges.
+func Constrains(s sentence.Expr) bool {
+	if s = unwrapped(s); !Shapes(s) {
+		return false
+	}
+	links, _ := linksOf(s) // Analyse reports what is wrong with it.
+	return s.Head() == vocab.Table || slices.ContainsFunc(links, func(l *link) bool { return l.merges })
+}
+
 // Shaping lists the predicates whose facts can change a plan, as rules can.
 func Shaping() []string { return (^vocab.Family(0)).Names() }
 

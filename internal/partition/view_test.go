@@ -222,7 +222,14 @@ func TestAMergeIsRefusedOrStopsEveryRead(t *testing.T) {
 	c.ok(err)
 	_, err = c.fleet.Write(t.Context(), twice)
 	c.ok(err)
-	c.state("(functional installed)")
+	_, err = c.fleet.Assert(t.Context(), parse("(functional installed)"))
+	c.refused(err, transport.CodeMalformed, "would merge")
+	_, err = c.fleet.Assert(t.Context(), parse("(set/table installed [host symbol] [package (oneOf xz vim)])"))
+	c.refused(err, transport.CodeMalformed, "lzma")
+
+	// A write straight to the common shard is not tried on the members first.
+	_, err = c.Shard("policy").Assert(t.Context(), parse("(functional installed)"))
+	c.ok(err)
 	_, err = c.try(c.fleet.Reader, "(vulnerable "+two+" ?p)")
 	c.refused(err, transport.CodeCondition, "m1 has merged")
 	_, err = c.fleet.Retract(t.Context(), parse("(functional installed)"))

@@ -68,9 +68,7 @@ func (h *Host) poll(ctx context.Context, req *pollRequest) (reply pollReply, err
 	if err := h.config.Term.Confirm(ctx); err != nil {
 		return reply, err
 	}
-	if req.Lineage != h.lineage {
-		req.Common = 0
-	}
+	req.standing = h.ours(req)
 	undecided := h.undecided.Load()
 	now, err := h.newest()
 	if err != nil {
@@ -143,11 +141,20 @@ func (h *Host) cursorSecret(shape *partition.Shape) string {
 	return partition.Digest("cursors " + shape.ID + h.secret)
 }
 
+// ours counts a copy of another shard of this name as none.
+func (h *Host) ours(req *pollRequest) standing {
+	s := req.standing
+	if s.Lineage != h.lineage {
+		s.Common = 0
+	}
+	return s
+}
+
 // told hears a member between its polls.
 func (h *Host) told(_ context.Context, req *pollRequest) (struct{}, error) {
 	now, err := h.newest()
 	if err == nil && now.role != nil && now.role.View == req.View {
-		h.members.hear(req.standing, false)
+		h.members.hear(h.ours(req), false)
 	}
 	return struct{}{}, err
 }

@@ -152,7 +152,7 @@ func (g guard) vetBeliefs(r *role, before, after *engine.Value, w *writer.Write)
 	}
 	if reader.Merged() {
 		if was, err := before.Reader(w.Context); err == nil && !was.Merged() {
-			return malformed("the write would merge %s, and a partitioned view cannot keep a merge exact: take back one of the facts, or declare unique, which reports a clash instead", merged(reader))
+			return merging(reader)
 		}
 	}
 	if g.gate.IsZero() {
@@ -186,6 +186,10 @@ func (r *role) vetGate(after *engine.Value, gate sentence.Expr) error {
 		return malformed("shard %s cannot judge the refuse_if %s, which rests on facts of other shards of view %s: ask it of the view, as tenet plan --view does", r.Shard, gate.Brief(), r.View)
 	}
 	return err
+}
+
+func merging(reader *engine.Reader) error {
+	return malformed("the write would merge %s, and a partitioned view cannot keep a merge exact: take back one of the facts, or declare unique, which reports a clash instead", merged(reader))
 }
 
 func merged(reader *engine.Reader) string {

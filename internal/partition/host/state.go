@@ -162,6 +162,7 @@ type viewed struct {
 	// base is the value before any write was supposed, and warnings are those of the shard's own.
 	base     *engine.Value
 	warnings []engine.Warning
+	supposed bool
 	key      string
 }
 
@@ -175,7 +176,7 @@ func (h *Host) stateAt(ctx context.Context, at partition.At) (viewed, error) {
 
 // view brings a revision to the common revision that a request names, and tries the writes that it supposes.
 func (h *Host) view(ctx context.Context, s state, at partition.At) (v viewed, err error) {
-	v = viewed{state: s, key: fmt.Sprint(h.secret, "@", s.revision, " in view ", at.Common)}
+	v = viewed{state: s, supposed: at.Suppose != nil, key: fmt.Sprint(h.secret, "@", s.revision, " in view ", at.Common)}
 	r := &role{stamp: s.role.stamp, shape: s.role.shape}
 	v.role = r
 	behind := r.isMember() && (at.Common != r.Revision || at.Suppose[r.Common] != nil)
@@ -194,6 +195,8 @@ func (h *Host) view(ctx context.Context, s state, at partition.At) (v viewed, er
 		}
 	}
 	switch {
+	case r.isMember() && at.Suppose[r.Common] != nil:
+		return v, v.checkTables()
 	case r.isMember():
 		return v, nil
 	case at.Suppose[r.Shard] != nil:
@@ -205,6 +208,21 @@ func (h *Host) view(ctx context.Context, s state, at partition.At) (v viewed, er
 		r.shape = v.planned.shape
 	}
 	return v, err
+}
+
+// checkTables refuses a supposed set/table that one of the member's facts does not fit.
+func (v viewed) checkTables() error {
+	for _, table := range v.value.Tables() {
+		if was, _ := v.base.Table(table.Predicate); v.role.shape.Keys[table.Predicate] == 0 || partition.Digest(was) == partition.Digest(table) {
+			continue
+		}
+		for p := range v.value.Premises(engine.Filter{Predicate: table.Predicate, Kind: "fact"}) {
+			if why := table.Misfit(placement.Bare(p.Sentence).Items()[1:]); why != "" {
+				return malformed("shard %s states %s, which would not fit the set/table of %s, since %s: retract it first", v.role.Shard, p.Sentence.Brief(), table.Predicate, why)
+			}
+		}
+	}
+	return nil
 }
 
 func (h *Host) catchUp(ctx context.Context, r *role, value *engine.Value, at partition.At) (*engine.Value, error) {
@@ -270,10 +288,13 @@ func (r *role) narrow(reader *engine.Reader, route placement.Route, query senten
 // reader refuses one that has merged terms, since the other shards have not.
 func (v viewed) reader(ctx context.Context, context string) (*engine.Reader, error) {
 	reader, err := v.value.Within(ctx, reads.Limits(ctx)).Reader(context)
-	if err == nil && reader.Merged() {
-		return nil, unmergeable(v.role.View, "shard "+v.role.Shard+" has merged "+merged(reader))
+	switch {
+	case err != nil || !reader.Merged():
+		return reader, err
+	case v.supposed:
+		return nil, merging(reader)
 	}
-	return reader, err
+	return nil, unmergeable(v.role.View, "shard "+v.role.Shard+" has merged "+merged(reader))
 }
 
 // keep picks out what the shard speaks for: the common shard for what is common, and a member for its own keys.

@@ -272,7 +272,7 @@ func (w *writing) vet(ctx context.Context, shape *partition.Shape, all shares) e
 	case req.Report && all[w.common] != nil:
 		return malformed("a write that reaches the common shard cannot have a report: preview it first")
 	}
-	err := w.vetGate(ctx, shape, all)
+	err := cmp.Or(w.vetGate(ctx, shape, all), w.vetDeclarations(ctx, all))
 	if err == nil && req.Strict && req.Upload == "" && (len(all) > 1 || all[w.common] != nil || len(shape.Places.Globals()) > 0) {
 		err = w.vetStrict(ctx)
 	}
@@ -287,6 +287,31 @@ func (w *writing) vet(ctx context.Context, shape *partition.Shape, all shares) e
 		}
 	}
 	return err
+}
+
+// vetDeclarations has the members try one that their facts could break. One that is down is not waited for.
+func (w *writing) vetDeclarations(ctx context.Context, all shares) error {
+	if all[w.common] == nil || w.req.Upload != "" {
+		return nil
+	}
+	if whole, err := all[w.common].Write(); err != nil || !slices.ContainsFunc(whole.Assert, placement.Constrains) {
+		return err
+	}
+	p, err := w.pin(ctx, moment{stale: true}, everyShard)
+	if err == nil {
+		p.suppose = shares{}
+		for shard, share := range all {
+			p.suppose[shard] = new(*share)
+			p.suppose[shard].Strict, p.suppose[shard].IfRevision = false, nil
+		}
+		_, err = partition.Each(ctx, p.shape.Slots.Members(), func(ctx context.Context, member string) (partition.Share[transport.DecideReply], error) {
+			return call(ctx, w.View, partition.Decide, member, partition.ReadRequest{At: p.at(ctx, member), Context: w.req.Context})
+		})
+	}
+	if transport.HasCode(err, transport.CodeMalformed) {
+		return err
+	}
+	return nil
 }
 
 // vetGate asks the members that the write leaves as they are. The one that it changes judges its own keys.
