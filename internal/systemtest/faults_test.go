@@ -79,6 +79,11 @@ func TestFaults(t *testing.T) {
 		if i%len(kinds) == 0 {
 			x.random.Shuffle(len(kinds), func(a, b int) { kinds[a], kinds[b] = kinds[b], kinds[a] })
 		}
+		if deadline, set := t.Deadline(); set && time.Until(deadline) < patience {
+			defer t.Errorf("the time ran out after %d faults", i) // The last audit comes first.
+			count = i
+			break
+		}
 		kind := kinds[i%len(kinds)]
 		t.Logf("%s fault %d: %s", time.Now().Format("15:04:05.000"), i+1, kind)
 		x.faults[kind]()
