@@ -89,6 +89,7 @@ func (c *Client) bounded(ctx context.Context) (context.Context, context.CancelFu
 func exchange[Reply any](ctx context.Context, to service, subject string, body []byte) (reply Reply, sent int, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	ctx, pulse := transport.WithPulse(ctx)
 	var first sync.Once
 	send := func() {
 		got, failure := transport.Call[Reply](ctx, to.client.conn, subject, body)
@@ -97,7 +98,7 @@ func exchange[Reply any](ctx context.Context, to service, subject string, body [
 	}
 	// Nearly every request is answered before the timer, and so starts no goroutine.
 	reconnects, copies := to.client.conn.Stats().Reconnects, make(chan int, 1)
-	timer := time.AfterFunc(firstLook, func() { copies <- to.resend(ctx, reconnects, send) })
+	timer := time.AfterFunc(firstLook, func() { copies <- to.resend(ctx, reconnects, pulse, send) })
 	if send(); !timer.Stop() {
 		sent = <-copies
 	}
@@ -105,10 +106,13 @@ func exchange[Reply any](ctx context.Context, to service, subject string, body [
 }
 
 // resend sends copies of a request that has waited firstLook, until ctx ends, and counts them.
-func (s service) resend(ctx context.Context, reconnects uint64, send func()) (copies int) {
+func (s service) resend(ctx context.Context, reconnects uint64, pulse *transport.Pulse, send func()) (copies int) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 	sent, patience := time.Now().Add(-firstLook), firstResend
+	if s.shard == "" { // Coordinators have no status to look at, so their pulse is all there is to go by.
+		patience = transport.PulseLasts
+	}
 	for pause := firstLook; ; pause = min(2*pause, firstResend/2) {
 		seen := s.look(ctx)
 		if ctx.Err() != nil {
@@ -117,7 +121,7 @@ func (s service) resend(ctx context.Context, reconnects uint64, send func()) (co
 		// A healthy shard is most likely at work on the request, and a copy would only add to that.
 		waited, orphaned := time.Since(sent), seen.leaderSince().After(sent)
 		doubtful := !seen.healthy() || s.client.conn.Stats().Reconnects != reconnects
-		if orphaned || doubtful && waited >= patience || waited >= 5*patience {
+		if orphaned || !pulse.Beating() && (doubtful && waited >= patience || waited >= 5*patience) {
 			if !orphaned {
 				patience *= 2
 			}

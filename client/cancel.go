@@ -10,3 +10,8 @@ import (
 func (s Shard) Cancel(ctx context.Context, id string) (transport.RunningRequest, error) {
 	return call[transport.RunningRequest](ctx, s.to, s.subject(transport.VerbCancel), transport.CancelRequest{ID: id})
 }
+
+// Cancel stops a request that the view's status lists as running, and returns what that was.
+func (v View) Cancel(ctx context.Context, id string) (transport.RunningRequest, error) {
+	return call[transport.RunningRequest](ctx, v.to, v.subject(transport.VerbCancel), transport.CancelRequest{ID: id})
+}

@@ -56,6 +56,9 @@ type Needs struct {
 
 // Open returns the composition of one leaf that has imported nothing. Its Changes are all that it holds.
 func (b *Boundary) Open(ctx context.Context, opened Step) (*State, error) {
+	if err := checkRoom(ctx, opened.Packed.heldBytes()); err != nil {
+		return nil, err
+	}
 	x := b.emptyState().exchange()
 	x.record(x.seat(seat{}), opened)
 	return x.settle(ctx)
@@ -71,6 +74,9 @@ func (s *State) Advance(ctx context.Context, steps map[string]Step) (*State, err
 	found := 0
 	for i, l := range x.leaves {
 		if step, ok := steps[l.leaf.Key()]; ok {
+			if err := checkRoom(ctx, step.Packed.heldBytes()); err != nil {
+				return nil, err
+			}
 			x.record(offerer(i), step)
 			found++
 		}

@@ -75,6 +75,9 @@ func (p Packed) Split(bytes int) (first, rest Packed) {
 	return p[:len(p)-len(rest)], rest
 }
 
+// heldBytes is about what the names take while they enter a ledger: their entries, and their places in its queues.
+func (p Packed) heldBytes() int64 { return 3 * int64(len(p)) }
+
 // Len counts the names, by going through them.
 func (p Packed) Len() (n int) {
 	for range p.texts() {

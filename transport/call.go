@@ -51,7 +51,7 @@ func Exchange(ctx context.Context, nc *nats.Conn, request *nats.Msg) (*nats.Msg,
 		request.Header = nats.Header{}
 	}
 	InjectTrace(ctx, request.Header)
-	defer showWaiting(nc, request)()
+	defer showWaiting(ctx, nc, request)()
 	ctx, stop := watchPermissions(ctx, nc, request.Subject)
 	defer stop()
 	reply, err := nc.RequestMsgWithContext(ctx, request)

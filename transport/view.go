@@ -101,6 +101,8 @@ type ViewStatusReply struct {
 	Partitions *PartitionStatus `json:"partitions,omitempty"`
 	// Coordinator is the one that runs the view.
 	Coordinator string `json:"coordinator"`
+	// Running is what that coordinator has in hand, for any view or handle.
+	Running []RunningRequest `json:"running,omitempty"`
 	// Stream holds the view's feed. It is empty until the feed has started.
 	Stream string `json:"stream,omitempty"`
 }

@@ -2,7 +2,9 @@ package transport
 
 import (
 	"bytes"
+	"context"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -15,9 +17,29 @@ const WaitingHeader = "Tenet-Waiting"
 // WaitingFrom is how long after sending a request the sender starts to listen. Most are answered by then.
 const WaitingFrom = time.Second
 
+// PulseLasts is longer than a service that is at work on a request goes without looking for its sender.
+const PulseLasts = 3 * time.Second
+
+// Pulse tells a slow request from a lost one, so that it need not be sent again.
+type Pulse struct{ last atomic.Pointer[time.Time] }
+
+type pulseKey struct{}
+
+// WithPulse returns a context whose requests keep the Pulse up to date.
+func WithPulse(ctx context.Context) (context.Context, *Pulse) {
+	pulse := new(Pulse)
+	return context.WithValue(ctx, pulseKey{}, pulse), pulse
+}
+
+// Beating reports whether a service has lately shown that it has one of the requests in hand.
+func (p *Pulse) Beating() bool {
+	last := p.last.Load()
+	return last != nil && time.Since(*last) < PulseLasts
+}
+
 // showWaiting lets the service see that the request is wanted, until stop is called.
 // Writes with no budget go without: they are too many and too quick, and only end early if the connection closes.
-func showWaiting(nc *nats.Conn, request *nats.Msg) (stop func()) {
+func showWaiting(ctx context.Context, nc *nats.Conn, request *nats.Msg) (stop func()) {
 	write := strings.HasSuffix(request.Subject, "."+VerbWrite) || strings.Contains(request.Subject, ".facts.")
 	if write && !bytes.Contains(request.Data, []byte(`"budget":`)) {
 		return func() {}
@@ -26,7 +48,11 @@ func showWaiting(nc *nats.Conn, request *nats.Msg) (stop func()) {
 	request.Header.Set(WaitingHeader, subject)
 	listening := make(chan *nats.Subscription, 1)
 	timer := time.AfterFunc(WaitingFrom, func() {
-		sub, _ := nc.Subscribe(subject, func(*nats.Msg) {}) // It fails only if the connection is closed.
+		sub, _ := nc.Subscribe(subject, func(*nats.Msg) {
+			if pulse, wanted := ctx.Value(pulseKey{}).(*Pulse); wanted {
+				pulse.last.Store(new(time.Now()))
+			}
+		}) // It fails only if the connection is closed.
 		listening <- sub
 	})
 	return func() {

@@ -184,13 +184,25 @@ func (a *app) cancelCommand() *cobra.Command {
 		Example: "  tenet cancel --shard fleet 1-k3fq17",
 		Args:    takes(1, 1),
 	}
-	cmd.RunE = a.onShard(a.addShardFlag(cmd), func(ctx context.Context, shard client.Shard, args []string) error {
-		stopped, err := shard.Cancel(ctx, args[0])
+	view := cmd.Flags().String("view", "", "`name` of the view whose status lists it")
+	stop := func(stopped transport.RunningRequest, err error) error {
 		if err != nil {
 			return err
 		}
 		return a.result(stopped, "stopped a %s after %s", stopped.Kind, stopped.Age)
+	}
+	onShard := a.onShard(a.addShardFlag(cmd), func(ctx context.Context, shard client.Shard, args []string) error {
+		return stop(shard.Cancel(ctx, args[0]))
 	})
+	onView := a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+		return stop(c.View(*view).Cancel(ctx, args[0]))
+	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *view != "" {
+			return onView(cmd, args)
+		}
+		return onShard(cmd, args)
+	}
 	return cmd
 }
 
@@ -217,4 +229,20 @@ func (a *app) printViews(views []viewStatus, afterShards bool) {
 		a.printf("\n")
 	}
 	a.table(rows)
+	running, listed := [][]string{{"running beside view", "id", "kind", "age"}}, map[string]bool{}
+	for _, v := range views {
+		if v.Doubts > 0 {
+			a.printf("%s: %s, which tenet clashes --view lists\n", v.Name, counted(v.Doubts, "doubt"))
+		}
+		for _, r := range v.Running {
+			// A watch asks again each second, and would fill the list.
+			if !listed[r.ID] && time.Duration(r.Age) > 2*time.Second {
+				listed[r.ID], running = true, append(running, []string{v.Name, r.ID, r.Kind, r.Age.String()})
+			}
+		}
+	}
+	if len(running) > 1 {
+		a.printf("\n")
+		a.table(running)
+	}
 }

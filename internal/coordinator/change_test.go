@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -149,4 +150,33 @@ func TestABudgetEndsAReadOfAComposition(t *testing.T) {
 		c.refused(c.front.View("all", transport.VerbQuery), `{`+scope+slow+`, "budget": "2h"}`, transport.CodeLimit, "--max-budget")
 	}
 	c.expect("all", "(host h7)", "(host h7) default")
+}
+
+func TestASlowRequestIsListedAndCanBeCancelled(t *testing.T) {
+	c := newCluster(t, "s")
+	c.assert("s", numbered(1200, "(host h%d)"))
+	c.startCoordinator()
+	c.startCoordinator()
+	c.view("all", "s", "host")
+	view, ended := c.client().View("all"), make(chan error)
+	go func() {
+		_, err := view.Within(time.Minute).Count(t.Context(), parseAll(
+			"(and (host ?a) (host ?b) (host ?c) (host ?d) (evaluate ?s (concat ?a ?b ?c ?d)) (test (endsWith ?s none)))")[0])
+		ended <- err
+	}()
+	var running []transport.RunningRequest
+	c.eventually("the query to be listed", func() bool {
+		running = ask[transport.ViewStatusReply](c, c.front.View("all", transport.VerbStatus), nil).Running
+		running = slices.DeleteFunc(running, func(r transport.RunningRequest) bool { return r.Kind != transport.VerbQuery })
+		return len(running) > 0 && time.Duration(running[0].Age) > 300*time.Millisecond
+	})
+	for _, r := range running {
+		if _, err := view.Cancel(t.Context(), r.ID); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := <-ended; !strings.Contains(err.Error(), "an operator cancelled") {
+		t.Errorf("the query ended with %v", err)
+	}
+	c.refused(c.front.View("all", transport.VerbCancel), `{"id": "nobody-1"}`, transport.CodeNotFound, "running")
 }

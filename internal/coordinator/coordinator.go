@@ -91,6 +91,7 @@ type Coordinator struct {
 	lock     sync.Mutex
 	views    map[string]*view // those that run here
 	adopting singleflight.Group
+	defining turns
 
 	ctx        context.Context
 	stop       context.CancelFunc
@@ -110,11 +111,12 @@ func Start(ctx context.Context, config Config) (*Coordinator, error) {
 		return nil, err
 	}
 	config.MaxBudget = cmp.Or(config.MaxBudget, rpc.DefaultMaxBudget)
-	work := rpc.NewRunning("coordinator", config.MaxBudget)
+	id := rand.Text()
+	work := rpc.NewRunning(shortID(id), config.MaxBudget)
 	options := rpc.Options{Running: work, Subjects: config.Subjects, Logger: config.Logger}
 	states := idle.Limits{Items: maxStates, Bytes: memory.Allowance() / statesShare, Idle: stateIdle}
 	c := &Coordinator{
-		Config: config, id: rand.Text(), js: js, store: store, work: work,
+		Config: config, id: id, js: js, store: store, work: work,
 		shards:    leafhost.NewClient(config.Conn, config.Subjects),
 		clients:   rpc.NewServer(config.Conn, options),
 		peers:     rpc.NewServer(config.Conn, options),
@@ -148,6 +150,7 @@ func (c *Coordinator) listen() error {
 	c.servePast()
 	c.servePartitioned()
 	c.serveForgetting()
+	c.serveCancel()
 	serveRead(c, transport.VerbDecide, c.reads.Decide)
 	serveRead(c, transport.VerbWhy, c.reads.Why)
 	serveRead(c, transport.VerbClashes, c.reads.Clashes)

@@ -120,7 +120,7 @@ func (c *Coordinator) claim(ctx context.Context, name string) (*view, error) {
 	v := newView(c, name)
 	v.lease.version = version
 	// Listening comes first, or the new lease could be taken for one whose holder has gone.
-	route := rpc.Route{Subject: c.ownerSubject(name), Queue: queueGroup, Name: "view.passed_on"}
+	route := rpc.Route{Subject: c.ownerSubject(name), Queue: queueGroup, Name: "view." + passedOnKind}
 	sub, err := rpc.Handle(c.peers, route, v.answerPeer)
 	if err != nil {
 		return nil, err

@@ -116,7 +116,7 @@ func (c *Coordinator) answerPartitioned(ctx context.Context, v router.View, verb
 			return nil, err
 		}
 		reply, err := v.Status(ctx, record.ViewCreateRequest)
-		reply.Coordinator = c.id
+		reply.Coordinator, reply.Running = c.id, c.inHand()
 		return reply, err
 	case transport.VerbDelete:
 		return transport.ViewDeleteReply{Warnings: []engine.Warning{}}, c.deletePartitioned(ctx, v)

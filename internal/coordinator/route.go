@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -160,6 +161,8 @@ func (v *view) answerPeer(ctx context.Context, _ string, req *passedOn) (back pa
 	if !ok {
 		return back, transport.Errorf(transport.CodeUnavailable, "the coordinator of view %s is too old to know %s", v.name, req.Verb)
 	}
+	ctx, end := v.c.work.Begin(ctx, req.Verb[strings.LastIndexByte(req.Verb, '.')+1:])
+	defer end()
 	ctx, cancel := v.c.bound(ctx)
 	defer cancel()
 	if v.c.runningView(v.name) != v {
@@ -169,6 +172,9 @@ func (v *view) answerPeer(ctx context.Context, _ string, req *passedOn) (back pa
 	}
 	if errors.Is(err, errMoved) {
 		return passedBack{Moved: true}, nil
+	}
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = context.Cause(ctx)
 	}
 	return back, err
 }

@@ -8,6 +8,14 @@ import (
 
 // updateView runs on the view's own coordinator. Readers see the old definition until the new one has come to rest.
 func (c *Coordinator) updateView(ctx context.Context, v *view, req *transport.ViewUpdateRequest) (reply transport.ViewCreateReply, err error) {
+	done, err := c.defining.take(ctx, v.name)
+	if err != nil {
+		return reply, err
+	}
+	defer done()
+	if v.halted.Load() {
+		return reply, errMoved
+	}
 	definition := v.record.ViewCreateRequest
 	if req.Shards != nil {
 		definition.Shards = req.Shards

@@ -102,6 +102,11 @@ func (c *Coordinator) defineView(ctx context.Context, name string, req *transpor
 	if err != nil {
 		return err
 	}
+	done, err := c.defining.take(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer done()
 	existing, _, err := c.viewRecord(ctx, name)
 	switch {
 	case err == nil && existing.defines(wanted.ViewCreateRequest):
@@ -216,7 +221,7 @@ func (c *Coordinator) listViews(ctx context.Context, _ string, _ *struct{}) (tra
 }
 
 func (c *Coordinator) viewStatus(ctx context.Context, v *view, _ *struct{}) (transport.ViewStatusReply, error) {
-	reply := transport.ViewStatusReply{View: v.name, ViewCreateRequest: v.record.ViewCreateRequest, Coordinator: c.id, Stream: v.feed.Name()}
+	reply := transport.ViewStatusReply{View: v.name, ViewCreateRequest: v.record.ViewCreateRequest, Coordinator: c.id, Stream: v.feed.Name(), Running: c.inHand()}
 	at, err := v.snapshot(ctx, reads.Want{ReadOptions: transport.ReadOptions{Stale: true}}, nil)
 	if err != nil {
 		reply.Stalled = transport.AsError(err)

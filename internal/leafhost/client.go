@@ -142,6 +142,7 @@ var errSilent = errors.New("its leader does not answer")
 func attempt[Reply any](ctx context.Context, c *Client, shard, op string, body []byte) (Reply, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	ctx, pulse := transport.WithPulse(ctx)
 	var first struct {
 		sync.Once
 		reply Reply
@@ -159,6 +160,8 @@ func attempt[Reply any](ctx context.Context, c *Client, shard, op string, body [
 		var senders sync.WaitGroup
 		defer senders.Wait()
 		for pause := firstRepeat; ctx.Err() == nil; pause *= 2 {
+			for pulse.Beating() && wait.For(ctx, firstRepeat) {
+			}
 			if err := c.ping(ctx, shard); err != nil {
 				var failed Reply
 				report(failed, err)

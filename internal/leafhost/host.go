@@ -32,6 +32,7 @@ import (
 
 const (
 	maxTokens  = 16_384
+	maxOpening = 4
 	tokenIdle  = 10 * time.Minute
 	queueGroup = "leaders"
 	sweepEvery = time.Second
@@ -86,6 +87,8 @@ type Host struct {
 	reads   *reads.Server
 	uploads *upload.Uploads[string]
 	calls   singleflight.Group
+	// opening has a place for each leaf that is being opened, and so has all its names spelled out.
+	opening chan struct{}
 
 	revision  atomic.Uint64
 	announced atomic.Bool
@@ -105,6 +108,7 @@ func Start(config Config) (*Host, error) {
 		changes:   idle.New[token, composite.Packed](idle.Limits{Items: maxTokens, Idle: changesIdle}),
 		reads:     reads.NewServer(config.Conn.MaxPayload, solving.Options{}),
 		uploads:   upload.New[string](min(maxStagedBytes, memory.Allowance()/4)),
+		opening:   make(chan struct{}, maxOpening),
 		committed: make(chan struct{}, 1),
 	}
 	// A ping skips the workers, so that a busy leader is not taken for a stopped one.

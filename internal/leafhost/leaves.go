@@ -11,6 +11,7 @@ import (
 	"github.com/tenet-kb/tenet/composite"
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -61,6 +62,15 @@ func (h *Host) open(ctx context.Context, req openRequest) (reply stepsReply, err
 	boundary, err := composite.NewBoundary(req.Boundary...)
 	if err != nil {
 		return reply, err
+	}
+	select {
+	case h.opening <- struct{}{}:
+		defer func() { <-h.opening }()
+	case <-ctx.Done():
+		return reply, context.Cause(ctx)
+	}
+	if memory.Crowded() {
+		return reply, transport.Errorf(transport.CodeOverloaded, "it is short of memory, and can open no leaf just now: try again")
 	}
 	var value *engine.Value
 	if req.At == nil {

@@ -23,7 +23,7 @@ type composing struct {
 func startComposing(t *testing.T, limitMiB int64) composing {
 	c := composing{capped: startCapped(t, limitMiB, 1)}
 	var err error
-	c.client, err = client.New(c.nc, client.Options{RetryFor: 5 * patience, Timeout: 5 * patience})
+	c.client, err = client.New(c.nc, client.Options{RetryFor: patience, Timeout: 2 * patience})
 	check(t, err)
 	c.coordinator = c.site.coordinator("coordinator")
 	for _, p := range append(c.site.shard("other", 1), c.coordinator) {
