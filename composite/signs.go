@@ -38,20 +38,20 @@ func (l *Local) signsAfter(earlier *Local) *Signs {
 
 // between lists the doubts that other leaves raise about one, each with the literals that it may be missing.
 func (j *Judgement) between(l seat) (taints []engine.Taint) {
-	raise := func(literal sentence.Expr, doubt engine.Violation) {
+	raise := func(literal sentence.Expr, by engine.Readers, doubt engine.Violation) {
 		doubt.Shard = l.leaf.Place()
-		taints = append(taints, engine.Taint{Literal: literal, Doubt: doubt})
+		taints = append(taints, engine.Taint{Literal: literal, UnseenBy: by, Doubt: doubt})
 	}
 	for _, guard := range l.signs.Usage.Unfed {
 		if supplier, supplied := j.suppliers[guard.Predicate]; supplied {
-			raise(guard.Pattern, guard.OffBoundary(supplier))
+			raise(guard.Pattern, engine.Guards, guard.OffBoundary(supplier))
 		}
 	}
 	for _, other := range j.seats {
 		for _, head := range other.signs.Usage.Backward {
 			at, read := slices.BinarySearchFunc(l.signs.Usage.Read, head.Pattern, comparePattern)
 			if read && other.leaf.Key() != l.leaf.Key() {
-				raise(head.Pattern, l.signs.Usage.Read[at].Backward(head, other.leaf.Place()))
+				raise(head.Pattern, engine.ForwardRules, l.signs.Usage.Read[at].Backward(head, other.leaf.Place()))
 			}
 		}
 	}

@@ -110,11 +110,8 @@ func (j *Judgement) taints(ctx context.Context) (*spread, error) {
 					taints = widen(slices.DeleteFunc(taints, func(t engine.Taint) bool { return s.known[taintKey{t.Literal.String(), t.Held}] }), 0)
 				}
 				for _, taint := range taints {
-					// What only this leaf is missing is no doubt to the others.
-					if round == 0 || !slices.ContainsFunc(j.raised[at], func(own engine.Taint) bool { return !taint.Held && own.Literal.Equal(taint.Literal) }) {
-						taint.Doubt.Shard = cmp.Or(taint.Doubt.Shard, j.seats[at].leaf.Place())
-						s.add(at, taint)
-					}
+					taint.Doubt.Shard = cmp.Or(taint.Doubt.Shard, j.seats[at].leaf.Place())
+					s.add(at, taint)
 				}
 			}
 			if round > 0 && len(s.taints) == before {

@@ -360,3 +360,18 @@ func TestALeafWithholdsFactsThroughItsSteps(t *testing.T) {
 		t.Errorf("it is still withheld: %v", err)
 	}
 }
+
+func TestWhatALeafCannotSeeTaintsOnlyTheGoalsThatMissIt(t *testing.T) {
+	r := readerIn(t, knowing(t, `(user amy) (implies (and (user ?u) (unknown (suspended ?u))) (allowed ?u)) (implies (suspended ?u) (listed ?u))
+		(set/backwardRule (implies (and (user ?u) (unknown (suspended ?u))) (welcome ?u)))`), "")
+	for by, want := range map[engine.Readers][3]string{
+		engine.Guards:       {"doubtful outside", "", "doubtful outside"},
+		engine.ForwardRules: {"doubtful outside", "doubtful outside", "(welcome amy)"},
+	} {
+		under := r.Under([]engine.Taint{{Literal: mustParse("(suspended ?_)"), UnseenBy: by, Doubt: engine.Violation{Kind: "outside"}}})
+		got := [3]string{verdictOn(t, under, "(allowed amy)"), verdictOn(t, under, "(listed amy)"), verdictOn(t, under, "(welcome amy)")}
+		if got != want || verdictOn(t, under, "(suspended ?u)") != "" {
+			t.Errorf("unseen by %s: got %q, want %q, and no doubt about the predicate itself", by, got, want)
+		}
+	}
+}

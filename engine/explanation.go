@@ -12,7 +12,7 @@ type Explanation struct {
 	Proof []Step `json:"proof,omitempty"`
 	// Supports are other proofs, each with a different last step, when they were asked for.
 	Supports [][]Step `json:"supports,omitempty"`
-	// Clashes are the standing dilemmas and conflicts that the sentence is a member of.
+	// Clashes are the standing dilemmas and conflicts that the sentence is a member of or, failing those, that its proof rests on.
 	Clashes []ExplainedClash `json:"clashes,omitempty"`
 	// Contested says that it would not hold without the members of standing dilemmas and conflicts.
 	Contested bool `json:"contested,omitempty"`

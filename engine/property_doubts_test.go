@@ -129,7 +129,7 @@ func checkContested(r *engine.Reader, m *reference.Model, questions []sentence.E
 		}
 		for i := range answers.Len() {
 			a := answers.At(i)
-			if _, holds := kept[sure.Rewrite(a.Sentence).String()]; !holds {
+			if _, holds := kept[sure.Rewrite(form.Fill(q, a.Bindings)).String()]; !holds {
 				want.add("%s is contested", a.Sentence)
 			}
 			if a.Contested {

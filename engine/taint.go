@@ -16,9 +16,20 @@ type Taint struct {
 	// Literal has ?_ for each term that could be any.
 	Literal sentence.Expr `json:"literal"`
 	// Held says that they are in doubt even where they are believed. Otherwise they might hold where they are not.
-	Held  bool      `json:"held,omitempty"`
-	Doubt Violation `json:"doubt"`
+	Held bool `json:"held,omitempty"`
+	// UnseenBy, if set, says that another leaf keeps them to itself. They are not tainted: those goals are, which could have matched them.
+	UnseenBy Readers   `json:"unseen_by,omitempty"`
+	Doubt    Violation `json:"doubt"`
 }
+
+// Readers are some of the goals of a leaf's rules.
+type Readers = doubt.Readers
+
+// The values of Readers.
+const (
+	Guards       = doubt.Guards
+	ForwardRules = doubt.ForwardRules
+)
 
 // Under returns a reader of the same beliefs, with these taints in place of any that r was given. Keep it: its reads share their work.
 func (r *Reader) Under(taints []Taint) *Reader {
@@ -35,7 +46,7 @@ func (r *Reader) Under(taints []Taint) *Reader {
 		if atom.Head() == "" {
 			continue
 		}
-		p := doubt.Pattern{Tuple: make([]intern.Term, len(atom.Items())-1), Held: t.Held, Doubt: doubtOf(t.Doubt)}
+		p := doubt.Pattern{Tuple: make([]intern.Term, len(atom.Items())-1), Held: t.Held, UnseenBy: t.UnseenBy, Doubt: doubtOf(t.Doubt)}
 		p.Shape = intern.Shape{Predicate: v.Predicate(v.Terms.Term(atom.Items()[0])), Denied: denied, Width: len(p.Tuple)}
 		for i, arg := range atom.Items()[1:] {
 			if arg.Kind() != sentence.KindVariable {
@@ -45,7 +56,7 @@ func (r *Reader) Under(taints []Taint) *Reader {
 		patterns = append(patterns, p)
 	}
 	under, m := *r, *r.model
-	m.Doubts, under.model = m.Doubts.Under(patterns), &m
+	m.Doubts, under.model = m.Doubts.Under(m.Beliefs(), patterns), &m
 	return &under
 }
 

@@ -53,15 +53,35 @@ func (r *Reader) why(s sentence.Expr, supports int) (Explanation, error) {
 	if len(proofs) > 0 {
 		e.Proof, e.Supports = proofs[0], proofs[1:]
 	}
-	if relation := r.model.Dict.Lookup(shape); relation != 0 {
-		standing := newClashSet(r.model)
-		standing.addStanding(relation, tuple)
-		clashes := standing.sorted()
-		for _, clash := range clashes[:min(len(clashes), explainedClashes)] {
-			e.Clashes = append(e.Clashes, *q.explain(clash))
+	e.Clashes = q.clashesOf(e)
+	return e, nil
+}
+
+// clashesOf explains the reports that a believed sentence is a member of or, if it is contested and in none, those of the steps of its proof.
+func (q *question) clashesOf(e Explanation) (explained []ExplainedClash) {
+	standing := newClashSet(q.model)
+	add := func(s sentence.Expr) {
+		if st, err := form.Sentence(s); err == nil && st.Rule == nil {
+			shape, tuple := q.literal(&st.Fact)
+			if relation := q.model.Dict.Lookup(shape); q.model.Table(relation, intern.Contested).Get(tuple) != table.Absent {
+				standing.addStanding(relation, tuple)
+			}
 		}
 	}
-	return e, nil
+	if !q.HasReports() {
+		return nil
+	}
+	add(e.Sentence)
+	if e.Contested && len(standing.clashes) == 0 {
+		for _, step := range e.Proof {
+			add(step.Sentence)
+		}
+	}
+	clashes := standing.sorted()
+	for _, clash := range clashes[:min(len(clashes), explainedClashes)] {
+		explained = append(explained, *q.explain(clash))
+	}
+	return explained
 }
 
 // literal numbers a ground literal under its representatives.

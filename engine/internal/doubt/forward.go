@@ -19,8 +19,10 @@ type Pattern struct {
 	// Tuple has 0 for a blank.
 	Tuple []intern.Term
 	// Held says that they are in doubt even where they are believed.
-	Held  bool
-	Doubt Doubt
+	Held bool
+	// UnseenBy, if set, says that they are not tainted themselves. Those goals are, which could have matched them.
+	UnseenBy Readers
+	Doubt    Doubt
 }
 
 // cache keeps what all the reads of one model share. A read that is stopped leaves nothing in it.
@@ -35,10 +37,20 @@ type cache struct {
 }
 
 // Under returns the same doubts, with taint from outside in place of any that they had.
-func (s *Set) Under(imported []Pattern) *Set {
+func (s *Set) Under(b *Beliefs, outside []Pattern) *Set {
 	next := *s.side(nil).Set
-	next.imported, next.cache = imported, nil
-	if next.count+len(imported) > 0 {
+	next.imported, next.unseen, next.missing, next.cache = nil, nil, nil, nil
+	for _, p := range outside {
+		if p.UnseenBy == "" {
+			next.imported = append(next.imported, p)
+		} else {
+			next.unseen = append(next.unseen, p)
+		}
+	}
+	if next.unseen != nil {
+		next.missing = b.surveyUnseen(next.unseen)
+	}
+	if next.count+len(outside) > 0 {
 		next.cache = &cache{}
 	}
 	return &next
@@ -58,7 +70,7 @@ func (s *Set) reaches(b *Beliefs, relation intern.Relation) bool {
 
 func (s *Set) reach(b *Beliefs) (reached map[intern.Relation]bool, all bool) {
 	var starts, exposed []intern.Relation
-	for _, d := range s.standing {
+	for _, d := range slices.Concat(s.standing, s.missing) {
 		for _, at := range d.places {
 			starts = append(starts, at.clause.Head)
 		}
@@ -130,7 +142,7 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 	}
 	// The seeds are found before anything is tainted, and numbered in content order.
 	var seeds table.Batches
-	standing := w.taint.stand(&own, s.standing)
+	standing := w.taint.stand(&own, slices.Concat(s.standing, s.missing))
 	all := s.side(&own)
 	for i := range all.watches {
 		all.addAll(i)
@@ -213,7 +225,7 @@ func (s *Set) Tainted(b *Beliefs, wanted func(intern.Shape) bool, bound *meter.M
 		if _, known := spelled[c]; !known {
 			spelled[c] = t.causes[c-1]()
 		}
-		all = append(all, Pattern{shape.As(intern.Fact), slices.Clone(tuple), held, spelled[c]})
+		all = append(all, Pattern{Shape: shape.As(intern.Fact), Tuple: slices.Clone(tuple), Held: held, Doubt: spelled[c]})
 	}
 	if t.everything != 0 {
 		for relation := range b.Tables.All() {

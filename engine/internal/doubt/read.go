@@ -43,7 +43,7 @@ type reading struct {
 func (s *Set) Touching(b *Beliefs, read Read, bound *meter.Meter) []Doubt {
 	r := reading{Read: read, set: s, beliefs: b, survey: b.survey(read.Terms)}
 	if s != nil {
-		r.survey.tables = s.tables
+		r.survey.tables, r.survey.unseen = s.tables, s.unseen
 	}
 	s.reaches(b, 0) // numbers the relations that only imports taint, before any is looked up
 	for _, clause := range read.Backward {

@@ -29,8 +29,10 @@ type Set struct {
 	// tables are the declared ones, by predicate.
 	tables map[string]*form.Table
 
-	imported []Pattern
-	cache    *cache // nil if nothing is tainted
+	// These come from outside a leaf, for reads alone. missing are the literals of its forward rules that miss the unseen.
+	imported, unseen []Pattern
+	missing          []*standing
+	cache            *cache // nil if nothing is tainted
 }
 
 type fallibles = idmap.Map[intern.Relation, fallibleClause]
@@ -138,7 +140,7 @@ func (s Set) follow(was, now Beliefs, resurvey, rewatch bool, bound *meter.Meter
 	} else {
 		s.watches = slices.Clone(s.watches)
 	}
-	s.count, s.imported, s.cache = len(s.standing), nil, nil
+	s.count, s.cache = len(s.standing), nil
 	before, after := was.world(bound), now.world(bound)
 	for i := range s.watches {
 		s.watches[i].follow(before, after)

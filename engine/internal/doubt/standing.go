@@ -49,6 +49,7 @@ type survey struct {
 	program.Vocabulary
 	program *program.Program
 	found   map[string]*standing
+	unseen  []Pattern
 	tables  map[string]*form.Table
 }
 
@@ -117,6 +118,8 @@ func (s *survey) clause(clause *join.Clause, in *program.Instance) {
 			s.lengths(place{clause, goal}, in, shape)
 			if in == nil { // a rule is refused for this
 				s.choices(place{clause, goal})
+			} else {
+				s.unseenBy(place{clause, goal}, in, shape, guarded)
 			}
 		}
 	})

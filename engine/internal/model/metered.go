@@ -67,7 +67,7 @@ func (w *weight) add(tables table.Set) {
 func (m *Model) In(dict *intern.Dictionary) *Model {
 	forked := *m
 	// What reads work out is kept under the terms of one dictionary.
-	forked.Dict, forked.Doubts = dict, m.Doubts.Under(nil)
+	forked.Dict, forked.Doubts = dict, m.Doubts.Under(nil, nil)
 	if m.contest != nil {
 		forked.contest = &contest{}
 	}
