@@ -234,6 +234,14 @@ var doubtScripts = map[string]string{
 		(set/monotonic (not (allowed 1001)))
 		# 0
 		? (mayDeploy ?u) => (mayDeploy 1002)`,
+	"an except that looks like its fact": `
+		(set/monotonic (allowed 1001)) (allowed 1002) (implies (allowed ?u) (mayDeploy ?u)) (except (allowed |1001|))
+		! given (allowed 1001) (except (allowed |1001|))
+		? (mayDeploy 1001) => doubtful lookalike
+		? (mayDeploy 1002) => (mayDeploy 1002)
+		(except (allowed 1001))
+		# 0
+		? (mayDeploy ?u) => (mayDeploy 1002)`,
 	"a declaration derives from a backward rule's predicate": `
 		(set/backwardRule (implies (edge ?a ?b) (reach ?a ?b))) (edge a b) (edge b c) (transitive reach)
 		# 1

@@ -141,7 +141,7 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 		}
 	}
 	// The seeds are found before anything is tainted, and numbered in content order.
-	var seeds table.Batches
+	var seeds, hidden table.Batches
 	standing := w.taint.stand(&own, slices.Concat(s.standing, s.missing))
 	all := s.side(&own)
 	for i := range all.watches {
@@ -155,9 +155,12 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 			if matchers[r] == nil {
 				matchers[r] = plain.matcher(r)
 			}
-			m := matchers[r]
+			m, into := matchers[r], &seeds
+			if r.except != nil {
+				into = &hidden
+			}
 			m.keyed(e.key, func(suspicion) bool {
-				seeds.Add(r.Head, m.tuple(r.HeadArgs), c)
+				into.Add(r.Head, m.tuple(r.HeadArgs), c)
 				return true
 			})
 		}
@@ -171,6 +174,11 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 	carry.run(func() {
 		for relation, rows := range seeds {
 			carry.wave.Take(relation, rows.Clone())
+		}
+		for relation, rows := range hidden {
+			for tuple, c := range rows.All() {
+				carry.state(b.Dict.Shape(relation), tuple, true, c)
+			}
 		}
 		for i, p := range s.imported {
 			carry.state(p.Shape, p.Tuple, p.Held, firstImport+cause(i)) //nolint:gosec // As newCause.

@@ -20,6 +20,8 @@ type rule struct {
 	// literals are the body's own Match goals.
 	literals []*join.Goal
 	uses     []use
+	// except is the literal that reads what excepts hide, if there is one.
+	except *join.Goal
 }
 
 type goalInfo struct {

@@ -178,7 +178,7 @@ func (s *Set) classify(was, now *Beliefs) (grew bool) {
 	}
 	idmap.Diff(since, now.Tables, func(relation intern.Relation, before, after *table.Table) {
 		switch now.Dict.Shape(relation).Kind {
-		case intern.Fact, intern.Reading, intern.Path, intern.Edge, intern.Inherited, intern.Generated:
+		case intern.Fact, intern.Reading, intern.Path, intern.Edge, intern.Inherited, intern.Generated, intern.Hidden:
 			if columns, more := classify(&now.Dict.Terms, s.columnsOf(relation), before, after); more {
 				s.classes, grew = s.classes.With(relation, &columns), true
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/program"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -119,6 +120,9 @@ func fixed(terms *intern.Terms, in *program.Instance) map[string]sentence.Expr {
 func (r *rule) literal(terms *intern.Terms, f fact) sentence.Expr {
 	l := f.goal.Form.Literal
 	l.Predicate, l.Args = l.Predicate.Substitute(fixed(terms, r.origin)), Spell(terms, f.tuple)
+	if f.goal == r.except {
+		return sentence.Literal(vocab.Except, l.Expr())
+	}
 	return l.Expr()
 }
 

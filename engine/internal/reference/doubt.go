@@ -245,6 +245,13 @@ func alike(a, b sentence.Expr) bool {
 	return a.Text() == b.Text() || xNumeric && yNumeric && x.Equal(y) && (a.Kind() == sentence.KindNumber || b.Kind() == sentence.KindNumber)
 }
 
+// nearlyHidden reports whether an except hides a lookalike of an actual fact.
+func (r *reader) nearlyHidden(a atom) bool {
+	return r.actual != nil && r.actual.facts.has(a) && slices.ContainsFunc(r.hiddenFacts, func(hidden atom) bool {
+		return hidden.node == a.node && slices.EqualFunc(a.args, hidden.args, func(x, y sentence.Expr) bool { return x.Equal(y) || alike(x, y) })
+	})
+}
+
 func anyAlike(terms tuple) bool {
 	return slices.ContainsFunc(terms, func(a sentence.Expr) bool {
 		return slices.ContainsFunc(terms, func(b sentence.Expr) bool { return alike(a, b) })

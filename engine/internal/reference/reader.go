@@ -12,6 +12,7 @@ import (
 type reader struct {
 	equality          *equality
 	excepts           map[except]bool
+	hiddenFacts       []atom
 	premises          *set
 	monotonicPremises *set
 	rules             []*form.Rule
@@ -42,6 +43,8 @@ func newReader(seen []form.Statement, eq *equality) *reader {
 	}
 	for _, s := range rewritten {
 		switch {
+		case s.Excepts == 1 && s.Rule == nil && r.hidden(identity(s), 0):
+			r.hiddenFacts = append(r.hiddenFacts, nodeOf(s.Fact).of(s.Fact.Args...))
 		case s.Excepts > 0 || r.hidden(identity(s), 0):
 		case s.Rule != nil:
 			r.rules = append(r.rules, s.Rule)

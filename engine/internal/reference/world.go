@@ -105,7 +105,7 @@ func (w *world) backward(defeated *set, guards *world) *world {
 
 func (w *world) support(a atom) {
 	switch {
-	case w.hidden(a.key, 0), a.denied && w.onRoster(a), w.level == firm && !w.onRoster(a):
+	case w.hidden(a.key, 0), w.outlook == wary && w.nearlyHidden(a), a.denied && w.onRoster(a), w.level == firm && !w.onRoster(a):
 	case w.defeated.has(a):
 		w.lost.add(a)
 	default:
