@@ -42,7 +42,11 @@ func relay(t *testing.T, cluster *dev.Cluster, fault func(request *nats.Msg, for
 	conn := natstest.Connect(t, cluster.URL())
 	must(conn.Subscribe("tenet.shard.flaky.>", func(request *nats.Msg) {
 		reply := fault(request, func() []byte {
-			return must(conn.Request(strings.Replace(request.Subject, "flaky", "main", 1), request.Data, time.Minute)).Data
+			reply, err := conn.Request(strings.Replace(request.Subject, "flaky", "main", 1), request.Data, time.Minute)
+			if err != nil { // A request that the client repeated can outlive the test.
+				return nil
+			}
+			return reply.Data
 		})
 		if reply != nil {
 			_ = request.Respond(reply)

@@ -58,7 +58,7 @@ func (a *app) forgetCommand() *cobra.Command {
 at that moment stays, so retract first. Backups are not touched. It exits with 1 if a replica has yet to erase it.
 
 ` + momentHelp,
-		Example: "  tenet retract --where '(email Ana ?_)' && tenet forget --before now",
+		Example: "  tenet retract --where '(email Ana ?_)'\n  tenet forget --before now",
 		Args:    takes(0, 0),
 	}
 	p := a.addShardFlag(cmd)

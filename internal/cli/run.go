@@ -79,35 +79,26 @@ func (a *app) record(ctx context.Context, sources importer.Sources, now time.Tim
 	value := engine.New(limits)
 	samples := sampler{oneEdge: true}
 	for _, source := range sources {
-		chunk, before := make([]sentence.Expr, 0, chunkSize), value.Size()
 		// If no row can have been stated before or have expired, the rows that added nothing are the repeats.
-		allNew := !samples.states(source.Predicate)
-		flush := func() (err error) {
-			value, _, err = value.Record(engine.Write{Assert: chunk})
-			chunk = chunk[:0]
-			return source.Locate(err)
-		}
-		for s, err := range source.Sentences() {
-			if err != nil {
-				return nil, nil, err
-			}
-			allNew = allNew && s.Head() == source.Predicate
-			s, stands, err := importer.AsOf(now, s)
-			if err != nil {
-				return nil, nil, source.Locate(err)
-			}
-			if !stands {
-				continue
-			}
-			samples.add(s)
-			if chunk = append(chunk, s); len(chunk) == chunkSize {
-				if err := flush(); err != nil {
-					return nil, nil, err
+		before, allNew := value.Size(), !samples.states(source.Predicate)
+		standing := func(yield func(sentence.Expr, error) bool) {
+			for s, err := range source.Sentences() {
+				allNew = allNew && s.Head() == source.Predicate
+				stands := false
+				if err == nil {
+					s, stands, err = importer.AsOf(now, s)
+				}
+				if stands {
+					samples.add(s)
+				}
+				if (stands || err != nil) && !yield(s, err) {
+					return
 				}
 			}
 		}
-		if err := flush(); err != nil {
-			return nil, nil, err
+		var err error
+		if value, _, err = value.Record(engine.Write{More: standing}); err != nil {
+			return nil, nil, source.Locate(err)
 		}
 		if err := a.tellRepeats(ctx, source, value.Size()-before, allNew); err != nil {
 			return nil, nil, err
