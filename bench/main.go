@@ -43,6 +43,7 @@ var rows = []row{
 	{"view", (*bench).view},
 	{"thin-view", (*bench).thinView},
 	{"shards", (*bench).shards},
+	{"answering", (*bench).answering},
 	{"tracing", (*bench).tracing},
 	{"points-to", (*bench).pointsTo},
 	{"same-generation", (*bench).sameGeneration},

@@ -27,6 +27,7 @@ import (
 const (
 	natsRole = "be-nats"
 	noOpRole = "be-no-op"
+	echoRole = "be-echo"
 )
 
 // playRole returns only if the arguments name no role.
@@ -34,6 +35,8 @@ func playRole() {
 	switch args := os.Args[1:]; {
 	case len(args) == 3 && args[0] == natsRole:
 		log.Fatal(serveNATS(args[1], args[2]))
+	case len(args) == 2 && args[0] == echoRole:
+		log.Fatal(serveEcho(args[1]))
 	case len(args) == 6 && args[0] == noOpRole:
 		log.Fatal(serveNoOp(args[1], args[2], args[3], args[4], args[5]))
 	}

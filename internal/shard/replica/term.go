@@ -36,6 +36,7 @@ type Term struct {
 	// stopListening hands the leader's subjects to the forwarder. It may be called again.
 	stopListening   func()
 	changingMembers sync.Mutex
+	rounds          rounds
 }
 
 // Duties are the shard's part in a term.
@@ -152,23 +153,4 @@ func (t *Term) keepWatch() error {
 		}
 	}
 	return ErrDeposed
-}
-
-// Confirm returns nil if no other leader had been elected when it was called.
-//
-// Raft's own check is not enough: it counts replicas that have no vote, and replies to
-// requests that were sent earlier. It serves here to send a round of heartbeats.
-func (t *Term) Confirm(ctx context.Context) error {
-	r, asked := t.replica, time.Now()
-	ctx, cancel := t.Within(ctx)
-	defer cancel()
-	for t.ctx.Err() == nil && r.leads(t.number) {
-		if r.peers.quorumSince(r.members(), t.number, asked) {
-			return nil
-		}
-		if await(ctx, t.raft.VerifyLeader()) != nil {
-			break
-		}
-	}
-	return ErrNotLeading
 }
