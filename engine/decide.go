@@ -32,7 +32,7 @@ func (r *Reader) Decide(queries ...sentence.Expr) ([]Decision, error) {
 			if err != nil {
 				return nil, err
 			}
-			if decisions[i] = r.lookUp(bound, plain); decisions[i] != "" {
+			if decisions[i] = r.decideByLookup(bound, plain); decisions[i] != "" {
 				continue
 			}
 			if decisions[i], err = r.With(QueryOptions{}).decideByQuery(bound); err != nil {
@@ -66,9 +66,8 @@ type literalShape struct {
 	width     int
 }
 
-// lookUp decides a ground literal whose predicate's own table is the whole truth about it, and returns "" for any other query.
-// plain remembers those tables, and has nil for a predicate that has none.
-func (r *Reader) lookUp(query sentence.Expr, plain map[literalShape]*table.Table) Decision {
+// decideByLookup returns "" for a query that lookUp cannot answer. plain remembers the tables of plainTable.
+func (r *Reader) decideByLookup(query sentence.Expr, plain map[literalShape]*table.Table) Decision {
 	parsed, err := form.Ask(query)
 	if err != nil || parsed.Body.Kind != form.Match || !query.IsGround() {
 		return ""
@@ -80,24 +79,50 @@ func (r *Reader) lookUp(query sentence.Expr, plain map[literalShape]*table.Table
 		rows = r.plainTable(literal)
 		plain[shape] = rows
 	}
-	if rows == nil {
+	switch label, sure := r.lookUp(literal, rows); {
+	case !sure:
 		return ""
+	case label < table.Defeated:
+		return Yes
+	}
+	return No
+}
+
+// answerByLookup returns nil for a query that lookUp cannot answer.
+func (r *Reader) answerByLookup(query sentence.Expr) *Answers {
+	if r.only != nil || !query.IsGround() && len(r.options.Params) == 0 {
+		return nil
+	}
+	q, err := r.compile(query)
+	if err != nil || q.Body.Kind != form.Match || !q.body.IsGround() {
+		return nil
+	}
+	label, sure := q.lookUp(&q.Body.Literal, q.plainTable(&q.Body.Literal))
+	if !sure {
+		return nil
+	}
+	a := new(q.blank)
+	if a.query, a.steps = q.body, 1; label < table.Defeated {
+		a.rows.Add(nil, label)
+	}
+	return a
+}
+
+// lookUp finds a ground literal in its plainTable. It is not sure if there is none, or if a lookalike might have matched.
+func (r *Reader) lookUp(literal *form.Literal, rows *table.Table) (label table.Label, sure bool) {
+	if rows == nil {
+		return table.Absent, false
 	}
 	var room [8]intern.Term
 	tuple := room[:0]
 	for _, arg := range literal.Args {
 		tuple = append(tuple, r.model.Dict.Find(arg))
 	}
-	if rows.Get(tuple) < table.Defeated {
-		return Yes
-	}
-	if slices.ContainsFunc(literal.Args, r.model.Dict.HasLookalike) {
-		return ""
-	}
-	return No
+	label = rows.Get(tuple)
+	return label, label < table.Defeated || !slices.ContainsFunc(literal.Args, r.model.Dict.HasLookalike)
 }
 
-// plainTable returns nil if readings, backward rules, merges, reports or doubts could bear on the literal.
+// plainTable returns the table that is the whole truth about a literal, and nil if readings, backward rules, merges, reports or doubts could bear on it.
 func (r *Reader) plainTable(literal *form.Literal) *table.Table {
 	m := r.model
 	if r.Merged() || r.HasReports() || r.stance.beside != nil || len(r.stance.around.Pervasive) > 0 || !m.Doubts.Clear() {

@@ -19,6 +19,9 @@ func (r *Reader) Query(body sentence.Expr) (*Answers, error) {
 }
 
 func (r *Reader) query(body sentence.Expr) (*Answers, error) {
+	if a := r.answerByLookup(body); a != nil {
+		return a, nil
+	}
 	q, a, err := r.answer(body)
 	if err != nil {
 		return nil, err

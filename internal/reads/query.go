@@ -74,11 +74,14 @@ func (l Local) Answers(ctx context.Context, query Query, page Page) (part Part[t
 		}
 		return part, err
 	}
-	asked, err := transport.Marshal(query)
-	if err != nil {
-		return part, err
+	var key wholeKey // The zero key has nothing, and serves a query that can have only one page.
+	if !bound.IsGround() {
+		asked, err := transport.Marshal(query)
+		if err != nil {
+			return part, err
+		}
+		key = l.wholeKey(transport.VerbQuery, string(asked))
 	}
-	key := l.wholeKey(transport.VerbQuery, string(asked))
 	kept, found := l.Server.wholes.Get(key)
 	answers := kept.answers
 	if !found {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
 
@@ -72,7 +72,7 @@ func (s Shard) Snapshot(ctx context.Context, want Want) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	beliefs := Local{
-		Server: s.Server, Lenient: want.Lenient, Key: fmt.Sprint(v.Secret, "@", v.Revision, " ", contextOrUniverse(want.Context)),
+		Server: s.Server, Lenient: want.Lenient, Key: v.Secret + "@" + strconv.FormatUint(v.Revision, 10) + " " + contextOrUniverse(want.Context),
 		Reader:      func(ctx context.Context) (*engine.Reader, error) { return v.within(ctx).Reader(want.Context) },
 		Warnings:    func(sentences ...sentence.Expr) []engine.Warning { return v.Value.Warnings(want.Context, sentences...) },
 		AllContexts: func(ctx context.Context) (engine.Report, error) { return v.within(ctx).Clashes() },
