@@ -44,6 +44,8 @@ var rows = []row{
 	{"thin-view", (*bench).thinView},
 	{"shards", (*bench).shards},
 	{"answering", (*bench).answering},
+	{"history-cost", (*bench).historyCost},
+	{"history", (*bench).history},
 	{"tracing", (*bench).tracing},
 	{"points-to", (*bench).pointsTo},
 	{"same-generation", (*bench).sameGeneration},

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -250,6 +251,39 @@ func TestConsoleBringsData(t *testing.T) {
 	b.click("Load")
 	b.sees("Loaded")
 	s.expect(200, "(old web1)", "POST /v1/shard/main/query", "(old ?host)")
+}
+
+// spread makes a partitioned view of two members.
+func (s *site) spread(view, common string, members ...string) {
+	s.t.Helper()
+	definition, err := json.Marshal(map[string]any{"common": common, "keys": map[string]int{"installed": 1}, "shards": members})
+	check(s.t, err)
+	s.expect(200, "", "POST /v1/view/"+view+"/create", string(definition))
+}
+
+func TestConsoleShowsAPartitionedViewAsOneThing(t *testing.T) {
+	s := openSite(t, "east", "policy", "west")
+	s.spread("fleet", "policy", "east", "west")
+	facts, err := json.Marshal(numbered("(installed h%d zlib)", 20) + `(vulnerable zlib)
+		(set/named exposure (implies (and (installed ?host ?package) (vulnerable ?package)) (exposed ?host)))
+		(implies (agg/count ?n ?host (exposed ?host)) (total ?n))`)
+	check(t, err)
+	s.expect(200, "revisions", "POST /v1/view/fleet/write", `{"text":`+string(facts)+`}`)
+	b := s.open("")
+	b.sees("fleet serving 2 members under the rules of policy, keyed by installed:1", "east: 2,048 slots", "!Shards Shard")
+	b.fits("partitioned")
+	b.click("fleet")
+	b.await("table", "(exposed ?x) derived with its key 0 20", "(vulnerable ?x) stated on every member 1 1", "computed once", "exposure")
+	b.fits("partitioned-explore")
+	b.click("(exposed ?x)")
+	b.sees("20 answers")
+	b.click("Why?")
+	b.await(".proof", "(installed h0 zlib)", "(vulnerable zlib)")
+	b.visit("whatif" + with("view", "fleet", "add", "(installed new zlib)"))
+	b.sees("+ (exposed new)", "+ (total 21)")
+	b.click("Apply")
+	b.sees("Applied: fleet is at")
+	s.expect(200, `"total":21`, "POST /v1/view/fleet/query", "(exposed ?host)")
 }
 
 func TestConsoleKeepsTextAsText(t *testing.T) {

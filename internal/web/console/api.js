@@ -134,7 +134,7 @@ export const placePath = (place) => (place.view ? viewPath(place.view) : shardPa
  */
 export const scope = (place) => ({
   context: place.context || undefined,
-  shard: (place.view && place.shard) || undefined,
+  shard: (place.view && !place.partitioned && place.shard) || undefined,
 });
 
 /**

@@ -2,7 +2,7 @@
 
 import { fill, h } from "./dom.js";
 import { frame, signInForm } from "./frame.js";
-import { defaultShard } from "./names.js";
+import { defaultShard, isPartitioned } from "./names.js";
 import { ask } from "./pages/ask.js";
 import { clashes } from "./pages/clashes.js";
 import { cluster } from "./pages/cluster.js";
@@ -39,9 +39,11 @@ async function show() {
   const { page: name, params } = current();
   const view = params.get("view") ?? "";
   const shard = params.get("shard") ?? (view ? "" : await defaultShard(signal));
+  const partitioned = view !== "" && (await isPartitioned(view, signal));
   if (signal.aborted) return;
 
-  const visit = { params, signal, place: { shard, view, context: params.get("context") ?? "", at: params.get("at") ?? "" } };
+  const place = { shard, view, partitioned, context: params.get("context") ?? "", at: params.get("at") ?? "" };
+  const visit = { params, signal, place };
   const page = pages.find((candidate) => candidate.name === name);
   const focused = document.activeElement?.id;
   document.title = `${page?.title ?? "Not found"} · tenet`;

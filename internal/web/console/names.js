@@ -5,7 +5,7 @@ import { parse, predicate, ruleParts, symbol } from "./sentence.js";
 
 /** @import { Place } from "./route.js" */
 /** @import { Editor } from "./editor.js" */
-/** @import { Profile, ViewStatus } from "./wire.js" */
+/** @import { Placed, Profile, RuleCost, ViewStatus } from "./wire.js" */
 
 /**
  * What was last listed, which the frame offers while it asks again.
@@ -34,6 +34,23 @@ export async function defaultShard(signal) {
   return known.shards.includes("main") ? "main" : (known.shards[0] ?? "main");
 }
 
+/** @type {Map<string, boolean>} */
+const partitioned = new Map();
+
+/**
+ * A view that does not answer is asked again next time. Its page shows the failure.
+ * @param {string} view
+ * @param {AbortSignal} signal
+ */
+export async function isPartitioned(view, signal) {
+  if (!partitioned.has(view)) {
+    /** @type {ViewStatus | undefined} */
+    const status = await get(`${viewPath(view)}/status`, signal).catch(() => undefined);
+    if (status) partitioned.set(view, Boolean(status.common));
+  }
+  return partitioned.get(view) ?? false;
+}
+
 /**
  * @typedef {object} Predicate
  * @property {string} name As it is written in a sentence.
@@ -43,6 +60,7 @@ export async function defaultShard(signal) {
  * @property {number} stated
  * @property {boolean} concluded
  * @property {string} shard
+ * @property {Placed} [placed] In a partitioned view.
  */
 
 /**
@@ -81,6 +99,7 @@ export async function survey(place, signal) {
   /** @type {ViewStatus | undefined} */
   const view = place.view ? await get(`${viewPath(place.view)}/status`, signal) : undefined;
   const leaves = view?.shards ?? [{ shard: place.shard, context: scope(place).context }];
+  if (view?.common) leaves.unshift({ shard: view.common });
   const shards = await Promise.all(
     leaves.map(async ({ shard, context }) => {
       /** @type {Profile} */
@@ -88,9 +107,41 @@ export async function survey(place, signal) {
       return { predicates: predicatesOf(profile, shard), rules: profile.rules.map((rule) => ({ ...rule, shard })) };
     }),
   );
-  const boundary = view?.boundary.map(symbol);
+  if (view?.common) return { ...asOne(shards, await post(`${viewPath(place.view)}/explain`, {}, signal)), boundary: undefined };
+  const boundary = view?.boundary?.map(symbol);
   const predicates = shards.flatMap((shard) => shard.predicates);
   return { predicates, rules: shards.flatMap((shard) => shard.rules), boundary };
+}
+
+/**
+ * Adds up the shards of a partitioned view. Each has the rules, and a copy of what is common.
+ * @param {{ predicates: Predicate[], rules: (RuleCost & { shard: string })[] }[]} shards The common one first.
+ * @param {{ predicates: Placed[] }} explained
+ */
+function asOne(shards, explained) {
+  const places = new Map(explained.predicates.map((placed) => [symbol(placed.predicate), placed]));
+  const sum = (/** @type {number[]} */ counts) => counts.reduce((a, b) => a + b, 0);
+  const copies = Map.groupBy(
+    shards.flatMap((shard) => shard.predicates),
+    ({ name }) => name,
+  );
+  const predicates = [...copies].flatMap(([name, [first, ...rest]]) => {
+    const placed = places.get(name);
+    if (!first || !placed) return [];
+    const all = placed.place === "local" ? [first, ...rest] : [first];
+    const { pattern, columns } = [first, ...rest].find((p) => p.columns.length > 0) ?? first;
+    const [facts, stated] = [sum(all.map((p) => p.facts)), sum(all.map((p) => p.stated))];
+    return { ...first, pattern, columns, placed, facts, stated, shard: "" };
+  });
+  const runs = Map.groupBy(
+    shards.flatMap((shard) => shard.rules),
+    ({ rule }) => rule,
+  );
+  const rules = (shards[0]?.rules ?? []).map((rule) => {
+    const all = runs.get(rule.rule) ?? [];
+    return { ...rule, steps: sum(all.map((r) => r.steps)), firings: sum(all.map((r) => r.firings)) };
+  });
+  return { predicates, rules: rules.sort((a, b) => b.steps - a.steps) };
 }
 
 /**

@@ -7,6 +7,7 @@
  * @typedef {object} Place
  * @property {string} shard In a view, the leaf to read inside, if any.
  * @property {string} view
+ * @property {boolean} partitioned Whether the view is. Such a one is read and written whole.
  * @property {string} context
  * @property {string} at A moment, or empty for now.
  */

@@ -114,10 +114,17 @@
  * @property {{ id: string, kind: string, age: string }[]} [running]
  */
 
+/** @typedef {{ shard: string, slots: number, premises: number, revision: number, reachable: boolean, problem?: string }} Member */
+/** @typedef {{ to: string[], phase: string, slots: number, slots_copied: number, facts_copied: number, waiting_for?: string[] }} Move */
+/** @typedef {{ predicate: string, place: "common" | "local" | "global", why: string }} Placed */
+
 /**
  * @typedef {object} ViewStatus
  * @property {{ shard: string, context?: string }[]} shards
- * @property {string[]} boundary
+ * @property {string[]} [boundary]
+ * @property {string} [common] The shard that holds a partitioned view's rules.
+ * @property {Record<string, number>} [keys]
+ * @property {{ members: Member[], move?: Move }} [partitions]
  * @property {Record<string, number>} revisions
  * @property {boolean} satisfiable
  * @property {WireError} [stalled]

@@ -6,7 +6,7 @@ import { badge, empty, failure, heading, linkButton, muted, notice, row, section
 import { bytes, counted, revisions } from "../words.js";
 
 /** @import { Visit } from "../route.js" */
-/** @import { ShardStatus, ViewStatus } from "../wire.js" */
+/** @import { Member, ShardStatus, ViewStatus } from "../wire.js" */
 
 const refreshEvery = 3000;
 
@@ -55,17 +55,29 @@ async function overview({ place, signal }) {
   const running = shards.flatMap(({ name, status }) =>
     (status?.running ?? []).map((r) => [name, r.kind, r.age, h("code", {}, r.id)]),
   );
+  const spread = views.flatMap(({ name, status }) => (status?.common ? { name, status } : []));
+  const parts = new Set(spread.flatMap(({ status }) => [status.common, ...status.shards.map(({ shard }) => shard)]));
+  const [plainShards, plainViews] = [
+    shards.filter(({ name }) => !parts.has(name)),
+    views.filter(({ status }) => !status?.common),
+  ];
   const unlisted =
     listed.shards.status === "rejected" &&
     muted("This login may not list the shards, so there may be others. Name one in the menu above.");
   return [
     shards.length > 0 && shards.every(({ status }) => status?.counts.premises === 0) && welcome(),
-    section(
-      "Shards",
-      shards.length > 0 ? shardTable(shards) : empty("No shard has started", "Start one with ", code("tenet dev"), "."),
-      unlisted,
-    ),
-    section("Views", listed.views.status === "rejected" ? failure(listed.views.reason) : viewTable(views)),
+    spread.length > 0 &&
+      section(
+        "Partitioned views",
+        spread.map(({ name, status }) => partitionedView(name, status, shards)),
+      ),
+    (plainShards.length > 0 || spread.length === 0) &&
+      section(
+        "Shards",
+        shards.length > 0 ? shardTable(plainShards) : empty("No shard has started", "Start one with ", code("tenet dev"), "."),
+        unlisted,
+      ),
+    section("Views", listed.views.status === "rejected" ? failure(listed.views.reason) : viewTable(plainViews)),
     section(
       "Running",
       running.length > 0 ? table(["Shard", "Kind", "Age", "Id, for tenet cancel"], running) : muted("No request is running."),
@@ -126,6 +138,40 @@ function shardTable(shards) {
   );
 }
 
+/**
+ * @param {string} name
+ * @param {ViewStatus} status
+ * @param {{ name: string, status?: ShardStatus, error?: Failure }[]} shards
+ */
+function partitionedView(name, { common, keys = {}, partitions, stalled }, shards) {
+  const { members = [], move } = partitions ?? {};
+  const own = shards.filter((shard) => shard.name === common || members.some((member) => member.shard === shard.name));
+  const troubled = members.filter(({ reachable, problem }) => !reachable || problem);
+  const keyed = Object.entries(keys).map(([predicate, position]) => `${predicate}:${position}`);
+  const health =
+    (stalled && badge("stalled", "bad")) || (troubled.length > 0 ? badge("degraded", "warn") : badge("serving", "good"));
+  const share = (/** @type {Member} */ { shard, slots }) => badge(`${shard}: ${counted(slots, "slot")}`);
+  return h(
+    "article",
+    { class: "stack" },
+    row(
+      h("a", { href: `#/explore?view=${name}` }, h("h3", {}, name)),
+      health,
+      muted(`${counted(members.length, "member")} under the rules of ${common}, keyed by ${keyed.join(", ")}`),
+    ),
+    stalled && notice("bad", "It is stalled", h("p", {}, stalled.message)),
+    troubled.map(({ shard, problem }) => notice("warn", `The keys of ${shard} cannot be read`, problem && h("p", {}, problem))),
+    move &&
+      row(
+        h("progress", { value: move.slots_copied, max: move.slots, "aria-label": "Slots copied" }),
+        `Moving ${counted(move.slots, "slot")}: ${move.phase}`,
+        move.waiting_for && badge(`waiting for ${move.waiting_for.join(", ")}`, "warn"),
+      ),
+    row(members.map(share)),
+    shardTable(own),
+  );
+}
+
 /** @param {{ name: string, status?: ViewStatus, error?: Failure }[]} views */
 function viewTable(views) {
   if (views.length === 0)
@@ -138,7 +184,7 @@ function viewTable(views) {
       title,
       status.stalled ? [badge("stalled", "bad"), " ", status.stalled.message] : health,
       revisions(status.revisions).replaceAll(",", ", "),
-      status.boundary.join(", "),
+      status.boundary?.join(", "),
       doubts(`view=${name}`, status.doubts),
       status.facts,
     ];

@@ -12,6 +12,8 @@ import { counted } from "../words.js";
 
 const [mostRows, mostBoxes] = [200, 80];
 
+const placeWords = { common: "on every member", local: "with its key", global: "computed once, across members" };
+
 /** @param {Visit} visit */
 export function explore({ params, place, signal }) {
   const find = textInput("find", params.get("find"), "Part of a name");
@@ -36,7 +38,7 @@ export function explore({ params, place, signal }) {
       section(counted(predicates.length, "predicate"), predicateTable(predicates, all.boundary, asking), rest(predicates)),
       section(
         counted(rules.length, "rule"),
-        rules.length > 0 ? ruleTable(rules, place.view !== "") : muted("No rule runs here."),
+        rules.length > 0 ? ruleTable(rules, all.boundary !== undefined) : muted("No rule runs here."),
         rest(rules),
       ),
     ];
@@ -65,10 +67,11 @@ function predicateTable(predicates, boundary, asking) {
         p.stated > 0 && badge("stated"),
         p.concluded && badge("derived", "accent"),
         !p.stated && !p.concluded && badge(boundary?.includes(p.name) ? "heard" : "only read", boundary ? "plain" : "warn"),
+        p.placed && h("span", { class: "muted", title: p.placed.why }, placeWords[p.placed.place]),
         boundary && muted(boundary.includes(p.name) ? `on ${p.shard}` : `private to ${p.shard}`),
       ),
       p.stated,
-      p.facts,
+      p.placed?.place === "global" ? "" : p.facts,
     ]);
   return table(["Predicate", "Columns", "Kind", "Stated", boundary ? "Believed by its shard alone" : "Believed"], rows);
 }
@@ -119,7 +122,7 @@ function picture(rules, predicates, asking) {
     return {
       id: name,
       label: name,
-      note: counted(Math.max(0, ...uses.map((p) => p.facts)), "fact"),
+      note: uses[0]?.placed?.place === "global" ? "across members" : counted(Math.max(0, ...uses.map((p) => p.facts)), "fact"),
       kind,
       opens: uses[0] && asking(uses[0]),
     };

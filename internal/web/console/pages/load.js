@@ -4,7 +4,7 @@ import { amend } from "../route.js";
 import { code } from "../sentence.js";
 import * as ui from "../widgets.js";
 import { bytes, counted, number } from "../words.js";
-import { decision } from "./whatif.js";
+import { offer, outcome } from "./whatif.js";
 
 /** @import { Visit } from "../route.js" */
 /** @import { FileReading, Preview } from "../wire.js" */
@@ -14,7 +14,15 @@ export function load({ place, signal }) {
   const heading = ui.heading("Bring data", "See how a table or a rule file is read, and what follows from it. Then load it.");
   if (place.at)
     return [heading, ui.empty("The past cannot be changed", ui.row(ui.linkButton("Return to now", amend({ at: "" }))))];
-  if (place.view) return [heading, ui.empty("Data goes to a shard", "Choose one in the menu above.")];
+  if (place.view)
+    return [
+      heading,
+      ui.empty(
+        "Data goes to a shard",
+        "Choose one in the menu above.",
+        place.partitioned && [" To spread a file over this view, use ", code("tenet load --view"), "."],
+      ),
+    ];
 
   const picker = h("input", { type: "file", accept: ".kb,.csv,.tsv,.txt,.json,.jsonl,.ndjson,.yaml,.yml" });
   const title = h("strong", {}, "Drop a file here, or choose one");
@@ -102,7 +110,7 @@ async function review(shard, file, fields, signal) {
   const id = newID();
   const apply = (/** @type {string} */ note) =>
     post(`${path}&${new URLSearchParams({ id, note, if_revision: String(preview.revision) })}`, file);
-  return [howRead(preview.file), ...(await decision(shard, preview, signal, apply, null, ["Load", "Loaded"]))];
+  return [howRead(preview.file), ...(await outcome(shard, preview, signal)), ...offer(shard, apply, null, ["Load", "Loaded"])];
 }
 
 /** @param {FileReading} file */

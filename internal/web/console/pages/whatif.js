@@ -6,11 +6,11 @@ import { complete } from "../names.js";
 import { amend, go, link } from "../route.js";
 import { parse } from "../sentence.js";
 import * as ui from "../widgets.js";
-import { counted, number } from "../words.js";
+import { counted, number, revisions } from "../words.js";
 
 /** @import { Content } from "../dom.js" */
 /** @import { Visit } from "../route.js" */
-/** @import { Changes, Preview, ViewStatus } from "../wire.js" */
+/** @import { Changes, Preview, ViewStatus, Warning } from "../wire.js" */
 
 /** @param {Visit} visit */
 export function whatIf({ params, place, signal }) {
@@ -26,7 +26,7 @@ export function whatIf({ params, place, signal }) {
   const source = ui.textInput("source", params.get("source"), "Any, or none");
   void complete(place, signal, add, drop);
   /** @type {Promise<ViewStatus> | undefined} */
-  const view = place.view ? get(`${viewPath(place.view)}/status`, signal) : undefined;
+  const view = place.view && !place.partitioned ? get(`${viewPath(place.view)}/status`, signal) : undefined;
   const on = h("select", { id: "on" });
   const leaf = async () => {
     const leaves = (await view)?.shards ?? [{ shard: place.shard, context: place.context }];
@@ -46,7 +46,8 @@ export function whatIf({ params, place, signal }) {
     if (parse(write.text).length + write.retract.length === 0) {
       return ui.empty("Try a change", "Write a fact or a rule under Add, or one that is stated under Drop.");
     }
-    return effect(shard, write, signal, ui.linkButton("Throw away", link("whatif")));
+    const discard = ui.linkButton("Throw away", link("whatif"));
+    return place.partitioned ? partitionedEffect(place.view, write, signal, discard) : effect(shard, write, signal, discard);
   };
   const failed = (/** @type {unknown} */ error) => {
     // A place in an error could be in either text.
@@ -84,49 +85,83 @@ export async function effect(shard, write, signal, otherwise) {
   const id = newID();
   const apply = (/** @type {string} */ note) =>
     post(`${shardPath(shard)}/write`, { ...write, id, note: note || undefined, if_revision: preview.revision });
-  return decision(shard, preview, signal, apply, otherwise);
+  return [...(await outcome(shard, preview, signal)), ...offer(shard, apply, otherwise)];
 }
 
 /**
+ * The same for a partitioned view, where no one revision can guard the write.
+ * @param {string} view
+ * @param {object} write
+ * @param {AbortSignal} signal
+ * @param {Content} otherwise
+ */
+async function partitionedEffect(view, write, signal, otherwise) {
+  /** @type {Changes & { warnings?: Warning[] }} */
+  const preview = await post(`${viewPath(view)}/preview`, { writes: { [view]: write } }, signal);
+  const id = newID();
+  const apply = (/** @type {string} */ note) => post(`${viewPath(view)}/write`, { ...write, id, note: note || undefined });
+  return [
+    slips(preview.warnings),
+    ui.section(`In the view ${view}: ${summary(preview)}`, beliefChanges(preview)),
+    ...offer(view, apply, otherwise),
+  ];
+}
+
+/**
+ * A doubt is shown among the changes.
+ * @param {Warning[] | undefined} warnings
+ */
+const slips = (warnings) => ui.warnings(warnings?.filter(({ kind }) => kind !== "doubt"));
+
+/**
+ * What a previewed write does to its shard, and to the views over that.
  * @param {string} shard
  * @param {Preview} preview
  * @param {AbortSignal} signal
- * @param {(note: string) => Promise<{ revision: number }>} apply
- * @param {Content} otherwise
- * @param {[act: string, done: string]} [words]
  */
-export async function decision(shard, preview, signal, apply, otherwise, [act, done] = ["Apply", "Applied"]) {
+export async function outcome(shard, preview, signal) {
   const views = await viewEffects(shard, preview.plan.draft, signal).catch((error) => {
     signal.throwIfAborted();
     return ui.section("The views over it could not be listed", ui.failure(error));
   });
-  const note = ui.textInput("note", "", "Why, for the log");
-  const outcome = h("div", { class: "stack" });
-  const applied = async () => {
-    const { revision } = await apply(note.value.trim());
-    form.remove();
-    return ui.notice(
-      "good",
-      `${done}: ${shard} is at revision ${number(revision)}`,
-      ui.row(ui.linkButton("See the log", `#/history?shard=${shard}`), ui.linkButton("Explore", link("explore"))),
-    );
-  };
-  const form = ui.form(
-    "row fields",
-    () => outcome.ariaBusy || ui.settle(outcome, applied),
-    ui.field("Note", note),
-    ui.submit(act),
-    otherwise,
-  );
   return [
-    ui.warnings(preview.warnings?.filter(({ kind }) => kind !== "doubt")),
+    slips(preview.warnings),
     preview.absent > 0 &&
       ui.notice("warn", `${counted(preview.absent, "sentence")} to drop ${preview.absent === 1 ? "is" : "are"} not stated here`),
     ui.section(`On ${shard}: ${summary(preview)}`, beliefChanges(preview)),
     views,
-    form,
-    outcome,
   ];
+}
+
+/**
+ * @param {string} name Of the shard or the view.
+ * @param {(note: string) => Promise<{ revision: number, revisions?: Record<string, number> }>} apply
+ * @param {Content} otherwise
+ * @param {[act: string, done: string]} [words]
+ */
+export function offer(name, apply, otherwise, [act, done] = ["Apply", "Applied"]) {
+  const note = ui.textInput("note", "", "Why, for the log");
+  const result = h("div", { class: "stack" });
+  const applied = async () => {
+    const reply = await apply(note.value.trim());
+    form.remove();
+    return ui.notice(
+      "good",
+      `${done}: ${name} is at ${reply.revisions ? revisions(reply.revisions) : `revision ${number(reply.revision)}`}`,
+      ui.row(
+        !reply.revisions && ui.linkButton("See the log", `#/history?shard=${name}`),
+        ui.linkButton("Explore", link("explore")),
+      ),
+    );
+  };
+  const form = ui.form(
+    "row fields",
+    () => result.ariaBusy || ui.settle(result, applied),
+    ui.field("Note", note),
+    ui.submit(act),
+    otherwise,
+  );
+  return [form, result];
 }
 
 /** @param {Changes} changes */
@@ -144,8 +179,8 @@ async function viewEffects(shard, draft, signal) {
   const effects = views.map(async (view) => {
     try {
       /** @type {ViewStatus} */
-      const { revisions } = await get(`${viewPath(view)}/status`, signal);
-      if (!Object.hasOwn(revisions, shard)) return null;
+      const status = await get(`${viewPath(view)}/status`, signal);
+      if (!Object.hasOwn(status.revisions, shard)) return null;
       /** @type {Changes} */
       const changes = await post(`${viewPath(view)}/preview`, { writes: { [shard]: { draft } } }, signal);
       return ui.section(`In the view ${view}: ${summary(changes)}`, beliefChanges(changes));
