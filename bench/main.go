@@ -44,6 +44,8 @@ var rows = []row{
 	{"thin-view", (*bench).thinView},
 	{"shards", (*bench).shards},
 	{"answering", (*bench).answering},
+	{"partitions", (*bench).partitions},
+	{"keyed-requests", (*bench).keyedRequests},
 	{"history-cost", (*bench).historyCost},
 	{"history", (*bench).history},
 	{"tracing", (*bench).tracing},
