@@ -124,7 +124,7 @@ func (m *matcher) estimate(goal *join.Goal) int {
 	}
 	total := 3
 	for _, relation := range m.rule.goals[goal].relations {
-		if rows := m.tables.Get(relation); rows.Indexed(columns) {
+		if rows := m.tables.Get(relation); rows.Built(columns, table.AllSlices) != nil {
 			total += rows.Index(columns).Estimate(key)
 		} else {
 			total += min(rows.Len(), unindexed)

@@ -135,14 +135,20 @@ func (p *pass) fires(t program.Trigger, skipFresh bool) bool {
 }
 
 func (p *pass) offer(r *relation, tuple []intern.Term, label table.Label) {
-	if r.buffer.Words() == 0 {
-		p.buffering = append(p.buffering, r)
-	}
+	p.expect(r)
 	r.buffer.Add(tuple, label)
+}
+
+// expect makes sure that the next flush looks at the relation's buffer.
+func (p *pass) expect(r *relation) {
+	if !r.buffering {
+		r.buffering, p.buffering = true, append(p.buffering, r)
+	}
 }
 
 func (p *pass) flush() {
 	for _, r := range p.buffering {
+		r.buffering = false
 		p.flushOne(r)
 	}
 	p.buffering = p.buffering[:0]
@@ -151,6 +157,7 @@ func (p *pass) flush() {
 // flushOne merges a relation's buffer into its table. A row counts as new if it was not believed, or rises in class.
 func (p *pass) flushOne(r *relation) {
 	if r.buffer.Words() == 0 {
+		r.buffer.Clear()
 		return
 	}
 	p.meter.Tick(r.buffer.Len())
@@ -160,7 +167,7 @@ func (p *pass) flushOne(r *relation) {
 	triggers := r.node.Inner || r.node.Outer && p.everyStratum()
 	before, bytes, defeats := rows.Len(), rows.Footprint(), 0
 	p.work.Steps += r.buffer.Len()
-	rows.Merge(&r.buffer, func(tuple []intern.Term, label, was table.Label) table.Label {
+	rows.Merge(&r.buffer.Rows, func(tuple []intern.Term, label, was table.Label) table.Label {
 		if was != table.Absent && (was < table.Default || label >= table.Default) || r.barred(tuple) {
 			return was
 		}

@@ -76,7 +76,7 @@ func (p *pass) refuseTooMany(r *relation) {
 func (p *pass) checkEnding(r *runner, label table.Label) {
 	t, grown := r.task, r.GrownText()
 	r.grownText += grown
-	if table.Depth(label) > MaxComputedDepth || p.draft.Get(r.head.id).Len() > MaxComputedFacts {
+	if table.Depth(label) > firstDepth+MaxComputedDepth || p.draft.Get(r.head.id).Len() > MaxComputedFacts {
 		p.meter.Refuse(t.Rule(), "%s recurses through evaluate past %d steps or %d facts, and seems not to end; bound it with a comparison such as (lessThan ?n 1000)",
 			t.subject(), MaxComputedDepth, MaxComputedFacts)
 	}

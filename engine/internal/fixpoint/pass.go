@@ -37,6 +37,7 @@ type pass struct {
 	stratum   int
 	// supposing makes one stratum of all, in which nothing is defeated.
 	supposing bool
+	relabels  bool
 
 	guards    *table.Set // what guards and defeats read: the draft, except within a loop
 	nested    *table.Set // within a loop, what guards within guards read
@@ -75,11 +76,12 @@ type relation struct {
 	judged         intern.Relation // the fact relation whose defeats apply, if any
 	inert          bool
 
-	offers, retry, buffer table.Rows
-	listed, touched       bool
-	inRows, inStated      table.Finger
-	account               meter.Account
-	concluder             *program.Clause // the last to conclude a row
+	offers, retry              table.Rows
+	buffer                     table.Sink
+	listed, touched, buffering bool
+	inRows, inStated           table.Finger
+	account                    meter.Account
+	concluder                  *program.Clause // the last to conclude a row
 }
 
 func (s *State) newPass(from, to *program.Program) *pass {
@@ -105,6 +107,7 @@ func (p *pass) relation(id intern.Relation) *relation {
 		r.stratum = r.node.Stratum
 	}
 	r.offers.Width, r.retry.Width, r.buffer.Width = r.shape.Width, r.shape.Width, r.shape.Width
+	r.buffer.Least = firstDepth
 	switch {
 	case r.shape.Kind == intern.Fact:
 		r.judged, r.stated = id, p.old.Get(dict.Lookup(r.shape.As(intern.Stated)))
@@ -194,7 +197,7 @@ func (p *pass) seed(changes Changes) {
 		a.fresh, p.monotonic.fresh = append(a.fresh, clause), append(p.monotonic.fresh, clause)
 	}
 	for _, clause := range removed {
-		p.runner(clause, doubting).Run(clause.Whole(), nil, table.Monotonic)
+		p.runEach(p.runner(clause, doubting), clause.Whole(), once, table.Monotonic)
 		p.tallying.Drop(clause.Clause)
 	}
 	if p.program != p.settled {

@@ -1,7 +1,6 @@
 package fixpoint
 
 import (
-	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
@@ -15,6 +14,7 @@ const (
 	doubting                 // it was found in the old tables: doubt its conclusion
 	checking                 // stop: one support is enough
 	bettering                // remember its label, and look on for a better one
+	listing                  // whatever its caller has it do, with every binding at hand
 )
 
 type runnerKey struct {
@@ -28,7 +28,7 @@ type runner struct {
 	head    *relation
 	purpose purpose
 	best    table.Label
-	firings int
+	doubted table.Rows
 	// grownText counts the bytes of text that a recursion has built.
 	grownText int
 }
@@ -56,19 +56,23 @@ func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
 	}
 	switch purpose {
 	case deriving:
-		r.Emit = func(label table.Label) bool { return p.conclude(r, label) }
+		if clause.Computes || clause.Unweighted {
+			r.Emit = func(label table.Label) bool { return p.conclude(r, label) }
+		} else {
+			r.Pour(&r.head.buffer, mustFlushAt, func() { p.flushMidway(r.head) })
+		}
 	case doubting:
-		var tuple []intern.Term
-		r.Demand = join.LeastLabels
+		r.Demand, r.doubted.Width = join.LeastLabels, len(clause.HeadArgs)
 		r.Facts, r.Guards, r.Nested, r.Bound = &p.old, &p.old, nil, boundOf(clause)
 		r.Emit = func(label table.Label) bool {
-			tuple = tuple[:0]
-			for _, slot := range clause.HeadArgs {
-				tuple = append(tuple, r.Values[slot])
+			r.doubted.Gather(r.Values, clause.HeadArgs, label)
+			if r.doubted.Words() > flushAt {
+				p.flushDoubts(r)
 			}
-			p.doubt(r.head, tuple, label)
 			return true
 		}
+	case listing:
+		r.Demand = join.EveryFiring
 	case checking:
 		r.Demand = join.AnyFiring
 		r.Emit = func(table.Label) bool { return false }
@@ -84,42 +88,62 @@ func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
 
 func (p *pass) conclude(r *runner, label table.Label) bool {
 	head := r.head
-	r.firings++
+	r.Poured++
 	if r.clause.Unweighted {
 		label -= table.Standing(label)
 	}
-	if head.buffer.Words() == 0 {
-		p.buffering = append(p.buffering, head)
-		head.concluder = r.clause
-	}
-	head.buffer.Gather(r.Values, r.clause.HeadArgs, label)
+	head.buffer.Offer(r.Values, r.clause.HeadArgs, label)
 	if r.clause.Computes {
 		p.checkEnding(r, label)
 	}
-	if head.buffer.Words() > mustFlushAt {
-		p.draft.FreezeOne(head.id) // the join may be in the middle of this very table
-		p.flushOne(head)
+	if head.buffer.Load() > mustFlushAt {
+		p.flushMidway(head)
 	}
 	return true
 }
 
+func (p *pass) flushMidway(r *relation) {
+	p.draft.FreezeOne(r.id) // the join may be in the middle of this very table
+	p.flushOne(r)
+}
+
 // runEach runs an entry on each row, at no better a label than least.
 func (p *pass) runEach(r *runner, entry *join.Entry, rows *table.Rows, least table.Label) {
+	poured, concluder := r.Poured, r.head.concluder
+	if r.purpose == deriving {
+		p.expect(r.head)
+		r.head.concluder = r.clause
+	}
 	r.RunEach(entry, rows, least, func() bool {
-		if r.purpose == deriving && r.head.buffer.Words() > flushAt {
+		if r.purpose == deriving && r.head.buffer.Load() > flushAt {
 			p.flushOne(r.head)
 		}
 		return true
 	})
+	if r.Poured == poured {
+		r.head.concluder = concluder
+	}
+	if r.purpose == doubting {
+		p.flushDoubts(r)
+	}
+}
+
+func (p *pass) flushDoubts(r *runner) {
+	r.doubted.Distinct(p.scratch)
+	for tuple, label := range r.doubted.All() {
+		p.doubt(r.head, tuple, label)
+	}
+	r.doubted.Clear()
 }
 
 // retireRunners books their work, and forgets what they remember of the tables.
 func (p *pass) retireRunners() {
 	for _, r := range p.runners {
 		r.Forget()
+		r.head.buffer.Forget()
 		p.work.Steps += r.Steps
 		r.clause.Steps.Add(int64(r.Steps))
-		r.clause.Firings.Add(int64(r.firings))
+		r.clause.Firings.Add(int64(r.Poured))
 	}
 	clear(p.runners)
 }

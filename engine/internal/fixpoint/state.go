@@ -22,9 +22,11 @@ type State struct {
 	Draft   table.Draft
 	Summary Summary
 	MaxRows int
-	Meter   *meter.Meter
-	Work    Work
-	Scratch table.Scratch
+	// SharesLabels says that others go by the labels, as in a composition. Then a fact keeps its own while it stands.
+	SharesLabels bool
+	Meter        *meter.Meter
+	Work         Work
+	Scratch      table.Scratch
 }
 
 // Summary is what is kept beside the tables from one settle to the next.
@@ -63,6 +65,7 @@ type Changes struct {
 // up to the changes. It leaves in changes the suspects that it met too late, for another pass.
 func (s *State) Advance(from, to *program.Program, changes *Changes) {
 	p := s.newPass(from, to)
+	p.relabels = !s.SharesLabels
 	p.tallying = &join.Tallying{Latest: s.Summary.Tallies, Draft: &s.Draft}
 	p.seed(*changes)
 	*changes = Changes{}

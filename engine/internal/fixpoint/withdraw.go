@@ -50,6 +50,7 @@ func (p *pass) retry(r *relation, tuple []intern.Term) {
 // withdraw removes the doubted facts that have no support of better labels, and doubts
 // what rested on them. It goes from the best label up, so a support that it finds is final.
 func (p *pass) withdraw(a *agenda) {
+	rescuer := rescuer{pass: p, credit: rescueSteps}
 	for len(a.doubted) > 0 {
 		key := heap.Pop(&a.doubted).(doubtKey)
 		rows, r := a.doubts[key], p.relation(intern.Relation(key&(1<<32-1)))
@@ -60,14 +61,15 @@ func (p *pass) withdraw(a *agenda) {
 			if p.label(r, tuple) != label {
 				continue
 			}
-			stands, hopeless := p.stands(r, tuple, label)
-			if stands {
+			verdict, steps := p.judgeSupport(r, tuple, label)
+			rescuer.credit += 1 + steps/rescueShare
+			if verdict == standing || verdict == outranked && p.relabels && rescuer.rescue(r, tuple, label) {
 				continue
 			}
 			p.put(r, tuple, table.Absent)
 			gone.Add(tuple, label)
 			p.work.Region++
-			if !hopeless {
+			if verdict != hopeless {
 				r.retry.Add(tuple, 0)
 			}
 		}
@@ -76,32 +78,49 @@ func (p *pass) withdraw(a *agenda) {
 	}
 }
 
-// stands looks for a support of better labels. If the search shows that there is none
-// at any label, the tuple is hopeless: only a row yet to be derived could bring it back.
-func (p *pass) stands(r *relation, tuple []intern.Term, label table.Label) (stands, hopeless bool) {
+// verdict is what a search for a doubted fact's support finds.
+type verdict uint8
+
+const (
+	standing  verdict = iota // it has one of better labels
+	outranked                // it may have one of its own class
+	fallen                   // it may have one of a weaker class, or be released
+	hopeless                 // it has none at any label: only a row yet to be derived could bring it back
+)
+
+// judgeSupport also counts the steps that it takes.
+func (p *pass) judgeSupport(r *relation, tuple []intern.Term, label table.Label) (found verdict, steps int) {
 	p.step()
 	if r.barred(tuple) || label >= table.Default && p.defeatable(r) && p.defeated(r, tuple, label) {
-		return false, false
+		return fallen, 0
 	}
-	stated := r.inStated.Get(r.stated, tuple)
-	if stated <= label {
-		return true, false
+	found = hopeless
+	if stated := r.inStated.Get(r.stated, tuple); stated <= label {
+		return standing, 0
+	} else if stated != table.Absent {
+		found = fallen
 	}
-	hopeless = stated == table.Absent
 	for _, clause := range r.node.Clauses {
 		if clause.Cap >= label {
-			hopeless = false
+			found = min(found, fallen)
 			continue
 		}
 		run := p.runner(clause, checking)
+		before := run.Steps
 		run.Bound, run.Excluded = min(label, boundOf(clause)), false
-		if !run.Run(clause.Backward(), tuple, table.Monotonic) {
-			return true, false
+		supported := !run.Run(clause.Backward(), tuple, table.Monotonic)
+		steps += run.Steps - before
+		switch {
+		case supported:
+			return standing, steps
+		case run.Excluded:
+			found = outranked
+		case p.stratum == monotonicPhase && mayBeDefault(clause, nil, p.draft.Set):
+			// A monotonic row that is missing just now may come back, and would trigger no default firing.
+			found = min(found, fallen)
 		}
-		// A monotonic row that is missing just now may come back, and would trigger no default firing.
-		hopeless = hopeless && !run.Excluded && (p.stratum != monotonicPhase || !mayBeDefault(clause, nil, p.draft.Set))
 	}
-	return false, hopeless
+	return found, steps
 }
 
 // label is a tuple's label as it stands.
@@ -156,7 +175,9 @@ func (p *pass) bestSupport(r *relation, tuple []intern.Term, bound table.Label) 
 			run := p.runner(clause, bettering)
 			run.Bound, run.best = limit, table.Absent
 			run.Run(clause.Backward(), tuple, table.Monotonic)
-			best = min(best, run.best)
+			if run.best != table.Absent {
+				best = min(best, derived(run.best))
+			}
 		}
 	}
 	return best

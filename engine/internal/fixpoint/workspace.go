@@ -43,7 +43,7 @@ func (p *pass) release() {
 		return
 	}
 	for _, r := range w.relations {
-		*r = relation{offers: emptied(r.offers), retry: emptied(r.retry), buffer: emptied(r.buffer)}
+		*r = relation{offers: emptied(r.offers), retry: emptied(r.retry), buffer: table.Sink{Rows: emptied(r.buffer.Rows)}}
 		w.idleRelations = append(w.idleRelations, r)
 	}
 	for _, a := range w.agendas {

@@ -19,6 +19,7 @@ func (r *Runner) RunEach(entry *Entry, rows *table.Rows, least table.Label, goOn
 		rows = rows.Without(plan.idle, &r.scratch)
 	}
 	count := rows.Len()
+	r.bulk = r.bulk || count >= worthSorting
 	r.newScope()
 	if plan.unread == 0 || count < 2 {
 		for tuple, label := range rows.All() {
@@ -35,7 +36,7 @@ func (r *Runner) RunEach(entry *Entry, rows *table.Rows, least table.Label, goOn
 	r.group.carried = plan.carried
 	defer func() { r.Emit, r.group = emit, sharing{} }()
 	r.Emit = func(joined table.Label) bool {
-		r.Steps += group.Len() - 1
+		r.Steps += r.group.size - 1
 		for tuple, label := range group.All() {
 			if !r.admits(label) {
 				continue
@@ -49,9 +50,12 @@ func (r *Runner) RunEach(entry *Entry, rows *table.Rows, least table.Label, goOn
 		}
 		return true
 	}
+	if r.pouring.sink != nil {
+		r.Emit = r.pourGroup
+	}
 	for rest := *rows; rest.Words() > 0; {
 		*group, rest = rest.CutGroup(plan.unread, maxGroup)
-		r.group.number = 0
+		r.group.number, r.group.size = 0, group.Len()
 		best := table.Absent
 		for _, label := range group.All() {
 			best = min(best, label)
@@ -65,6 +69,7 @@ func (r *Runner) RunEach(entry *Entry, rows *table.Rows, least table.Label, goOn
 // sharing is the group of rows that share the join under way, if any do.
 type sharing struct {
 	rows    table.Rows
+	size    int
 	carried []carry
 	// number is the same only for groups that carry the same to the head. It is 0 until it is asked for.
 	number, last uint32

@@ -12,7 +12,9 @@ type memo struct {
 	count, mask   int
 	generation    uint32
 
-	scope  int     // of a step: the one that its entries belong to
+	scope int // of a step: the one that its entries belong to
+	// rising has, for each live slot, its last value while it has never fallen, and then table.Absent.
+	rising []uint32
 	stamps []stamp // of a part: the tables that its entries follow from
 	rows   table.Rows
 
@@ -156,9 +158,10 @@ func (r *Runner) once(s *step, label table.Label) bool {
 		return finished
 	}
 	if m.scope != r.scope {
-		m.scope = r.scope
+		m.scope, m.rising = r.scope, r.gather(m.rising[:0], s.live)
 		m.empty()
 	}
+	m.followScan(r.Values, s.live)
 	grade := r.grade(label)
 	best, known := r.entry(m, s.live, r.groupNumber(), 1)
 	if known && best[0] <= grade {
@@ -169,6 +172,20 @@ func (r *Runner) once(s *step, label table.Label) bool {
 	finished := r.run(s.next, label)
 	m.judge(false, r.Steps-before)
 	return finished
+}
+
+// followScan empties the memo when the variable of an outer scan moves on. Its old values will not come again, and a small memo is a quick one.
+func (m *memo) followScan(values []uint32, live []Slot) {
+	for i, last := range m.rising {
+		switch now := values[live[i]]; {
+		case now == last:
+		case now < last:
+			m.rising[i] = table.Absent
+		default:
+			m.rising[i] = now
+			m.empty()
+		}
+	}
 }
 
 // grade is as much of a label as the caller tells apart.

@@ -35,17 +35,34 @@ func (t goalsTask) Blame() meter.Blame {
 	return meter.Blame{Subject: "matching " + spell(t.clause.Body.Goals), Slip: t.clause.Slip()}
 }
 
-// index books the memory of an index before it builds one.
-func (r *Runner) index(relation intern.Relation, columns table.Columns) *tree.Tree {
-	rows := r.Facts.Get(relation)
-	if built := rows.Built(columns); built != nil {
+// built returns the index that a choice reads from a relation, if it is there.
+func (r *Runner) built(relation intern.Relation, c *choice) *tree.Tree {
+	return r.Facts.Get(relation).Built(c.columns, r.sliceOf(c))
+}
+
+func (r *Runner) sliceOf(c *choice) table.Slices {
+	if len(c.key) == 0 {
+		return table.AllSlices
+	}
+	return table.SliceOf(r.Values[c.key[0]])
+}
+
+// index builds it if need be, and books its memory first. A runner's first few lookups in a large table build one slice each.
+func (r *Runner) index(relation intern.Relation, c *choice) *tree.Tree {
+	if built := r.built(relation, c); built != nil {
 		return built
 	}
+	const worthSlicing, fewSlices = 1 << 13, 4
+	rows, read := r.Facts.Get(relation), table.AllSlices
 	size := table.Footprint(rows.Len(), rows.Width())
+	if rows.Len() >= worthSlicing && r.sliced < fewSlices && r.Steps < rows.Len()/16 && !r.bulk {
+		read, size = r.sliceOf(c), size/32
+		r.sliced++
+	}
 	r.Meter.Spend(r.Task, nil, rows.Len())
 	r.Meter.Need(2 * size)
 	r.Meter.Hold(size)
-	return rows.Index(columns)
+	return rows.PartOfIndex(c.columns, read)
 }
 
 // Slip names the mistake that most often makes a clause dear, if it has it: literals that no variable joins.

@@ -57,8 +57,9 @@ type choice struct {
 	rest    []column // the other columns, or the result
 	solve   *Formula // for an Evaluate run backward, which binds rest and remains to be checked
 	// whole, if set, runs in its place: the part that the goal belongs to. Such a choice has a part and no goal.
-	whole *choice
-	part  *part
+	whole   *choice
+	part    *part
+	meeting *meeting
 
 	planner   *planner
 	how       manner
@@ -139,6 +140,9 @@ func (p *planner) step(goals []*Goal, bound []bool, how manner) *step {
 	if p.wanted != nil && (best == connected || best == unconnected) {
 		p.preferNarrow(s, goals)
 		p.divide(s, goals, bound, how)
+	}
+	if s.kind == choosing {
+		p.planMeetings(s)
 	}
 	return s
 }

@@ -140,7 +140,7 @@ func (p *planner) wantsMore(bound []bool) bool {
 }
 
 // preferNarrow puts first the choices that leave the fewest variables to tell partial matches apart.
-// In a long body the matches should keep to one order of goals, since only then do they meet.
+// Then come those that scan a wanted one in order. In a long body the matches should keep to one order of goals, since only then do they meet.
 func (p *planner) preferNarrow(s *step, goals []*Goal) {
 	const long = 4
 	if len(goals) < long || len(s.choices) < 2 {
@@ -150,7 +150,7 @@ func (p *planner) preferNarrow(s *step, goals []*Goal) {
 	for _, c := range s.choices {
 		live, _ := p.liveAfter(c)
 		for _, slot := range live {
-			cost[c] += 2 - int(flag(p.wanted[slot]))
+			cost[c] += 4 - int(flag(p.wanted[slot])) - int(flag(p.wanted[slot] && len(c.rest) > 0 && c.rest[0].slot == slot))
 		}
 	}
 	slices.SortStableFunc(s.choices, func(a, b *choice) int { return cmp.Compare(cost[a], cost[b]) })

@@ -26,6 +26,8 @@ type Runner struct {
 	Emit   func(table.Label) bool
 	Values []intern.Term
 	Demand Demand
+	// Poured counts the firings that went to a sink.
+	Poured int
 	// Tallying, if set, saves reading a large group whole. Nested must be nil.
 	Tallying *Tallying
 	// Steps counts probes and rows. The run stops once it passes Budget.
@@ -40,6 +42,10 @@ type Runner struct {
 	frames    []frame
 	paid, due int // the Steps that the meter has been told of, and those at which to tell it again
 
+	sliced        int  // indexes that it has built in part
+	bulk          bool // it has been given many rows at once
+	pouring       pouring
+	choosings     int
 	memos         []*memo
 	scope, scopes int
 	group         sharing
@@ -55,11 +61,13 @@ type Runner struct {
 
 // frame is what a goal keeps between its runs.
 type frame struct {
-	cursor  tree.Cursor
-	key     []uint32
-	first   []uint32 // the run that choosing this goal has found already
-	source  int
-	reduced map[string]intern.Term
+	cursor   tree.Cursor
+	key      []uint32
+	first    []uint32 // the run that choosing this goal has found already
+	source   int
+	forgone  int
+	chosenAt int // the choosing that found first
+	reduced  map[string]intern.Term
 }
 
 // Everything stands, as Nested, for tables that could hold anything, so that no guard on them surely holds.
@@ -150,12 +158,14 @@ func (r *Runner) run(s *step, label table.Label) bool {
 		return r.runPart(s.filter, label)
 	case c.whole != nil:
 		return r.runPart(c.whole, label)
+	case c.meeting != nil && r.frames[c.meeting.other.goal.frame].chosenAt == r.choosings:
+		return r.intersect(c, label)
 	default:
 		return r.match(c, label, rows != math.MaxInt && len(c.goal.Sources) == 1)
 	}
 }
 
-// A posting of few rows is not worth looking past, and one of tolerable rows is not worth a new index.
+// A posting of few rows is not worth looking past, and one of tolerable rows is worth a new index only if that happens often.
 const (
 	few       = 4
 	tolerable = 512
@@ -167,10 +177,11 @@ const (
 // Unless the count is math.MaxInt, that goal's frame holds its first run.
 func (r *Runner) choose(s *step) (best *choice, least int) {
 	least = math.MaxInt
+	r.choosings++
 	// Goals whose index is yet to be built are looked at last, and so perhaps never.
 	for _, indexed := range [...]bool{true, false} {
 		for _, c := range s.choices {
-			if r.Facts.Get(c.goal.Sources[0].Relation).Indexed(c.columns) != indexed || !indexed && least <= tolerable {
+			if (r.built(c.goal.Sources[0].Relation, c) != nil) != indexed || !indexed && !r.worthIndexing(c, least) {
 				continue
 			}
 			n := r.estimate(c)
@@ -191,13 +202,24 @@ func (r *Runner) choose(s *step) (best *choice, least int) {
 	return best, least
 }
 
+// worthIndexing weighs a goal's index against the rows that would be scanned without it, now and so far.
+func (r *Runner) worthIndexing(c *choice, rows int) bool {
+	if rows > tolerable {
+		return true
+	}
+	f := &r.frames[c.goal.frame]
+	f.forgone += rows
+	return f.forgone > tolerable+2*r.Facts.Get(c.goal.Sources[0].Relation).Len()
+}
+
 func (r *Runner) estimate(c *choice) int {
 	f := &r.frames[c.goal.frame]
 	f.key = r.gather(f.key[:0], c.key)
+	f.chosenAt = r.choosings
 	total := 0
 	for _, source := range c.goal.Sources {
 		r.Steps++
-		rows := r.index(source.Relation, c.columns)
+		rows := r.index(source.Relation, c)
 		f.first = f.cursor.Seek(rows, f.key)
 		n := len(f.first) / (len(c.goal.Args) + 1)
 		if n > 0 && !f.cursor.Done(f.key) {
@@ -222,7 +244,7 @@ func (r *Runner) match(c *choice, label table.Label, sought bool) bool {
 		run := f.first
 		if !sought {
 			r.Steps++
-			rows := r.index(source.Relation, c.columns)
+			rows := r.index(source.Relation, c)
 			if len(c.rest) == 0 {
 				if found, ok := f.cursor.Find(rows, f.key); ok && r.admits(found) && !r.run(c.then(), max(capped, found)) {
 					return false

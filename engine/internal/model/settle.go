@@ -38,6 +38,7 @@ type settle struct {
 func newSettle(from *Model, seen []premise.Context, boundary []intern.Term, bound *meter.Meter) *settle {
 	s := &settle{from: from, next: *from, state: from.state(bound), dict: from.Dict, settled: from.Program}
 	s.next.Seen, s.next.Boundary, s.next.meter = seen, boundary, bound
+	s.state.SharesLabels = boundary != nil
 	s.outdated = !slices.Equal(boundary, from.Boundary)
 	s.words = program.Vocabulary{Dict: from.Dict, Terms: &from.Dict.Terms, Tables: &s.state.Draft.Set}
 	return s

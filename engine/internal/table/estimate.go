@@ -15,7 +15,7 @@ func (t *Table) Fanout(columns Columns, pattern []uint32) float64 {
 		key[i] = pattern[column]
 	}
 	const worthGuessing = 1 << 16
-	rows := t.Built(columns)
+	rows := t.Built(columns, AllSlices)
 	switch {
 	case len(key) == t.Width():
 		return 0.5

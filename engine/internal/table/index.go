@@ -42,7 +42,19 @@ type index struct {
 	columns Columns
 	order   []int
 	rows    tree.Tree
+	// whole are the slices that it holds.
+	whole Slices
 }
+
+// Slices is a set of the 32 parts into which an index is divided by its first column. A few lookups in a large table
+// build only the parts that they read, so the first retraction after a load does not pay for a whole index.
+type Slices uint32
+
+// AllSlices is a whole index.
+const AllSlices = ^Slices(0)
+
+// SliceOf is the one that holds the rows that begin with a term. Neighbours share one, so that it fills whole pages.
+func SliceOf(term uint32) Slices { return 1 << (term >> 4 * 0x9E3779B1 >> 27) }
 
 // maxIndexes bounds what queries of ever new shapes can make the writer keep up.
 const maxIndexes = 32
@@ -51,20 +63,27 @@ const maxIndexes = 32
 // index that a reader of an older version needed.
 type wanted struct {
 	mu      sync.Mutex
-	columns atomic.Pointer[[]Columns]
+	indexes atomic.Pointer[[]want]
 }
 
-func (w *wanted) add(columns Columns) {
+type want struct {
+	columns Columns
+	slices  Slices
+}
+
+func (w *wanted) add(columns Columns, more Slices) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var all []Columns
-	if known := w.columns.Load(); known != nil {
-		all = *known
+	var all []want
+	if known := w.indexes.Load(); known != nil {
+		all = slices.Clone(*known)
 	}
-	if !slices.Contains(all, columns) {
-		all = append(slices.Clone(all[max(len(all)+1-maxIndexes, 0):]), columns)
-		w.columns.Store(&all)
+	if i := slices.IndexFunc(all, func(w want) bool { return w.columns == columns }); i >= 0 {
+		all[i].slices |= more
+	} else {
+		all = append(all[max(len(all)+1-maxIndexes, 0):], want{columns, more})
 	}
+	w.indexes.Store(&all)
 }
 
 func (t *Table) built() []*index {
@@ -75,39 +94,39 @@ func (t *Table) built() []*index {
 }
 
 func (t *Table) adoptIndexes(from *Table) {
-	wanted := t.wanted.columns.Load()
+	wanted := t.wanted.indexes.Load()
 	if wanted == nil {
 		return
 	}
 	indexes := make([]*index, len(*wanted))
-	for i, columns := range *wanted {
-		shared := *from.index(columns)
+	for i, w := range *wanted {
+		shared := *from.index(w.columns, w.slices)
 		indexes[i] = &shared
 	}
 	t.indexes.Store(&indexes)
 }
 
 // Index returns the rows with their columns in columns.Order.
-func (t *Table) Index(columns Columns) *tree.Tree {
+func (t *Table) Index(columns Columns) *tree.Tree { return t.PartOfIndex(columns, AllSlices) }
+
+// PartOfIndex is Index for a caller that reads only some slices.
+func (t *Table) PartOfIndex(columns Columns, read Slices) *tree.Tree {
 	if t == nil || columns.leading() {
 		return t.primary()
 	}
-	return &t.index(columns).rows
+	return &t.index(columns, read).rows
 }
 
-// Built is Index if that would return at once, and otherwise nil.
-func (t *Table) Built(columns Columns) *tree.Tree {
+// Built is PartOfIndex if that would return at once, and otherwise nil.
+func (t *Table) Built(columns Columns, read Slices) *tree.Tree {
 	if t == nil || columns.leading() {
 		return t.primary()
 	}
-	if x := t.lookup(columns); x != nil {
+	if x := t.lookup(columns); x != nil && read&^x.whole == 0 {
 		return &x.rows
 	}
 	return nil
 }
-
-// Indexed reports whether Index would return at once.
-func (t *Table) Indexed(columns Columns) bool { return t.Built(columns) != nil }
 
 func (t *Table) lookup(columns Columns) *index {
 	for _, x := range t.built() {
@@ -118,27 +137,43 @@ func (t *Table) lookup(columns Columns) *index {
 	return nil
 }
 
-func (t *Table) index(columns Columns) *index {
-	if x := t.lookup(columns); x != nil {
+func (t *Table) index(columns Columns, read Slices) *index {
+	if x := t.lookup(columns); x != nil && read&^x.whole == 0 {
 		return x
 	}
 	t.build.Lock()
 	defer t.build.Unlock()
-	if x := t.lookup(columns); x != nil {
-		return x
+	earlier := t.lookup(columns)
+	if earlier != nil && read&^earlier.whole == 0 {
+		return earlier
 	}
-	x := t.buildIndex(columns)
-	built := t.built()
-	all := append(slices.Clone(built[max(len(built)+1-2*maxIndexes, 0):]), x)
-	t.indexes.Store(&all)
-	t.wanted.add(columns)
+	x := t.buildIndex(columns, read, earlier)
+	others := slices.DeleteFunc(slices.Clone(t.built()), func(other *index) bool { return other == earlier })
+	t.indexes.Store(new(append(others[max(len(others)+1-2*maxIndexes, 0):], x)))
+	t.wanted.add(columns, read)
 	return x
 }
 
-func (t *Table) buildIndex(columns Columns) *index {
+// buildIndex leaves earlier as it is, since others may be reading it.
+func (t *Table) buildIndex(columns Columns, read Slices, earlier *index) *index {
 	width := t.Width()
-	x := &index{columns: columns, order: columns.Order(width), rows: tree.New(width)}
-	x.add(t.owner, t.Prefixed(), t.Len())
+	x := &index{columns: columns, order: columns.Order(width), rows: tree.New(width), whole: read}
+	if read == AllSlices {
+		x.add(t.owner, t.Prefixed(), t.Len())
+		return x
+	}
+	if earlier != nil {
+		x.rows, x.whole, read = earlier.rows, earlier.whole|read, read&^earlier.whole
+	}
+	missing := Rows{Width: width}
+	for run := range t.rows.Leaves {
+		for first := x.order[0]; len(run) > 0; run = run[width+1:] {
+			if SliceOf(run[first])&read != 0 {
+				missing.Add(run[:width], run[width])
+			}
+		}
+	}
+	x.add(tree.NewOwner(), missing.All(), missing.Len())
 	return x
 }
 
@@ -146,7 +181,9 @@ func (t *Table) buildIndex(columns Columns) *index {
 func (x *index) add(owner tree.Owner, tuples iter.Seq2[[]uint32, Label], count int) {
 	rows := Rows{Width: len(x.order), words: make([]uint32, 0, count*(len(x.order)+1))}
 	for tuple, label := range tuples {
-		rows.Gather(tuple, x.order, label)
+		if x.holds(tuple) {
+			rows.Gather(tuple, x.order, label)
+		}
 	}
 	rows.sortBy(x.columns.Len(), new(Scratch)) // the other columns are in order already
 	if x.rows.Len() == 0 {
@@ -156,7 +193,12 @@ func (x *index) add(owner tree.Owner, tuples iter.Seq2[[]uint32, Label], count i
 	x.rows.Merge(owner, rows.words, func(row []uint32, _ Label) Label { return row[len(row)-1] })
 }
 
+func (x *index) holds(tuple []uint32) bool { return x.whole&SliceOf(tuple[x.order[0]]) != 0 }
+
 func (x *index) set(owner tree.Owner, tuple []uint32, label Label) {
+	if !x.holds(tuple) {
+		return
+	}
 	var room [8]uint32
 	key := room[:0]
 	for _, column := range x.order {
@@ -180,7 +222,7 @@ func (t *Table) Matching(columns Columns, pattern []uint32) iter.Seq2[[]uint32, 
 			scan(&t.rows, pattern[:columns.Len()], yield)
 			return
 		}
-		x := t.index(columns)
+		x := t.index(columns, AllSlices)
 		words := make([]uint32, columns.Len()+len(x.order))
 		key, tuple := words[:columns.Len()], words[columns.Len():]
 		for i := range key {

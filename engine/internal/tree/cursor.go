@@ -137,3 +137,17 @@ func (t *Tree) Sample(share float64) []uint32 {
 	n := countRows(p.words, t.width+1)
 	return p.words[min(int(share*float64(n)), n-1)*(t.width+1):][:t.width]
 }
+
+// Skip is More for a caller that wants no row before key, which is a whole key that starts with prefix.
+func (c *Cursor) Skip(prefix, key []uint32) []uint32 {
+	if c.Done(prefix) {
+		return nil
+	}
+	t := c.tree
+	c.descend(t, key, false)
+	c.at, _ = t.place(c.leaf, key)
+	if c.at == len(c.leaf.words) {
+		return c.More(prefix)
+	}
+	return c.run(prefix)
+}

@@ -66,3 +66,22 @@ func (t *Tree) place(p *page, key []uint32) (int, bool) {
 
 // Bytes is the memory that the pages hold, shared ones included.
 func (t *Tree) Bytes() int64 { return t.root.bytes() }
+
+// Leaves yields the rows in order, a page at a time.
+func (t *Tree) Leaves(yield func(rows []uint32) bool) {
+	if t.root != nil {
+		t.root.leaves(yield)
+	}
+}
+
+func (p *page) leaves(yield func([]uint32) bool) bool {
+	if p.children == nil {
+		return yield(p.words)
+	}
+	for _, child := range p.children {
+		if !child.leaves(yield) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,42 @@
+package join
+
+import "github.com/tenet-kb/tenet/engine/internal/table"
+
+// pouring is an Emit that the runner can do by itself, without a call for each row of a group.
+type pouring struct {
+	sink *table.Sink
+	most int
+	full func()
+}
+
+// Pour sets Emit to offer each firing's head to a sink. full must empty the sink, once that has a Load above most.
+func (r *Runner) Pour(sink *table.Sink, most int, full func()) {
+	r.pouring = pouring{sink, most, full}
+	r.Emit = func(label table.Label) bool {
+		r.Poured++
+		sink.Offer(r.Values, r.clause.HeadArgs, label)
+		if sink.Load() > most {
+			full()
+		}
+		return true
+	}
+}
+
+// pourGroup is that Emit for each row of the group.
+func (r *Runner) pourGroup(joined table.Label) bool {
+	g, sink, values, head := &r.group, r.pouring.sink, r.Values, r.clause.HeadArgs
+	for tuple, label := range g.rows.All() {
+		if !r.admits(label) {
+			continue
+		}
+		for _, c := range g.carried {
+			values[c.slot] = tuple[c.column]
+		}
+		sink.Offer(values, head, max(joined, label+1))
+	}
+	r.Steps, r.Poured = r.Steps+g.size-1, r.Poured+g.size
+	if sink.Load() > r.pouring.most {
+		r.pouring.full()
+	}
+	return true
+}
