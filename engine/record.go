@@ -20,7 +20,11 @@ type recorder struct {
 	asserted, retracted []intern.Term // contexts
 	tuple               []intern.Term
 	context, source     lastName
-	locator             premise.Locator
+	like                likeFacts
+	// upload has all that the write at hand has stated, if it is replacing a source.
+	replacing bool
+	upload    map[intern.Term]*table.Draft
+	locator   premise.Locator
 }
 
 // lastName saves looking up, for each sentence of a load, the same context or source.
@@ -51,39 +55,84 @@ func (r *recorder) write(w Write, outcome *Outcome) error {
 		return err
 	}
 	admitted := admission{dict: r.dict, write: &w, before: r.draft.Declared()}
-	var upload map[intern.Term]*table.Draft
+	r.replacing, r.upload, r.like = w.Replace, nil, likeFacts{}
 	for e, err := range w.sentences {
+		if err == nil {
+			err = r.assert(&w, e, &admitted)
+		}
 		if err != nil {
 			return err
-		}
-		st, err := form.Admit(e)
-		if err != nil {
-			return err
-		}
-		admitted.note(e, &st)
-		p := r.locate(w, &st, true)
-		r.asserted = appendContext(r.asserted, p.Context)
-		if !w.Replace {
-			r.draft.State(p)
-			continue
-		}
-		if upload[p.Context] == nil {
-			if upload == nil {
-				upload = map[intern.Term]*table.Draft{}
-			}
-			upload[p.Context] = &table.Draft{}
-		}
-		// The first mention sets the strength exactly; a later one can only raise it.
-		if r.draft.Respell(p); upload[p.Context].Put(p.Relation, p.Tuple, 0) == table.Absent {
-			r.draft.Set(p)
-		} else {
-			r.draft.State(p)
 		}
 	}
+	r.flushLike()
 	if w.Replace {
-		outcome.Removed += r.removeAllBut(r.dict.Symbol(w.Source), upload)
+		outcome.Removed += r.removeAllBut(r.dict.Symbol(w.Source), r.upload)
 	}
 	return admitted.check(r.draft)
+}
+
+func (r *recorder) assert(w *Write, e sentence.Expr, admitted *admission) error {
+	if like := &r.like; like.predicate != "" && form.Like(e, like.predicate, len(like.statement.Fact.Args)) {
+		like.statement.Fact.Args = e.Items()[1:]
+		admitted.note(e, &like.statement)
+		if len(like.terms)+len(like.statement.Fact.Args) > intern.BatchTerms {
+			r.flushLike()
+		}
+		like.terms = append(like.terms, like.statement.Fact.Args...)
+		return nil
+	}
+	r.flushLike()
+	st, err := form.Admit(e)
+	if err != nil {
+		return err
+	}
+	admitted.note(e, &st)
+	p := r.locate(*w, &st, true)
+	r.asserted = appendContext(r.asserted, p.Context)
+	r.state(p)
+	r.like = likeFacts{predicate: form.BarePredicate(e, &st), statement: st, premise: p, terms: r.like.terms}
+	return nil
+}
+
+// likeFacts are those that have followed one of the same predicate and length. They need few checks, and are numbered together.
+type likeFacts struct {
+	predicate string
+	statement form.Statement
+	premise   premise.Premise
+	terms     []sentence.Expr
+}
+
+func (r *recorder) flushLike() {
+	like := &r.like
+	if len(like.terms) == 0 {
+		return
+	}
+	r.tuple = slices.Grow(r.tuple[:0], len(like.terms))[:len(like.terms)]
+	r.dict.Number(like.terms, r.tuple)
+	for like.premise.Tuple = range slices.Chunk(r.tuple, len(like.statement.Fact.Args)) {
+		r.state(like.premise)
+	}
+	like.terms = like.terms[:0]
+}
+
+func (r *recorder) state(p premise.Premise) {
+	if !r.replacing {
+		r.draft.State(p)
+		return
+	}
+	if r.upload[p.Context] == nil {
+		if r.upload == nil {
+			r.upload = map[intern.Term]*table.Draft{}
+		}
+		r.upload[p.Context] = &table.Draft{}
+	}
+	// The first mention sets the strength exactly; a later one can only raise it.
+	r.draft.Respell(p)
+	if r.upload[p.Context].Put(p.Relation, p.Tuple, 0) == table.Absent {
+		r.draft.Set(p)
+	} else {
+		r.draft.State(p)
+	}
 }
 
 func appendContext(contexts []intern.Term, context intern.Term) []intern.Term {

@@ -80,6 +80,10 @@ func (t *Terms) number(kind sentence.Kind, text string) Term {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.ownOrNew(hash, kind, text)
+}
+
+func (t *Terms) ownOrNew(hash uint32, kind sentence.Kind, text string) Term {
 	if term := t.own(hash, kind, text); term != 0 {
 		return term
 	}
