@@ -80,7 +80,7 @@ func (p *pass) fireWhole(clauses []*program.Clause) {
 
 func (p *pass) runWhole(clauses []*program.Clause) {
 	for _, clause := range clauses {
-		p.runEach(p.runner(clause, deriving), clause.Whole(), once, table.Monotonic)
+		p.runAll(clause)
 	}
 }
 
@@ -167,11 +167,15 @@ func (p *pass) flushOne(r *relation) {
 	triggers := r.node.Inner || r.node.Outer && p.everyStratum()
 	before, bytes, defeats := rows.Len(), rows.Footprint(), 0
 	p.work.Steps += r.buffer.Len()
-	rows.Merge(&r.buffer.Rows, func(tuple []intern.Term, label, was table.Label) table.Label {
+	indexing, merge := p.summary.Apart && IsType(r.shape), (*table.Table).Merge
+	if !defeatable && !indexing {
+		merge = (*table.Table).MergeApart
+	}
+	merge(rows, &r.buffer.Rows, func(tuple []intern.Term, label, was table.Label) table.Label {
 		if was != table.Absent && (was < table.Default || label >= table.Default) || r.barred(tuple) {
 			return was
 		}
-		if p.summary.Apart && was == table.Absent {
+		if indexing && was == table.Absent {
 			p.indexMember(r, tuple, 0)
 		}
 		if !defeatable || label < table.Default || !p.defeated(r, tuple, label) {

@@ -40,7 +40,7 @@ func (o *overgrowth) has(clause *program.Clause) bool { return o.shares[clause] 
 func (p *pass) fireOvergrown(o *overgrowth) {
 	for _, clause := range o.clauses {
 		if viable(clause, nil, p.draft.Set, p.bound()) {
-			p.runEach(p.runner(clause, deriving), clause.Whole(), once, table.Monotonic)
+			p.runAll(clause)
 		}
 	}
 }

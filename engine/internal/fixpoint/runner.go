@@ -29,6 +29,7 @@ type runner struct {
 	purpose purpose
 	best    table.Label
 	doubted table.Rows
+	lanes   *[2]lane
 	// grownText counts the bytes of text that a recursion has built.
 	grownText int
 }
@@ -58,9 +59,12 @@ func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
 	case deriving:
 		if clause.Computes || clause.Unweighted {
 			r.Emit = func(label table.Label) bool { return p.conclude(r, label) }
-		} else {
-			r.Pour(&r.head.buffer, mustFlushAt, func() { p.flushMidway(r.head) })
+			break
 		}
+		r.Pour(&r.head.buffer, mustFlushAt, func() bool {
+			p.flushMidway(r.head)
+			return true
+		})
 	case doubting:
 		r.Demand, r.doubted.Width = join.LeastLabels, len(clause.HeadArgs)
 		r.Facts, r.Guards, r.Nested, r.Bound = &p.old, &p.old, nil, boundOf(clause)
@@ -109,6 +113,10 @@ func (p *pass) flushMidway(r *relation) {
 
 // runEach runs an entry on each row, at no better a label than least.
 func (p *pass) runEach(r *runner, entry *join.Entry, rows *table.Rows, least table.Label) {
+	if r.purpose == deriving && rows.Len() >= worthSharing && shareable(r.clause) {
+		p.runInLanes(r, entry, rows, least)
+		return
+	}
 	poured, concluder := r.Poured, r.head.concluder
 	if r.purpose == deriving {
 		p.expect(r.head)
@@ -139,11 +147,19 @@ func (p *pass) flushDoubts(r *runner) {
 // retireRunners books their work, and forgets what they remember of the tables.
 func (p *pass) retireRunners() {
 	for _, r := range p.runners {
-		r.Forget()
 		r.head.buffer.Forget()
-		p.work.Steps += r.Steps
-		r.clause.Steps.Add(int64(r.Steps))
-		r.clause.Firings.Add(int64(r.Poured))
+		p.retire(r.Runner, r.clause)
+		if r.lanes != nil {
+			p.retire(r.lanes[0].Runner, r.clause)
+			p.retire(r.lanes[1].Runner, r.clause)
+		}
 	}
 	clear(p.runners)
+}
+
+func (p *pass) retire(r *join.Runner, clause *program.Clause) {
+	r.Forget()
+	p.work.Steps += r.Steps
+	clause.Steps.Add(int64(r.Steps))
+	clause.Firings.Add(int64(r.Poured))
 }

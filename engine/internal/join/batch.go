@@ -14,23 +14,33 @@ const (
 // RunEach is Run for each row of a batch, at no better a label than least. Rows that differ only in
 // columns that no goal reads are one group, and are joined once. It asks goOn after each group.
 func (r *Runner) RunEach(entry *Entry, rows *table.Rows, least table.Label, goOn func() bool) {
+	r.RunArranged(entry, r.Arrange(entry, rows), least, goOn)
+}
+
+// Arrange returns the rows of a batch that an entry can tell apart, with each group together.
+func (r *Runner) Arrange(entry *Entry, rows *table.Rows) *table.Rows {
 	plan := entry.planned(r.Demand)
 	if plan.idle != 0 && plan.first.kind != complete && rows.Len() > 1 {
 		rows = rows.Without(plan.idle, &r.scratch)
 	}
-	count := rows.Len()
+	if plan.unread != 0 && plan.first.kind != complete && rows.Len() >= worthSorting {
+		rows = rows.SortedApartFrom(plan.unread)
+	}
+	return rows
+}
+
+// RunArranged is RunEach for some of the rows that Arrange gave.
+func (r *Runner) RunArranged(entry *Entry, rows *table.Rows, least table.Label, goOn func() bool) {
+	plan, count := entry.planned(r.Demand), rows.Len()
 	r.bulk = r.bulk || count >= worthSorting
 	r.newScope()
-	if plan.unread == 0 || count < 2 {
+	if plan.unread == 0 || plan.first.kind == complete || count < 2 {
 		for tuple, label := range rows.All() {
 			if !r.enter(plan, tuple, max(label, least)) || !goOn() {
 				return
 			}
 		}
 		return
-	}
-	if count >= worthSorting {
-		rows = rows.SortedApartFrom(plan.unread)
 	}
 	group, emit := &r.group.rows, r.Emit
 	r.group.carried = plan.carried

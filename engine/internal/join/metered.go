@@ -52,6 +52,13 @@ func (r *Runner) index(relation intern.Relation, c *choice) *tree.Tree {
 	if built := r.built(relation, c); built != nil {
 		return built
 	}
+	if r.Builder != nil {
+		r.Builder.Lock()
+		defer r.Builder.Unlock()
+		if built := r.built(relation, c); built != nil {
+			return built
+		}
+	}
 	const worthSlicing, fewSlices = 1 << 13, 4
 	rows, read := r.Facts.Get(relation), table.AllSlices
 	size := table.Footprint(rows.Len(), rows.Width())

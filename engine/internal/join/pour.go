@@ -6,19 +6,16 @@ import "github.com/tenet-kb/tenet/engine/internal/table"
 type pouring struct {
 	sink *table.Sink
 	most int
-	full func()
+	full func() bool
 }
 
-// Pour sets Emit to offer each firing's head to a sink. full must empty the sink, once that has a Load above most.
-func (r *Runner) Pour(sink *table.Sink, most int, full func()) {
+// Pour sets Emit to offer each firing's head to a sink. full must empty the sink, once that has a Load above most. It returns false to stop.
+func (r *Runner) Pour(sink *table.Sink, most int, full func() bool) {
 	r.pouring = pouring{sink, most, full}
 	r.Emit = func(label table.Label) bool {
 		r.Poured++
 		sink.Offer(r.Values, r.clause.HeadArgs, label)
-		if sink.Load() > most {
-			full()
-		}
-		return true
+		return sink.Load() <= most || full()
 	}
 }
 
@@ -35,8 +32,5 @@ func (r *Runner) pourGroup(joined table.Label) bool {
 		sink.Offer(values, head, max(joined, label+1))
 	}
 	r.Steps, r.Poured = r.Steps+g.size-1, r.Poured+g.size
-	if sink.Load() > r.pouring.most {
-		r.pouring.full()
-	}
-	return true
+	return sink.Load() <= r.pouring.most || r.pouring.full()
 }

@@ -3,6 +3,7 @@ package join
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/meter"
@@ -37,6 +38,8 @@ type Runner struct {
 	Meter   *meter.Meter
 	Task    meter.Task
 	Account *meter.Account
+	// Builder, if set, is held to build an index, so that runners with one meter book it once.
+	Builder *sync.Mutex
 
 	clause    *Clause
 	frames    []frame

@@ -43,7 +43,7 @@ func (m *Meter) pollTerms() {
 	if m.terms != nil {
 		before := m.termBytes
 		m.termBytes = m.terms.Bytes()
-		m.Hold(m.termBytes - before)
+		m.hold(m.termBytes - before)
 	}
 }
 
@@ -52,6 +52,14 @@ func (m *Meter) Hold(bytes int64) {
 	if !m.Running() {
 		return
 	}
+	if m.turn != nil {
+		m.turn.Lock()
+		defer m.turn.Unlock()
+	}
+	m.hold(bytes)
+}
+
+func (m *Meter) hold(bytes int64) {
 	m.held += bytes
 	if bytes <= 0 {
 		m.checked = min(m.checked, m.held)

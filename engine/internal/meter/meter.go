@@ -9,6 +9,7 @@ package meter
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -41,11 +42,14 @@ type Account struct {
 	fruitless time.Duration // since the balance fell below 0
 }
 
-// Meter serves one goroutine. A nil Meter, and one outside of Run, bound nothing.
+// Meter serves one goroutine, unless it is shared. A nil Meter, and one outside of Run, bound nothing.
 type Meter struct {
 	ctx    context.Context
 	limits Limits
 	depth  int // of calls to Run
+
+	// turn is held, while the meter is shared, by Spend, Earn and Hold.
+	turn *sync.Mutex
 
 	task      Task
 	unpolled  int
@@ -99,6 +103,13 @@ func (m *Meter) Run(work func()) (err error) {
 // Stop ends the work at hand. Its Run returns err.
 func (m *Meter) Stop(err error) { panic(unwinding{err}) }
 
+// Share lets several goroutines spend from the meter during work. One that is stopped must pass its panic on to this one.
+func (m *Meter) Share(work func()) {
+	m.turn = new(sync.Mutex)
+	defer func() { m.turn = nil }()
+	work()
+}
+
 // Running reports whether the meter bounds anything.
 func (m *Meter) Running() bool { return m != nil && m.depth > 0 }
 
@@ -113,6 +124,10 @@ func (m *Meter) Allow(rows int) {
 func (m *Meter) Earn(account *Account, steps int) {
 	if !m.Running() {
 		return
+	}
+	if m.turn != nil {
+		m.turn.Lock()
+		defer m.turn.Unlock()
 	}
 	account.balance += int64(steps)
 	if account.balance >= 0 && account.fruitless > 0 {
@@ -129,6 +144,10 @@ func (m *Meter) Tick(steps int) { m.Spend(nil, nil, steps) }
 func (m *Meter) Spend(task Task, account *Account, steps int) {
 	if !m.Running() {
 		return
+	}
+	if m.turn != nil {
+		m.turn.Lock()
+		defer m.turn.Unlock()
 	}
 	if task != nil {
 		m.task = task

@@ -190,7 +190,12 @@ func (x *index) add(owner tree.Owner, tuples iter.Seq2[[]uint32, Label], count i
 		x.rows.Append(owner, rows.words)
 		return
 	}
-	x.rows.Merge(owner, rows.words, func(row []uint32, _ Label) Label { return row[len(row)-1] })
+	offered := func(row []uint32, _ Label) Label { return row[len(row)-1] }
+	if rows.Len() < worthHalving {
+		x.rows.Merge(owner, rows.words, offered)
+	} else {
+		x.rows.MergeHalves(owner, rows.words, [...]func([]uint32, Label) Label{offered, offered})
+	}
 }
 
 func (x *index) holds(tuple []uint32) bool { return x.whole&SliceOf(tuple[x.order[0]]) != 0 }

@@ -58,7 +58,7 @@ func (r *Rows) distinctPacked(scratch *Scratch) bool {
 // increasing reports whether the rows are in order and distinct.
 func (r *Rows) increasing() bool {
 	for rest, stride := r.words, r.Width+1; len(rest) > stride; rest = rest[stride:] {
-		if slices.Compare(rest[:r.Width], rest[stride:][:r.Width]) >= 0 {
+		if rest[0] >= rest[stride] && slices.Compare(rest[:r.Width], rest[stride:][:r.Width]) >= 0 {
 			return false
 		}
 	}

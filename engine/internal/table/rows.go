@@ -83,13 +83,19 @@ func (r *Rows) Clear() { r.words = r.words[:0] }
 
 // Relabel gives each row the label that f returns, and drops those for which that is Absent.
 func (r *Rows) Relabel(f func(tuple []uint32, label Label) Label) {
-	kept := r.words[:0]
-	for tuple, label := range r.All() {
-		if label = f(tuple, label); label != Absent {
-			kept = append(append(kept, tuple...), label)
+	words, width, kept := r.words, r.Width, 0
+	for at := 0; at < len(words); at += width + 1 {
+		label := f(words[at:at+width:at+width], words[at+width])
+		if label == Absent {
+			continue
 		}
+		if kept < at {
+			copy(words[kept:], words[at:at+width])
+		}
+		words[kept+width] = label
+		kept += width + 1
 	}
-	r.words = kept
+	r.words = words[:kept]
 }
 
 // CutGroup parts the first rows, which are alike in all their columns but some, from the rest.
@@ -112,3 +118,15 @@ func (r *Rows) Clone() *Rows { return &Rows{Width: r.Width, words: slices.Clone(
 
 // Grow makes room for that many more rows.
 func (r *Rows) Grow(rows int) { r.words = slices.Grow(r.words, rows*(r.Width+1)) }
+
+// Append adds copies of other's rows.
+func (r *Rows) Append(other *Rows) { r.words = append(r.words, other.words...) }
+
+// Dealt returns every other run of that many rows, from the first run or from the second.
+func (r *Rows) Dealt(run, hand int) *Rows {
+	dealt, size := &Rows{Width: r.Width, words: make([]uint32, 0, len(r.words)/2+run*(r.Width+1))}, run*(r.Width+1)
+	for at := hand * size; at < len(r.words); at += 2 * size {
+		dealt.words = append(dealt.words, r.words[at:min(at+size, len(r.words))]...)
+	}
+	return dealt
+}

@@ -76,6 +76,13 @@ func (s *Sink) review() {
 // Load is Words, and one more for each offer that was dropped. So even firings that mostly repeat come to be flushed.
 func (s *Sink) Load() int { return len(s.words) + s.dropped }
 
+// Take moves another sink's rows into this one.
+func (s *Sink) Take(other *Sink) {
+	s.Append(&other.Rows)
+	s.dropped += other.dropped
+	other.Clear()
+}
+
 // Clear empties the batch. What it held is still known to have been offered.
 func (s *Sink) Clear() {
 	s.Rows.Clear()

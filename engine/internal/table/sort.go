@@ -3,16 +3,68 @@ package table
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/pair"
 )
 
 // Scratch is memory for sorting, which a caller can keep for its next sort. A sort may swap it with the batch's own.
 type Scratch struct {
 	words  []uint32
 	packed []uint64
+	// upper is the second half of a large batch, and its own scratch.
+	upper *half
+}
+
+type half struct {
+	rows    Rows
+	scratch Scratch
 }
 
 // Distinct sorts the batch and keeps each tuple once, at its best label.
 func (r *Rows) Distinct(scratch *Scratch) {
+	if r.Len() < 2*worthHalving || r.Width == 0 {
+		r.distinct(scratch)
+		return
+	}
+	if r.increasing() {
+		return
+	}
+	if scratch.upper == nil {
+		scratch.upper = &half{}
+	}
+	upper := scratch.upper
+	r.moveUpper(&upper.rows)
+	pair.Do(func() { r.distinct(scratch) }, func() { upper.rows.distinct(&upper.scratch) })
+	r.Append(&upper.rows)
+}
+
+// moveUpper takes out the rows whose first term is above that of about half of them.
+func (r *Rows) moveUpper(upper *Rows) {
+	words, stride, count := r.words, r.Width+1, r.Len()
+	var samples [63]uint32
+	for i := range samples {
+		samples[i] = words[i*count/len(samples)*stride]
+	}
+	slices.Sort(samples[:])
+	pivot, high := samples[len(samples)/2], slices.Grow(upper.words[:0], len(words)*5/8)
+	high = high[:cap(high)]
+	lows, highs := 0, 0
+	for at := 0; at < len(words); at += stride {
+		if highs+stride > len(high) {
+			high = slices.Grow(high[:highs], len(words)-at)
+			high = high[:cap(high)]
+		}
+		// The row is written to both, since a branch here could not be predicted.
+		above := int((uint64(pivot) - uint64(words[at])) >> 63)
+		for i, word := range words[at:][:stride] {
+			words[lows+i], high[highs+i] = word, word
+		}
+		lows, highs = lows+(1-above)*stride, highs+above*stride
+	}
+	r.words, *upper = words[:lows], Rows{r.Width, high[:highs]}
+}
+
+func (r *Rows) distinct(scratch *Scratch) {
 	width, stride := r.Width, r.Width+1
 	if len(r.words) <= stride || r.Len() >= worthPacking && r.distinctPacked(scratch) {
 		return
@@ -57,7 +109,7 @@ func (r *Rows) sortBy(columns int, scratch *Scratch) {
 func (r *Rows) radixSort(columns int, ignored Columns, scratch *Scratch) {
 	n, stride := r.Len(), r.Width+1
 	if cap(scratch.words) < len(r.words) {
-		scratch.words = make([]uint32, cap(r.words))
+		scratch.words = make([]uint32, min(cap(r.words), len(r.words)+len(r.words)/4))
 	}
 	digitBits := min(bits.Len(uint(n)), maxDigitBits)
 	for column := columns - 1; column >= 0; column-- {

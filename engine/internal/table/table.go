@@ -108,14 +108,60 @@ const worthSorting = 16
 // has, and returns the label to give it. It may read the table, though not yet all that it has chosen, and cannot
 // remove a tuple. The batch is left with the rows that changed, at their new labels.
 func (t *Table) Merge(batch *Rows, choose func(tuple []uint32, offered, was Label) Label) {
+	if t.Len() == 0 && batch.Len() >= worthSorting {
+		t.fill(batch, choose)
+	} else {
+		batch.words = t.rows.Merge(t.owner, batch.words, t.chooser(choose, &t.counts))
+	}
+	t.merged(batch)
+}
+
+// worthHalving is the number of rows from which two goroutines share the work on a batch.
+const worthHalving = 1 << 13
+
+// MergeApart is Merge for a choice that reads nothing that changes meanwhile, and so can be made for two rows at once.
+func (t *Table) MergeApart(batch *Rows, choose func(tuple []uint32, offered, was Label) Label) {
+	if t.Len() == 0 || batch.Len() < worthHalving {
+		t.Merge(batch, choose)
+		return
+	}
+	var halves [2]struct {
+		counts [4]int
+		_      [64]byte // keeps them on different cache lines
+	}
+	batch.words = t.rows.MergeHalves(t.owner, batch.words, [...]func([]uint32, Label) Label{t.chooser(choose, &halves[0].counts), t.chooser(choose, &halves[1].counts)})
+	for i := range t.counts {
+		t.counts[i] += halves[0].counts[i] + halves[1].counts[i]
+	}
+	t.merged(batch)
+}
+
+func (t *Table) chooser(choose func(tuple []uint32, offered, was Label) Label, counts *[4]int) func([]uint32, Label) Label {
 	width := t.Width()
-	batch.words = t.rows.Merge(t.owner, batch.words, func(row []uint32, was Label) Label {
+	return func(row []uint32, was Label) Label {
 		now := choose(row[:width:width], row[width], was)
 		if now != was {
-			t.count(was, now)
+			counts[was>>standingShift]--
+			counts[now>>standingShift]++
 		}
 		return now
+	}
+}
+
+func (t *Table) fill(batch *Rows, choose func(tuple []uint32, offered, was Label) Label) {
+	var counts [4]int
+	batch.Relabel(func(tuple []uint32, offered Label) Label {
+		now := choose(tuple, offered, Absent)
+		counts[now>>standingShift]++
+		return now
 	})
+	t.rows.Append(t.owner, batch.words)
+	t.counts = counts
+}
+
+// merged brings the indexes up to the rows that a batch has changed.
+func (t *Table) merged(batch *Rows) {
+	t.changes += uint64(batch.Words())
 	for _, x := range t.built() {
 		if batch.Len() >= worthSorting {
 			x.add(t.owner, batch.All(), batch.Len())
@@ -174,4 +220,14 @@ func (t *Table) Bytes() int64 {
 		total += x.rows.Bytes()
 	}
 	return total
+}
+
+// AllRows returns a copy of the rows.
+func (t *Table) AllRows() *Rows {
+	rows := &Rows{Width: t.Width()}
+	rows.Grow(t.Len())
+	for leaf := range t.rows.Leaves {
+		rows.words = append(rows.words, leaf...)
+	}
+	return rows
 }

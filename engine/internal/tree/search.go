@@ -23,7 +23,7 @@ func rowsBelow(words []uint32, n, stride int, key []uint32) int {
 	case 1:
 		return searchOne(words, n, stride, uint64(key[0]))
 	case 2:
-		return searchTwo(words, n, stride, pair(key), 0)
+		return searchTwo(words, n, stride, twoWords(key), 0)
 	}
 	return searchMany(words, n, stride, key, 0)
 }
@@ -36,12 +36,12 @@ func rowsAtMost(words []uint32, n, stride int, key []uint32) int {
 	case 1:
 		return searchOne(words, n, stride, uint64(key[0])+1)
 	case 2:
-		return searchTwo(words, n, stride, pair(key), 1)
+		return searchTwo(words, n, stride, twoWords(key), 1)
 	}
 	return searchMany(words, n, stride, key, 1)
 }
 
-func pair(words []uint32) uint64 { return uint64(words[0])<<32 | uint64(words[1]) }
+func twoWords(words []uint32) uint64 { return uint64(words[0])<<32 | uint64(words[1]) }
 
 // group is how many rows a search strides over at first. It counts whole groups, then rows within
 // one. Unlike those of a bisection, the loads do not wait for each other, so cache misses overlap.

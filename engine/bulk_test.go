@@ -1,0 +1,124 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
+)
+
+// graphOf has edges among n nodes, most of them into a few hubs. It also gives each node's successors.
+func graphOf(random *rand.Rand, n, edges int) (string, []map[int]bool) {
+	var text strings.Builder
+	next := make([]map[int]bool, n)
+	for i := range next {
+		next[i] = map[int]bool{}
+	}
+	for range edges {
+		from := random.IntN(n)
+		to := min(random.IntN(1+random.IntN(from+1))+random.IntN(20)/19*(1+from/50), n-1)
+		next[from][to] = true
+		fmt.Fprintf(&text, pick(random, []string{"(edge N%d N%d)", "(set/monotonic (edge N%d N%d))"}), from, to)
+	}
+	return text.String(), next
+}
+
+// pathsAndTriangles counts them plainly. No path goes on from a held node.
+func pathsAndTriangles(next []map[int]bool, held int) (paths, triangles int) {
+	for a := range next {
+		reached, open := make([]bool, len(next)), []int{a}
+		for i := 0; i < len(open); i++ {
+			for c := range next[open[i]] {
+				if !reached[c] && (i == 0 || open[i] != held) {
+					reached[c], open = true, append(open, c)
+				}
+			}
+		}
+		paths += len(open) - 1
+		for b := range next[a] {
+			for c := range next[b] {
+				if next[a][c] {
+					triangles++
+				}
+			}
+		}
+	}
+	return paths, triangles
+}
+
+const bulkRules = `(implies (edge ?a ?b) (path ?a ?b)) (implies (and (edge ?a ?b) (path ?b ?c) (unknown (held ?b))) (path ?a ?c))
+	(implies (and (edge ?a ?b) (edge ?b ?c) (edge ?a ?c)) (triangle ?a ?b ?c)) (held N7)`
+
+// These tables are large enough for lanes, halved sorts and merges, and indexes in slices.
+func TestBulkWorkGivesWhatAPlainSearchDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(setting(t, "TENET_SEED", 1), 7))
+	edges, next := graphOf(random, 2000, 7000)
+	check := func(what string, v *engine.Value) {
+		t.Helper()
+		paths, triangles := pathsAndTriangles(next, 7)
+		if got, also := countOf(t, v, "(path ?a ?b)"), countOf(t, v, "(triangle ?a ?b ?c)"); got != paths || also != triangles {
+			t.Fatalf("%s: %d paths and %d triangles, want %d and %d", what, got, also, paths, triangles)
+		}
+	}
+	v := knowing(t, bulkRules+edges)
+	check("loaded with the rules", v)
+	before := runtime.GOMAXPROCS(1)
+	alone := stating(t, knowing(t, bulkRules), edges)
+	runtime.GOMAXPROCS(before)
+	if changes, err := readerIn(t, alone, "").Changes(readerIn(t, v, ""), 0); err != nil || len(changes.Added)+len(changes.Removed) > 0 {
+		t.Fatalf("loaded after the rules on one core, %d facts come and %d go: %v", len(changes.Added), len(changes.Removed), err)
+	}
+	for from := 20; from < 2000; from += 19 {
+		for to := range next[from] {
+			v = retracting(t, v, fmt.Sprintf("(edge N%d N%d)", from, to))
+			delete(next[from], to)
+		}
+		into := 0
+		for _, successors := range next {
+			if successors[from] {
+				into++
+			}
+		}
+		if got, paths := countOf(t, v, fmt.Sprintf("(and (path ?a N%d) (edge ?a N%[1]d))", from)), countOf(t, v, fmt.Sprintf("(path ?a N%d)", from)); got != into || paths < into {
+			t.Fatalf("%d edges and %d paths lead to N%d, want %d edges", got, paths, from, into)
+		}
+	}
+	check("after retractions", v)
+}
+
+func TestStoppedBulkWorkLeavesNoGoroutine(t *testing.T) {
+	v := knowing(t, repeated("(a A# Hub) (b B# Hub)", 5000))
+	before := runtime.NumGoroutine()
+	rule := engine.Write{Assert: sentencesOf(t, "(implies (and (a ?x ?h) (b ?y ?h)) (pair ?x ?y))")}
+	if _, _, err := v.Within(t.Context(), engine.Limits{Memory: 24 << 20}).Apply(rule); codeOf(err) != sentence.Limit {
+		t.Errorf("25 million facts in 24 MiB gave %v", err)
+	}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, _, err := v.Within(ended, engine.Limits{}).Apply(rule); !errors.Is(err, context.Canceled) {
+		t.Errorf("an ended context gave %v", err)
+	}
+	for deadline := time.Now().Add(time.Minute); runtime.NumGoroutine() > before; runtime.Gosched() {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d goroutines, and %d before", runtime.NumGoroutine(), before)
+		}
+	}
+}
+
+func TestADeeperSupportSavesAllThatRestsOnAFact(t *testing.T) {
+	v := knowing(t, `(implies (and (live ?x) (wire ?x ?y)) (live ?y))
+		(live Dam) (wire Dam N0) (wire Dam A) (wire A B) (wire B C) (wire C N0) (wire N9 N0)`+chainOf("wire", 1000))
+	if v = retracting(t, v, "(wire Dam N0)"); v.Work().Region != 1 || countOf(t, v, "(live ?x)") != 1005 {
+		t.Errorf("a short cut went, and the settle did %+v", v.Work())
+	}
+	if got := countOf(t, retracting(t, v, "(wire A B)"), "(live ?x)"); got != 2 {
+		t.Errorf("with only a cycle to hold them up, %d are live", got)
+	}
+}
