@@ -6,7 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -172,36 +172,40 @@ func (b *bench) retractions(context.Context) (results []result, err error) {
 		name, rules string
 		tables      map[string]table
 	}{{"points-to", pointsToRules, b.statements()}, {"same-generation", sameGenerationRules, forest}} {
-		worst, load, err := b.worstRetraction(parse(program.rules), factsOf(program.tables))
-		if err != nil {
-			return nil, err
+		worsts, loads := make([]time.Duration, b.repeat), make([]time.Duration, b.repeat)
+		for i := range b.repeat {
+			if worsts[i], loads[i], err = worstRetraction(parse(program.rules), factsOf(program.tables)); err != nil {
+				return nil, err
+			}
 		}
+		worst, load := median(worsts), median(loads)
 		results = append(results, timed("The worst of 100 retractions in "+program.name+": CPU", worst, "the bulk load", load, target{required: 1.0 / 30, aim: 1.0 / 200}))
 	}
 	return results, nil
 }
 
-// worstRetraction takes each of some facts from the loaded value, and checks the dearest against a load without it.
-func (b *bench) worstRetraction(rules, facts []sentence.Expr) (worst, load time.Duration, err error) {
-	var v *engine.Value
-	if load, err = b.leastCPU(func() (err error) {
-		v, _, err = settle(engine.New(engine.Options{}), engine.Write{Assert: slices.Concat(rules, facts)})
-		return err
-	}); err != nil {
+// worstRetraction retracts and restores some facts after a load, and checks the dearest against a load without it.
+func worstRetraction(rules, facts []sentence.Expr) (worst, load time.Duration, err error) {
+	began := ownCPU()
+	v, _, err := settle(engine.New(engine.Options{}), engine.Write{Assert: slices.Concat(rules, facts)})
+	if err != nil {
 		return 0, 0, err
 	}
+	load = ownCPU() - began
+	runtime.GC() // The load's garbage is no retraction's cost.
 	random, dearest, left := seeded(), sentence.Expr{}, 0
 	for range 100 {
-		fact, size := facts[random.IntN(len(facts))], 0
-		took, err := b.leastCPU(func() (err error) {
-			_, size, err = settle(v, engine.Write{Retract: []sentence.Expr{fact}})
-			return err
-		})
+		fact := facts[random.IntN(len(facts)):][:1]
+		began = ownCPU()
+		without, size, err := settle(v, engine.Write{Retract: fact})
 		if err != nil {
 			return 0, 0, err
 		}
-		if took > worst {
-			worst, dearest, left = took, fact, size
+		if took := ownCPU() - began; took > worst {
+			worst, dearest, left = took, fact[0], size
+		}
+		if v, _, err = settle(without, engine.Write{Assert: fact}); err != nil {
+			return 0, 0, err
 		}
 	}
 	_, want, err := settle(engine.New(engine.Options{}), engine.Write{Assert: slices.Concat(rules, slices.DeleteFunc(facts, dearest.Equal))})
@@ -224,20 +228,9 @@ func factsOf(tables map[string]table) (facts []sentence.Expr) {
 	return facts
 }
 
-// leastCPU repeats some work, and returns the least CPU time that this process took over it.
-func (b *bench) leastCPU(work func() error) (time.Duration, error) {
-	now := func() time.Duration {
-		var spent unix.Timespec
-		_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &spent) // Linux always has this clock.
-		return time.Duration(spent.Nano())
-	}
-	least := time.Duration(math.MaxInt64)
-	for range b.repeat {
-		began := now()
-		if err := work(); err != nil {
-			return 0, err
-		}
-		least = min(least, now()-began)
-	}
-	return least, nil
+// ownCPU is what this process has used.
+func ownCPU() time.Duration {
+	var spent unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &spent) // Linux always has this clock.
+	return time.Duration(spent.Nano())
 }

@@ -215,10 +215,7 @@ func (p *pass) seed(changes Changes) {
 	}
 	for id, rows := range changes.Restated.InOrder() {
 		for _, target := range append([]intern.Relation{id}, p.relation(id).node.Mirrors...) {
-			r := p.relation(target)
-			for tuple := range rows.All() {
-				p.rebase(r, tuple)
-			}
+			p.rebaseAll(p.relation(target), rows)
 		}
 	}
 	for id, rows := range changes.Unhidden.InOrder() {
@@ -232,6 +229,19 @@ func (p *pass) seed(changes Changes) {
 		}
 	}
 	p.seedLoops()
+}
+
+func (p *pass) rebaseAll(r *relation, rows *table.Rows) {
+	// A first load offers all that is stated.
+	if rows.Len() == r.stated.Len() && r.stated != nil && p.draft.Get(r.id).Len() == 0 && r.offers.Words() == 0 && r.hidden == nil && !r.inert {
+		p.enlist(r)
+		p.work.Steps += rows.Len()
+		r.offers = *r.stated.AllRows()
+		return
+	}
+	for tuple := range rows.All() {
+		p.rebase(r, tuple)
+	}
 }
 
 // rebase follows a change in a tuple's premises.

@@ -141,6 +141,11 @@ func (p *pass) spread(r *relation, gone *table.Rows) {
 // What the monotonic phase cannot restore is left for the relation's stratum.
 func (p *pass) rederive(r *relation) {
 	bound := p.bound()
+	if p.stratum != monotonicPhase && r.offers.Words() > 0 && r.buffer.Words() == 0 {
+		r.offers.Relabel(defaultsOnly)
+		r.buffer.Rows, r.offers = r.offers, r.buffer.Rows
+		p.expect(r)
+	}
 	for tuple, label := range r.offers.All() {
 		if label < bound && (label >= table.Default || p.stratum == monotonicPhase) {
 			p.offer(r, tuple, label)
@@ -162,6 +167,13 @@ func (p *pass) rederive(r *relation) {
 	if p.stratum != monotonicPhase {
 		r.offers, r.retry = emptied(r.offers), emptied(r.retry)
 	}
+}
+
+func defaultsOnly(_ []intern.Term, label table.Label) table.Label {
+	if table.Standing(label) != table.Default {
+		return table.Absent
+	}
+	return label
 }
 
 func (p *pass) bestSupport(r *relation, tuple []intern.Term, bound table.Label) table.Label {

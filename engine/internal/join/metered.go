@@ -63,7 +63,7 @@ func (r *Runner) index(relation intern.Relation, c *choice) *tree.Tree {
 	rows, read := r.Facts.Get(relation), table.AllSlices
 	size := table.Footprint(rows.Len(), rows.Width())
 	if rows.Len() >= worthSlicing && r.sliced < fewSlices && r.Steps < rows.Len()/16 && !r.bulk {
-		read, size = r.sliceOf(c), size/32
+		read, size = r.sliceOf(c), size/64
 		r.sliced++
 	}
 	r.Meter.Spend(r.Task, nil, rows.Len())

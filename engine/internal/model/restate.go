@@ -33,12 +33,16 @@ func (s *settle) restateChanges() {
 
 // changedPremises lists the tuples, as written, whose premises differ from those of the old model.
 func (s *settle) changedPremises() table.Batches {
+	const worthSizing = 1024 // rows
 	var changed table.Batches
 	var last intern.Relation
 	var rows *table.Rows
 	note := func(relation intern.Relation, row []intern.Term, _ table.Label) {
 		if relation != last {
 			last, rows = relation, changed.For(relation, len(row)-1)
+		}
+		if rows.Words() == worthSizing*len(row) {
+			rows.Grow(max(s.next.written(relation).size()-s.from.written(relation).size(), 0))
 		}
 		rows.Add(row[:len(row)-1], 0)
 	}
@@ -77,6 +81,13 @@ func (m *Model) written(relation intern.Relation) written {
 		}
 	}
 	return tables
+}
+
+func (w written) size() (rows int) {
+	for i := range w {
+		rows += w[i].rows.Len()
+	}
+	return rows
 }
 
 // label is the best at which any source states a premise that begins with tuple.

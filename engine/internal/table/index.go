@@ -46,15 +46,15 @@ type index struct {
 	whole Slices
 }
 
-// Slices is a set of the 32 parts into which an index is divided by its first column. A few lookups in a large table
+// Slices is a set of the 64 parts into which an index is divided by its first column. A few lookups in a large table
 // build only the parts that they read, so the first retraction after a load does not pay for a whole index.
-type Slices uint32
+type Slices uint64
 
 // AllSlices is a whole index.
 const AllSlices = ^Slices(0)
 
 // SliceOf is the one that holds the rows that begin with a term. Neighbours share one, so that it fills whole pages.
-func SliceOf(term uint32) Slices { return 1 << (term >> 4 * 0x9E3779B1 >> 27) }
+func SliceOf(term uint32) Slices { return 1 << (term >> 4 * 0x9E3779B1 >> 26) }
 
 // maxIndexes bounds what queries of ever new shapes can make the writer keep up.
 const maxIndexes = 32
