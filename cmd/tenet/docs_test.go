@@ -21,6 +21,7 @@ func TestDocumentedCommands(t *testing.T) {
 	for _, page := range []string{
 		"README.md", "docs/tutorial.md", "examples/vulnerability/README.md", "examples/entitlements/README.md", "examples/inventory/README.md",
 		"examples/advisories/README.md", "examples/access/README.md", "docs/loading.md", "docs/doubts.md", "docs/why.md", "docs/http.md",
+		"docs/partitions.md",
 	} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()

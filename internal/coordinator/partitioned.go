@@ -111,7 +111,7 @@ func (c *Coordinator) answerPartitioned(ctx context.Context, v router.View, verb
 	}
 	switch verb {
 	case transport.VerbStatus:
-		record, _, err := c.viewRecord(ctx, v.View)
+		record, _, err := c.recordOf(ctx, v)
 		if err != nil {
 			return nil, err
 		}
@@ -168,7 +168,7 @@ func leavesOf(members []string) (leaves []transport.ViewLeaf) {
 }
 
 func (c *Coordinator) updatePartitioned(ctx context.Context, v router.View, req *transport.ViewUpdateRequest) (reply transport.ViewCreateReply, err error) {
-	record, version, err := c.viewRecord(ctx, v.View)
+	record, version, err := c.recordOf(ctx, v)
 	switch {
 	case err != nil:
 		return reply, err
@@ -188,7 +188,7 @@ func (c *Coordinator) updatePartitioned(ctx context.Context, v router.View, req 
 
 // deletePartitioned needs the common shard, which tells the members to leave.
 func (c *Coordinator) deletePartitioned(ctx context.Context, v router.View) error {
-	_, version, err := c.viewRecord(ctx, v.View)
+	_, version, err := c.recordOf(ctx, v)
 	if err == nil {
 		err = v.Delete(ctx)
 	}
@@ -196,4 +196,12 @@ func (c *Coordinator) deletePartitioned(ctx context.Context, v router.View) erro
 		return err
 	}
 	return c.store.views.remove(ctx, v.View, version)
+}
+
+// recordOf refuses one that has been replaced since this coordinator last saw it.
+func (c *Coordinator) recordOf(ctx context.Context, v router.View) (record viewRecord, version uint64, err error) {
+	if record, version, err = c.viewRecord(ctx, v.View); err == nil && record.Common != v.Common() {
+		err = transport.Errorf(transport.CodeUnavailable, "view %s has just been replaced: try again", v.View)
+	}
+	return record, version, err
 }

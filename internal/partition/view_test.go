@@ -224,7 +224,7 @@ func TestAMergeIsRefusedOrStopsEveryRead(t *testing.T) {
 	c.ok(err)
 	_, err = c.fleet.Assert(t.Context(), parse("(functional installed)"))
 	c.refused(err, transport.CodeMalformed, "would merge")
-	_, err = c.fleet.Assert(t.Context(), parse("(set/table installed [host symbol] [package (oneOf xz vim)])"))
+	_, err = c.fleet.Assert(t.Context(), parse("(set/table installed [host symbol] [package (oneOf xz agent)])"))
 	c.refused(err, transport.CodeMalformed, "lzma")
 
 	// A write straight to the common shard is not tried on the members first.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine"
-	"github.com/tenet-kb/tenet/internal/memory"
 	"github.com/tenet-kb/tenet/internal/partition"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/internal/shard/writer"
@@ -108,9 +107,6 @@ func (h *Host) copy(ctx context.Context, r *role, gains transport.Owners) (more 
 	fence := r.shape.Move.Fence
 	if next >= 0 {
 		owners, fence = owners[next:next+1], 0
-		if memory.Room() == 0 {
-			return true, transport.Errorf(transport.CodeLimit, "shard %s has no room for more slots: give it more memory, or update the view with more members", r.Shard)
-		}
 	}
 	pages, err := partition.Each(ctx, owners, func(ctx context.Context, owner string) (fetched, error) {
 		ctx, cancel := context.WithTimeout(ctx, 2*lastFence)

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -18,8 +17,8 @@ func (h *Host) write(ctx context.Context, subject string, req *partition.WriteRe
 	w := &req.Write
 	now, err := h.newest()
 	if err == nil && now.role.isMember() && now.role.View == req.View && !w.More {
-		// Facts can be stated while the common shard is down, but not judged by its rules.
-		if _, err = h.following.await(ctx, now.role); errors.Is(err, partition.ErrSilent) && w.RefuseIf.IsZero() && !w.Strict {
+		// Facts can be written while the member cannot follow the common shard, but not judged by its rules.
+		if _, err = h.following.await(ctx, now.role); ctx.Err() == nil && w.RefuseIf.IsZero() && !w.Strict {
 			err = nil
 		}
 	}

@@ -149,7 +149,8 @@ func (v View) Write(ctx context.Context, req *transport.WriteRequest) (reply tra
 		reply.WriteReply, err = call(ctx, v, partition.Write, v.common, partition.WriteRequest{Of: v.Of, Write: *req})
 		return reply, err
 	}
-	if req.Upload != "" { // Its parts go through different coordinators, which must all split them alike.
+	// The parts of an upload go through different coordinators, which must all split them alike. A condition needs the latest rules.
+	if req.Upload != "" || req.Strict || !req.RefuseIf.IsZero() {
 		if _, err := v.refresh(ctx); err != nil {
 			return reply, err
 		}

@@ -64,9 +64,14 @@ func (wr *Write) Try(ctx context.Context, limits engine.Limits, fork *engine.Val
 // Value is the shard with all that the entry holds so far.
 func (d *Draft) Value() *engine.Value { return d.state.value }
 
-// Replay makes some edits as one revision, and then sets these expiries. It refuses nothing, and settles nothing.
+// Replay makes some edits as one revision, and then sets these expiries. It settles nothing, and
+// refuses only many more premises than there is room for.
 func (d *Draft) Replay(source, note string, edits iter.Seq[engine.Edit], expiries []raftfsm.Edit) error {
+	const few = 64
 	next, err := d.state.value.Replay(edits)
+	if err == nil && next.Size() > d.state.value.Size()+few {
+		err = next.Fits(int64(d.state.expiries.bytes))
+	}
 	if err != nil {
 		return err
 	}
