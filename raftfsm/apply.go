@@ -142,7 +142,7 @@ func (a *applier) entry(frames frameSource, p *progress) (applied bool, err erro
 func (a *applier) nextFrame(f frame, stamp *Entry, p *progress) error {
 	switch {
 	case p.first == p.last: // An entry of one command goes in one batch.
-	case f.kind == frameWrite && a.rows.partial, a.full() && p.version == 1:
+	case (f.kind == frameWrite || f.kind == frameExpiries) && a.rows.partial, a.full() && p.version == 1:
 		a.saveProgress(p)
 		a.refresh()
 	case a.full():
@@ -170,7 +170,7 @@ func (a *applier) frame(f frame, stamp *Entry) error {
 	case frameEdits:
 		return a.chunk(f, a.edit)
 	case frameExpiries:
-		return a.chunk(f, a.expiry)
+		return a.chunk(f, a.loggedExpiry)
 	case frameOldEdits:
 		return a.chunk(f, a.oldEdit)
 	case frameOldExpiries:

@@ -84,6 +84,35 @@ func (a *applier) edit(e Edit) error {
 	return nil
 }
 
+// loggedExpiry also keeps in history what becomes of a premise that the write leaves as it was, but for its expiry.
+// A restore is left out: the writes of a backup's history set no expiries, and it only gives those back.
+func (a *applier) loggedExpiry(e Edit) error {
+	if a.write.Kind == Restore {
+		return a.expiry(e)
+	}
+	was, err := a.rows.version(e.ID())
+	if err != nil {
+		return err
+	}
+	now := was
+	if now.Since, now.Expires = a.write.Revision, e.Expires; e.Removed {
+		now.Expires = 0
+	}
+	if was.Since > 0 && was.Since < now.Since && Retimed(was.Expires, now.Expires, a.write.Renews) {
+		a.write.Added++
+		a.value = now.appendRow(a.value[:0])
+		a.rows.put(a.batch, sectionPremises, e.ID(), a.value)
+		change := Change{now.Edit(e.ID()), was}
+		a.changes, a.write.last = change.append(a.changes, a.write.last), change.Edit
+	}
+	return a.expiry(e)
+}
+
+// Retimed reports whether history keeps a change of expiry. It leaves out the renewal of a ttl, which may come every few seconds.
+func Retimed(from, to int64, renews bool) bool {
+	return from != to && (from == 0 || to == 0 || !renews)
+}
+
 func (a *applier) expiry(e Edit) error {
 	if e.Removed || e.Expires == 0 {
 		a.rows.put(a.batch, sectionExpiries, e.ID(), nil)

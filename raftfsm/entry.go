@@ -32,6 +32,8 @@ type Write struct {
 	// Reverts is the revision that a Revert undoes, or goes back to.
 	Reverts              uint64
 	Source, Author, Note string
+	// Renews says that its Expiries come of a ttl. See Retimed.
+	Renews bool
 	// Edits change the premises. One that changes nothing is dropped, and a removal ends the premise's expiry.
 	Edits Edits
 	// Expiries come after Edits. Each sets when a stated premise is due or, if Removed, makes it last.
@@ -137,13 +139,17 @@ func decodeStamp(f frame) (Entry, error) {
 	return e, d.end("an entry")
 }
 
+// flagRenews shares a byte with the Kind.
+const flagRenews = 0x80
+
 func (w *Write) appendHeader(b []byte) []byte {
-	b = appendNumbers(append(b, byte(w.Kind)), w.Revision, uint64(w.Time), w.Reverts)
+	b = appendNumbers(append(b, byte(w.Kind)|flagIf(w.Renews, flagRenews)), w.Revision, uint64(w.Time), w.Reverts)
 	return appendText(appendText(appendText(b, w.Source), w.Author), w.Note)
 }
 
 func (d *decoder) header() Write {
 	w := Write{Kind: Kind(d.byte()), Revision: d.number(), Time: int64(d.number()), Reverts: d.number(), Source: d.text(), Author: d.text(), Note: d.text()}
+	w.Kind, w.Renews = w.Kind&^flagRenews, w.Kind&flagRenews != 0
 	if w.Kind > Grouped {
 		d.fault()
 	}

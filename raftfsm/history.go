@@ -9,7 +9,7 @@ import (
 // Logged is a write as history keeps it. Its Edits and Expiries are empty: View.Changes lists what it did.
 type Logged struct {
 	Write
-	// Added and Removed count its changes. A premise that changed strength or spelling counts as added.
+	// Added and Removed count its changes. A premise that changed its strength, spelling or expiry counts as added.
 	Added, Removed int
 	// offset is the State.logged at its end.
 	offset uint64
@@ -29,6 +29,11 @@ func (d *decoder) logged() Logged {
 type Change struct {
 	Edit
 	Was Version
+}
+
+// Retimes reports whether only the premise's expiry changed. The edit then has the new one.
+func (c Change) Retimes() bool {
+	return c.Was.Since > 0 && !c.Removed && c.Monotonic == c.Was.Monotonic && c.Spelling == c.Was.Spelling
 }
 
 func (c Change) append(b []byte, last Edit) []byte {

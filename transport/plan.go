@@ -8,6 +8,8 @@ type Plan struct {
 	Rules PremiseChanges `json:"rules"`
 	// Facts are the other premises, by predicate.
 	Facts []PredicateChanges `json:"facts"`
+	// Expiries are the premises that stay with another expiry, or none: each is in both lists, with its set/until. The renewal of a ttl is left out.
+	Expiries PremiseChanges `json:"expiries"`
 	// Contexts are those whose beliefs may change: first those whose premises do.
 	Contexts []string `json:"contexts"`
 	// Refusal is what refuse_if makes of the write. In a plan it does not fail the preview.

@@ -128,13 +128,14 @@ func (a *app) printWrite(w transport.LoggedWrite) {
 
 // loggedPremise spells a premise as it could be stated, and names its source unless that is the expected one.
 func loggedPremise(p engine.Premise, source string) string {
-	s := p.Sentence
+	s, until, _ := engine.Until(p.Sentence) // A shard wrote it.
 	if p.Strength == engine.Monotonic {
 		s = client.Monotonic(s)
 	}
 	if p.Context != engine.Universe {
 		s = sentence.Literal("ist", sentence.Symbol(p.Context), s)
 	}
+	s = engine.WithUntil(s, until)
 	if p.Source != source && p.Source != "" {
 		return fmt.Sprint(s, "  ; source ", draw.Printable(p.Source))
 	}

@@ -37,6 +37,7 @@ type plan struct {
 	IfSource string                       `json:"if_source"`
 	Rules    transport.PremiseChanges     `json:"rules"`
 	Facts    []transport.PredicateChanges `json:"facts"`
+	Expiries transport.PremiseChanges     `json:"expiries"`
 	Beliefs  []outcome                    `json:"beliefs"`
 	Views    []outcome                    `json:"views"`
 	// Unchecked says why the views could not be listed.
@@ -177,6 +178,7 @@ func (a *app) planShard(ctx context.Context, p *plan, shard client.Shard, w clie
 		return err
 	}
 	p.Revision, p.IfSource, p.Rules, p.Facts, p.draft = reply.Revision, reply.Plan.IfSource, reply.Plan.Rules, reply.Plan.Facts, reply.Plan.Draft
+	p.Expiries = reply.Plan.Expiries
 	p.Warnings = slices.DeleteFunc(reply.Warnings, func(w engine.Warning) bool { return w.Kind == "doubt" && !a.strict }) // They have a section.
 	if p.Gate != nil {
 		p.Gate.Refusal = reply.Plan.Refusal

@@ -52,18 +52,9 @@ func (p *plan) render(markdown bool) string {
 }
 
 func (p *plan) sections() []section {
-	rules, facts := section{title: "Rules"}, section{title: "Facts"}
-	for _, rule := range p.Rules.Removed {
-		rules.add("-", "%s", loggedPremise(rule, rule.Source))
-	}
-	for _, rule := range p.Rules.Added {
-		rules.add("+", "%s", loggedPremise(rule, rule.Source))
-	}
-	if len(rules.lines) < p.Rules.AddedCount+p.Rules.RemovedCount {
-		rules.add(" ", "… %d added and %d removed in all", p.Rules.AddedCount, p.Rules.RemovedCount)
-	}
+	facts := section{title: "Facts"}
 	facts.addCounts(p.Facts)
-	all, doubts := []section{rules, facts}, section{title: "Doubts"}
+	all, doubts := []section{premiseSection("Rules", p.Rules), facts, premiseSection("Expiries", p.Expiries)}, section{title: "Doubts"}
 	for _, o := range append(append([]outcome{}, p.Beliefs...), p.Views...) {
 		where := "view " + o.View
 		if o.View == "" {
@@ -95,6 +86,20 @@ func (p *plan) sections() []section {
 		gate.add("-", "refused: %s", p.Gate.Refusal.Message)
 	}
 	return append(all, unchecked, doubts, others, gate)
+}
+
+func premiseSection(title string, changes transport.PremiseChanges) section {
+	s := section{title: title}
+	for _, p := range changes.Removed {
+		s.add("-", "%s", loggedPremise(p, p.Source))
+	}
+	for _, p := range changes.Added {
+		s.add("+", "%s", loggedPremise(p, p.Source))
+	}
+	if len(s.lines) < changes.AddedCount+changes.RemovedCount {
+		s.add(" ", "… %d added and %d removed in all", changes.AddedCount, changes.RemovedCount)
+	}
+	return s
 }
 
 func (s *section) addCounts(predicates []transport.PredicateChanges) {
@@ -147,7 +152,7 @@ func (o outcome) section(title string) section {
 }
 
 func (p *plan) conclusion() string {
-	added, removed := p.Rules.AddedCount, p.Rules.RemovedCount
+	added, removed := p.Rules.AddedCount+p.Expiries.AddedCount, p.Rules.RemovedCount+p.Expiries.RemovedCount
 	for _, facts := range p.Facts {
 		added, removed = added+facts.AddedCount, removed+facts.RemovedCount
 	}

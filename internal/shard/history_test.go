@@ -150,6 +150,28 @@ func TestRevert(t *testing.T) {
 	c.refuses(transport.CodeNotFound, "write", `{"revert": 0}`)
 }
 
+func TestHistoryKeepsExpiriesButNotRenewals(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	const rows = 30_000 // enough for several batches of the store
+	var text strings.Builder
+	for i := range rows {
+		fmt.Fprintf(&text, "(row %d)", i)
+	}
+	for _, w := range []client.Write{{}, {TTL: transport.Duration(time.Hour)}, {TTL: transport.Duration(2 * time.Hour)}} {
+		w.Source, w.Text = "scan", text.String()
+		must(c.shard().Write(t.Context(), w))
+	}
+	var counts []int
+	for w, err := range c.shard().Log(t.Context(), transport.LogRequest{Sample: 1}) {
+		check(t, err)
+		counts = append(counts, w.AddedCount, w.RemovedCount)
+	}
+	same(t, "what each write changed, newest first", []int{0, 0, rows, rows, rows, 0}, counts)
+	c.write(`{"source": "scan", "revert_to": 1}`)
+	same(t, "they last again", true, call[transport.PremisesReply](c, "premises", `{"limit": 1}`).Premises[0].Expires.IsZero())
+}
+
 func TestARevertIsCheckedLikeAnyWrite(t *testing.T) {
 	t.Parallel()
 	var proposing gate

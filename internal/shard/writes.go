@@ -170,7 +170,7 @@ func (w *writes) try(ctx context.Context, subject string, req *transport.WriteRe
 	if err := w.drafts.prepare(wr, req.Draft); err != nil {
 		return nil, err
 	}
-	reply, err := wr.Preview(ctx, limits, at, w.room(), w.drafts.keep)
+	reply, err := wr.Preview(ctx, limits, at, w.room(), writer.Drafts{Store: w.drafts.store, Keep: w.drafts.keep})
 	if err == nil || !transport.AsError(err).Retryable { // A slow preview may be stopped, and run again.
 		w.uploads.Drop(subject, req.Upload)
 	}

@@ -161,8 +161,11 @@ func (g *logPage) add(revision uint64) (whole bool, err error) {
 		if !touches(c.Edit, topics) {
 			return true
 		}
-		if c.Was.Since > 0 {
-			list(&w.Removed, &w.RemovedCount, c.Was.Edit(c.ID()))
+		if was := c.Was.Edit(c.ID()); c.Was.Since > 0 {
+			if !c.Retimes() { // An expiry is shown only where nothing else has changed.
+				was.Expires = 0
+			}
+			list(&w.Removed, &w.RemovedCount, was)
 		}
 		if !c.Removed && unread == nil {
 			list(&w.Added, &w.AddedCount, c.Edit)
@@ -193,5 +196,8 @@ func premiseOf(e raftfsm.Edit) (p engine.Premise, err error) {
 		p.Strength = engine.Monotonic
 	}
 	p.Sentence, err = sentence.Parse(e.Text())
+	if e.Expires != 0 {
+		p.Sentence = engine.WithUntil(p.Sentence, timeOf(e.Expires))
+	}
 	return p, err
 }

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/raftfsm"
@@ -18,6 +20,13 @@ import (
 // maxPlannedRules bounds each list of rules in a plan, and its contexts.
 const maxPlannedRules = 1000
 
+// Drafts is what a plan needs besides a value.
+type Drafts struct {
+	Store *raftfsm.Store
+	// Keep gives a plan's edits a name.
+	Keep func(raftfsm.Edits) string
+}
+
 // plan says how the premises differ, and gives the edits for a draft.
 func (wr *Write) plan(before, after *engine.Value) (*transport.Plan, raftfsm.Edits) {
 	plan := &transport.Plan{}
@@ -25,7 +34,7 @@ func (wr *Write) plan(before, after *engine.Value) (*transport.Plan, raftfsm.Edi
 	for e := range after.Edits(before) {
 		contexts[e.Context] = true
 		if versions.Stored(e).IsRule() {
-			countRule(&plan.Rules, e)
+			countPremise(&plan.Rules, e)
 		} else {
 			facts.Add(reads.PredicateOf(e.Sentence), engine.Belief{Sentence: inContext(e.Context, e.Sentence), Strength: e.Strength}, e.Removed)
 		}
@@ -56,7 +65,7 @@ func affected(value *engine.Value, changed map[string]bool) []string {
 	return append(slices.Sorted(maps.Keys(changed)), seeing...)
 }
 
-func countRule(rules *transport.PremiseChanges, e engine.Edit) {
+func countPremise(rules *transport.PremiseChanges, e engine.Edit) {
 	list, count := &rules.Added, &rules.AddedCount
 	if e.Removed {
 		list, count = &rules.Removed, &rules.RemovedCount
@@ -67,6 +76,63 @@ func countRule(rules *transport.PremiseChanges, e engine.Edit) {
 	}
 }
 
+// planExpiries lists the premises that are stated already, and that the write gives another expiry or none.
+func (wr *Write) planExpiries(store *raftfsm.Store) (changes transport.PremiseChanges, err error) {
+	view, err := store.View()
+	if err != nil {
+		return changes, err
+	}
+	defer view.Close()
+	expiring := false
+	source := sentence.Symbol(wr.Source).Text()
+	err = view.Expiries(func(e raftfsm.Edit) bool {
+		expiring = e.Source == source
+		return !expiring
+	})
+	var batch []engine.Edit
+	var dues []int64
+	compare := func() {
+		ids := make([]raftfsm.ID, len(batch))
+		for i, e := range batch {
+			ids[i] = versions.Stored(e).ID()
+		}
+		var stated []raftfsm.Version
+		stated, err = view.Versions(view.State().Revision, ids)
+		for i, was := range stated {
+			if was.Since > 0 && raftfsm.Retimed(was.Expires, dues[i], wr.request.TTL > 0) {
+				countPremise(&changes, engine.Edit{Premise: until(batch[i].Premise, was.Expires), Removed: true})
+				countPremise(&changes, engine.Edit{Premise: until(batch[i].Premise, dues[i])})
+			}
+		}
+		batch, dues = batch[:0], dues[:0]
+	}
+	one := wr.Write
+	for s, due := range wr.stated(time.Now()) {
+		if err != nil || !expiring && wr.timed == 0 && wr.request.TTL == 0 {
+			return changes, err
+		}
+		var asserted []engine.Edit
+		one.Assert = []sentence.Expr{s}
+		if asserted, err = one.Asserted(); err == nil {
+			batch, dues = append(batch, asserted[0]), append(dues, due)
+		}
+		if len(batch) == maxPlannedRules {
+			compare()
+		}
+	}
+	if err == nil {
+		compare()
+	}
+	return changes, err
+}
+
+func until(p engine.Premise, due int64) engine.Premise {
+	if due != 0 {
+		p.Sentence = engine.WithUntil(p.Sentence, time.Unix(0, due).UTC())
+	}
+	return p
+}
+
 // cutPlan keeps up to n of each list.
 func cutPlan(whole *transport.Plan, n int) *transport.Plan {
 	if whole == nil {
@@ -74,6 +140,7 @@ func cutPlan(whole *transport.Plan, n int) *transport.Plan {
 	}
 	cut := *whole
 	cut.Rules.Added, cut.Rules.Removed = first(whole.Rules.Added, n), first(whole.Rules.Removed, n)
+	cut.Expiries.Added, cut.Expiries.Removed = first(whole.Expiries.Added, n), first(whole.Expiries.Removed, n)
 	cut.Facts, cut.Contexts = first(whole.Facts, n), first(whole.Contexts, n)
 	return &cut
 }

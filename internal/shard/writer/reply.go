@@ -72,7 +72,7 @@ func (wr *Write) encodeReply(after *engine.Value, reply transport.WriteReply, ro
 	}
 	plan := reply.Plan
 	if plan != nil {
-		most = max(most, len(plan.Rules.Added), len(plan.Rules.Removed), len(plan.Facts), len(plan.Contexts), len(whole.Predicates))
+		most = max(most, len(plan.Rules.Added), len(plan.Rules.Removed), len(plan.Expiries.Added), len(plan.Facts), len(plan.Contexts), len(whole.Predicates))
 	}
 	// Counted from one, so that Fit can come down to none.
 	encoded, _, err := reads.Fit(min(most, maxReported)+1, room, func(n int) transport.WriteReply {

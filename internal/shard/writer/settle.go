@@ -142,7 +142,7 @@ func (d *Draft) settleAlone(r *Request) {
 
 // logged is what history keeps of a write, besides its edits.
 func (wr *Write) logged() raftfsm.Write {
-	logged := raftfsm.Write{Source: sentence.Symbol(wr.Source).Text(), Author: wr.request.Author, Note: wr.request.Note}
+	logged := raftfsm.Write{Source: sentence.Symbol(wr.Source).Text(), Author: wr.request.Author, Note: wr.request.Note, Renews: wr.request.TTL > 0}
 	if wr.exact != nil {
 		logged.Kind, logged.Reverts = raftfsm.Revert, wr.exact.reverts
 	}

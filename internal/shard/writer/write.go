@@ -51,8 +51,8 @@ type Write struct {
 // Unreadable is a write that can only be refused, but must take its turn.
 func Unreadable(err error) *Write { return &Write{request: &transport.WriteRequest{}, Lost: err} }
 
-// Preview tries the write on a committed value, and drops the result. For a plan, keep gives its edits a name.
-func (wr *Write) Preview(ctx context.Context, limits engine.Limits, at *versions.Version, room int, keep func(raftfsm.Edits) string) (json.RawMessage, error) {
+// Preview tries the write on a committed value, and drops the result.
+func (wr *Write) Preview(ctx context.Context, limits engine.Limits, at *versions.Version, room int, drafts Drafts) (json.RawMessage, error) {
 	b := bounds{ctx, limits, stopper(ctx, memory.Crowded)}
 	bound := b.start(at.Value)
 	fork := at.Value.Fork()
@@ -64,7 +64,10 @@ func (wr *Write) Preview(ctx context.Context, limits engine.Limits, at *versions
 	if wr.request.Plan {
 		var edits raftfsm.Edits
 		reply.Plan, edits = wr.plan(fork, next)
-		reply.Plan.Draft = keep(edits)
+		reply.Plan.Draft = drafts.Keep(edits)
+		if reply.Plan.Expiries, err = wr.planExpiries(drafts.Store); err != nil {
+			return nil, err
+		}
 		if err := wr.checkRefuseIf(bound(next)); transport.HasCode(err, transport.CodeCondition) || transport.HasCode(err, transport.CodeDoubtful) {
 			reply.Plan.Refusal = transport.AsError(err)
 		} else if err != nil {
