@@ -55,7 +55,7 @@ dist: NAME = tenet-$(shell go env GOOS)-$(shell go env GOARCH)
 dist:
 	rm -rf dist/$(NAME)
 	go build -ldflags=-s -o dist/$(NAME)/bin/ ./cmd/...
-	cp -R README.md CONTRIBUTING.md docs examples charts dist/$(NAME)/
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md docs examples charts dist/$(NAME)/
 	tar -C dist -czf dist/$(NAME).tar.gz $(NAME)
 	rm -rf dist/$(NAME)
 

@@ -77,7 +77,8 @@ async function overview({ place, signal }) {
         shards.length > 0 ? shardTable(plainShards) : empty("No shard has started", "Start one with ", code("tenet dev"), "."),
         unlisted,
       ),
-    section("Views", listed.views.status === "rejected" ? failure(listed.views.reason) : viewTable(plainViews)),
+    (plainViews.length > 0 || spread.length === 0) &&
+      section("Views", listed.views.status === "rejected" ? failure(listed.views.reason) : viewTable(plainViews)),
     section(
       "Running",
       running.length > 0 ? table(["Shard", "Kind", "Age", "Id, for tenet cancel"], running) : muted("No request is running."),
