@@ -97,7 +97,7 @@ func (a *app) record(ctx context.Context, sources importer.Sources, now time.Tim
 			}
 		}
 		var err error
-		if value, _, err = value.Record(engine.Write{More: standing}); err != nil {
+		if value, _, err = value.Record(engine.Write{More: readAhead(standing)}); err != nil {
 			return nil, nil, source.Locate(err)
 		}
 		if err := a.tellRepeats(ctx, source, value.Size()-before, allNew); err != nil {
