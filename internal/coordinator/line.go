@@ -24,6 +24,8 @@ type line struct {
 	// now is behind newest only while the view is stalled.
 	now    *snapshot
 	newest map[string]uint64
+	// limit is set if what has stalled it is one. Then nothing later than now is tried, since each try could take the whole budget.
+	limit  error
 	assume []sentence.Expr
 }
 
@@ -60,6 +62,9 @@ func (v *view) line(ctx context.Context, anew bool) (l *line, err error) {
 		return nil, err
 	}
 	if l.newest = l.now.revisions; l.now.stalled != nil {
+		if l.now.stalled.Code == transport.CodeLimit {
+			l.limit = l.now.stalled
+		}
 		rested := *l.now
 		rested.stalled, l.now = nil, &rested
 		l.newest, err = v.revisions(ctx)
@@ -85,6 +90,9 @@ func (l *line) Warnings(ctx context.Context, query sentence.Expr) []engine.Warni
 
 // at returns the view at some revisions, by way of a snapshot near them. If it was stalled then, that is its last answer.
 func (l *line) at(ctx context.Context, near *snapshot, revisions map[string]uint64) (*snapshot, error) {
+	if l.limit != nil && slices.ContainsFunc(l.shards, func(shard string) bool { return revisions[shard] > l.now.revisions[shard] }) {
+		return l.stall(l.now, l.limit, revisions), nil
+	}
 	there, cause := l.rest(ctx, near, revisions)
 	if !transport.HasCode(cause, transport.CodeNotStratified) {
 		return there, cause

@@ -12,6 +12,7 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/histories"
+	"github.com/tenet-kb/tenet/internal/natstest"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -203,5 +204,31 @@ func TestForgettingEmptiesTheFeedsOfViews(t *testing.T) {
 	c.refused(c.front.View("ops", "past.query"), `{"query": "(down ?x)", "at": "apps@1,infra@1"}`, transport.CodeNotFound, "no longer keeps")
 	if spans := collect(t, c.client().View("ops").History(t.Context(), transport.HistoryRequest{Query: parseAll("(down ?x)")[0]}))[0].Spans; len(spans) != 1 {
 		t.Errorf("the history has %+v", spans)
+	}
+}
+
+func TestAWatchOutlastsAViewThatMeetsALimit(t *testing.T) {
+	c := newCluster(t, "fleet", "policy")
+	c.assert("fleet", numbered(1200, "(host h%d)"))
+	started, err := Start(t.Context(), Config{Conn: natstest.Connect(t, c.url), MaxBudget: 2 * time.Second})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer started.Close()
+	c.view("v", "fleet policy", "host", "crowded")
+	next, stop := iter.Pull2(c.client().View("v").Watch(t.Context(), parseAll("(crowded ?h)")[0]))
+	defer stop()
+	next()
+	const dear = "(implies (and (host ?a) (host ?b) (host ?c) (evaluate ?s (concat ?a ?b ?c)) (test (endsWith ?s none))) (crowded ?a))"
+	c.assert("policy", dear)
+	c.eventually("the view to stall", func() bool {
+		return ask[transport.ViewStatusReply](c, c.front.View("v", transport.VerbStatus), nil).Stalled != nil
+	})
+	if change, err, _ := next(); err != nil || len(change.Answers.DoubtsOpened) != 1 {
+		t.Fatalf("the watch gives %+v: %v", change, err)
+	}
+	c.retract("policy", dear)
+	if change, err, _ := next(); err != nil || len(change.Answers.DoubtsClosed) != 1 {
+		t.Fatalf("the watch gives %+v: %v", change, err)
 	}
 }
