@@ -26,11 +26,16 @@ func startComposing(t *testing.T, limitMiB int64) composing {
 	c.client, err = client.New(c.nc, client.Options{RetryFor: patience, Timeout: 2 * patience})
 	check(t, err)
 	c.coordinator = c.site.coordinator("coordinator")
-	for _, p := range append(c.site.shard("other", 1), c.coordinator) {
-		c.replicas = append(c.replicas, p)
+	others := append(c.site.shard("other", 1), c.coordinator)
+	for _, p := range others {
 		c.guard(p)
+		t.Cleanup(func() {
+			if !p.Running() {
+				t.Errorf("%s has ended: %v", p.Name, p.Cmd.ProcessState)
+			}
+		})
 	}
-	awaitReady(c.replicas...)
+	awaitReady(others...)
 	return c
 }
 
