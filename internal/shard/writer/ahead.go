@@ -36,10 +36,7 @@ func (d *Draft) newRun(b bounds, requests ...*Request) *run {
 // apply is Value.Apply on the state's value, for the sentences of the run's writes.
 func (r *run) apply(writes ...engine.Write) (*engine.Value, []engine.Outcome, error) {
 	d := r.draft
-	if err := r.rehearse(writes[0]); err != nil {
-		return nil, nil, err
-	}
-	next, outcomes, edits, err := d.state.value.RecordEach(writes...)
+	next, outcomes, edits, err := r.record(writes)
 	if err == nil {
 		err = d.fit(next, r.writes...)
 	}
@@ -58,7 +55,7 @@ func (r *run) apply(writes ...engine.Write) (*engine.Value, []engine.Outcome, er
 		d.group.Ahead(r.guess())
 	}
 	if err := r.bound(next).Settle(); err != nil {
-		return nil, nil, err
+		return nil, nil, r.writes[0].discreet(err) // Only a write that is settled alone is told.
 	}
 	return next, outcomes, d.fit(next, r.writes...)
 }

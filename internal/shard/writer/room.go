@@ -1,10 +1,12 @@
 package writer
 
 import (
+	"errors"
 	"iter"
 	"time"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
@@ -22,6 +24,8 @@ const (
 	wasteShare = 8
 	// rebuildShare of the allowance is the most that a value may weigh for that, since both are in memory at once.
 	rebuildShare = 5
+	// unrehearsedShare of the allowance may go to the terms of an upload before it is known to fit.
+	unrehearsedShare = 32
 )
 
 var errCrowded = transport.Errorf(transport.CodeLimit,
@@ -51,22 +55,50 @@ func (d *Draft) fit(next *engine.Value, writes ...*Write) error {
 	return next.Fits(expiries)
 }
 
-// rehearse tries a write on a fork first if, refused, it could leave more terms than there is room for: an upload
-// that may not fit, or a rule that computes terms in a value that is too heavy to be made anew. Each is settled alone.
-func (r *run) rehearse(write engine.Write) error {
-	s, wr := r.draft.state, r.writes[0]
-	computes := wr.computes && s.settings.Memory > 0 && s.value.Bytes() > s.settings.Memory/rebuildShare
-	if !computes && (len(wr.parts) == 0 || s.value.Fits(wr.terms*termBytes+wr.text+int64(s.expiries.bytes)) == nil) {
-		return nil
+var errManyTerms = errors.New("the write has many new terms")
+
+// record is RecordEach on the state's value. A refused write's terms stay in that, so a write that could leave too many is first
+// tried on a fork: an upload that turns out to have many, or a rule that computes terms in a value too heavy to be made anew.
+func (r *run) record(writes []engine.Write) (*engine.Value, []engine.Outcome, []iter.Seq[engine.Edit], error) {
+	s, wr := r.draft.state, r.writes[0] // Either kind is settled alone.
+	allowed := s.settings.Memory
+	computes := wr.computes && allowed > 0 && s.value.Bytes() > allowed/rebuildShare
+	if !computes {
+		if len(wr.parts) == 0 || s.value.Fits(wr.terms*termBytes+wr.text+int64(s.expiries.bytes)) == nil {
+			return s.value.RecordEach(writes...)
+		}
+		next, outcomes, edits, err := s.value.RecordEach(withFewTerms(writes[0], s.value, allowed/unrehearsedShare))
+		if !errors.Is(err, errManyTerms) {
+			return next, outcomes, edits, err
+		}
 	}
-	next, _, err := s.value.Fork().Record(write)
+	next, _, err := s.value.Fork().Record(writes...)
 	if err == nil {
 		err = r.draft.fit(next, wr)
 	}
 	if err == nil && computes {
 		err = r.bound(next).Settle()
 	}
-	return err
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	return s.value.RecordEach(writes...)
+}
+
+// withFewTerms has an upload fail with errManyTerms once it has added that many bytes of them to a value.
+func withFewTerms(w engine.Write, value *engine.Value, bytes int64) engine.Write {
+	all, most := w.More, value.TermBytes()+bytes
+	w.More = func(yield func(sentence.Expr, error) bool) {
+		for s, err := range all {
+			if value.TermBytes() > most {
+				err = errManyTerms
+			}
+			if !yield(s, err) {
+				return
+			}
+		}
+	}
+	return w
 }
 
 // compact drops the terms that nothing uses: when they are most of all, or when refused writes have left many.

@@ -27,7 +27,7 @@ import (
 //	write BODY, facts.CX BODY, ingest BODY    a request. Those on consecutive lines are one group.
 //	cancelled BODY, gone BODY, stopping BODY  a write that was given up; the last is an ingested one
 //	part BODY                                 a part of an upload, which the next request ends
-//	rows PREDICATE N                          states N facts
+//	rows PREDICATE N, upload PREDICATE N      states N facts; the second in two messages, as a request
 //	wait DURATION                             lets time pass, and ticks
 //	memory BYTES                              starts again, with that limit
 //	query QUERY, stated, headers PREDICATE    what the state holds
@@ -82,6 +82,10 @@ func (s *script) play(place, line string) {
 	if verb == "#" {
 		return
 	}
+	if verb == "upload" {
+		s.request(place, "part", rows(body), want)
+		verb, body = "write", "{}"
+	}
 	if slices.Contains([]string{"write", "ingest", "cancelled", "gone", "stopping", "part"}, verb) || strings.HasPrefix(verb, "facts.") {
 		s.request(place, verb, body, want)
 		return
@@ -92,16 +96,20 @@ func (s *script) play(place, line string) {
 	}
 }
 
+func rows(body string) string {
+	predicate, count, _ := strings.Cut(body, " ")
+	var text strings.Builder
+	for i := range must(strconv.Atoi(count)) {
+		fmt.Fprintf(&text, "(%s %[1]s%d)", predicate, i)
+	}
+	return text.String()
+}
+
 func (s *script) perform(verb, body string) string {
 	switch verb {
 	case "":
 	case "rows":
-		predicate, count, _ := strings.Cut(body, " ")
-		var text strings.Builder
-		for i := range must(strconv.Atoi(count)) {
-			fmt.Fprintf(&text, "(%s %[1]s%d)", predicate, i)
-		}
-		s.request(body, "write", text.String(), "revision")
+		s.request(body, "write", rows(body), "revision")
 		s.step()
 	case "wait":
 		s.now = s.now.Add(must(time.ParseDuration(body)))

@@ -89,6 +89,16 @@ func (wr *Write) hearsDoubts() bool {
 	return !wr.confined && (wr.Ingested == nil || wr.request.Strict)
 }
 
+// discreet keeps the rules that a failed settle names from a writer on a facts subject.
+func (wr *Write) discreet(err error) error {
+	refusal, named := errors.AsType[*sentence.Error](err)
+	if !named || !wr.confined {
+		return err
+	}
+	return transport.Errorf(transport.Code(refusal.Code),
+		"what follows from these facts is more than the shard's limits allow: send fewer, or have someone who may read its rules preview this write")
+}
+
 // attempt is where a write is tried.
 type attempt struct {
 	value    *engine.Value
@@ -170,6 +180,7 @@ func (wr *Write) record(a attempt) (*engine.Value, engine.Outcome, error) {
 		outcome.Removed -= len(spared)
 		if next, err = next.Replay(slices.Values(spared)); err == nil && wr.asserted > 0 {
 			_, err = a.bound(next).Reader(wr.Context)
+			err = wr.discreet(err)
 		}
 		if err == nil && next.Size() > a.value.Size() {
 			err = next.Fits(0)
