@@ -51,7 +51,9 @@ func TestFollowersOutliveTheirStreams(t *testing.T) {
 	shardFeed.awaitFacts("(advisory Zlib)", "(vulnerable Zlib)")
 	viewFeed.awaitFacts("(vulnerable Zlib)", "(exposed Web)")
 	watch := startProcess(t, "watch", "", []string{"NATS_URL=" + s.url}, binary(t, "tenet"), "watch", "--shard=security", "(vulnerable ?p)")
+	watchView := startProcess(t, "watch-view", "", []string{"NATS_URL=" + s.url}, binary(t, "tenet"), "watch", "--view=all", "(exposed ?h)")
 	awaitLog(watch, "Zlib")
+	awaitLog(watchView, "Web")
 
 	putBack := keepCopy(server)
 	state(t, security, "(advisory Bash)")
@@ -68,11 +70,13 @@ func TestFollowersOutliveTheirStreams(t *testing.T) {
 	shardFeed.awaitFacts("(advisory Zlib)", "(vulnerable Zlib)", "(advisory Curl)", "(vulnerable Curl)")
 	viewFeed.awaitFacts("(vulnerable Zlib)", "(exposed Web)", "(vulnerable Curl)", "(exposed Db)")
 	awaitLog(watch, "Curl")
+	awaitLog(watchView, "Db")
 
 	s.tenet("view", "delete", "all")
 	if err := viewFeed.awaitEnd(); !transport.HasCode(err, transport.CodeNotFound) {
 		t.Errorf("the follower of a deleted view got %v", err)
 	}
+	awaitLog(watchView, "not-found")
 }
 
 func TestOneBackupBringsBackEveryShardAndView(t *testing.T) {
