@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -53,10 +55,11 @@ type ArchivedView struct {
 // after another. It fails if one does not answer, and what was written is then of no use.
 func (c *Client) BackupAll(ctx context.Context, to io.Writer, others ...string) (Manifest, error) {
 	m := Manifest{Format: archiveFormat, Time: time.Now().UTC()}
-	names, err := c.Shards(ctx)
+	found, err := c.Shards(ctx)
 	if err != nil {
 		return Manifest{}, err
 	}
+	names := slices.Clone(found)
 	if m.Views, err = c.definitions(ctx); err != nil {
 		return Manifest{}, err
 	}
@@ -72,6 +75,9 @@ func (c *Client) BackupAll(ctx context.Context, to io.Writer, others ...string) 
 	archive := zip.NewWriter(to)
 	for _, name := range names {
 		shard, err := c.known(name).archive(ctx, archive, m.Time)
+		if errors.Is(err, nats.ErrNoResponders) && slices.Contains(found, name) {
+			err = fmt.Errorf("%w; if it has been retired, delete the stream that takes %s", err, c.subjects.Ingest(name))
+		}
 		if err != nil {
 			return Manifest{}, fmt.Errorf("back up the shard %s: %w", name, err)
 		}

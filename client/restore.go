@@ -13,7 +13,9 @@ type Restored struct {
 	// Shards were restored, and Kept were left alone: they are those that were backed up, and have lost nothing.
 	Shards []ShardAt `json:"shards"`
 	Kept   []ShardAt `json:"kept"`
-	Views  []string  `json:"views"`
+	// Views are as the archive defines them. KeptViews have been defined otherwise since, and were left alone.
+	Views     []string `json:"views"`
+	KeptViews []string `json:"kept_views"`
 }
 
 // ShardAt is a shard and its revision.
@@ -28,7 +30,7 @@ type ShardAt struct {
 // is restored unless it states something. With replace, every shard and view becomes what it was.
 // It goes on past a refusal, and returns what it did together with the errors.
 func (c *Client) RestoreAll(ctx context.Context, archive *Archive, replace bool) (Restored, error) {
-	done := Restored{Shards: []ShardAt{}, Kept: []ShardAt{}, Views: []string{}}
+	done := Restored{Shards: []ShardAt{}, Kept: []ShardAt{}, Views: []string{}, KeptViews: []string{}}
 	var lost []string
 	for _, was := range archive.Shards {
 		status, err := c.known(was.Shard).Status(ctx)
@@ -55,21 +57,32 @@ func (c *Client) RestoreAll(ctx context.Context, archive *Archive, replace bool)
 		done.Shards = append(done.Shards, ShardAt{name, reply.Revision})
 	}
 	for _, view := range archive.Views {
-		if err := c.View(view.View).restore(ctx, view.Definition, replace); err != nil {
+		switch kept, err := c.View(view.View).restore(ctx, view.Definition, replace); {
+		case err != nil:
 			failures = errors.Join(failures, fmt.Errorf("the view %s was not restored: %w", view.View, err))
-			continue
+		case kept:
+			done.KeptViews = append(done.KeptViews, view.View)
+		default:
+			done.Views = append(done.Views, view.View)
 		}
-		done.Views = append(done.Views, view.View)
 	}
 	return done, failures
 }
 
-func (v View) restore(ctx context.Context, definition transport.ViewCreateRequest, replace bool) error {
-	_, err := call[struct{}](ctx, v.to, v.subject(transport.VerbCreate), definition)
-	if replace && transport.HasCode(err, transport.CodeCondition) { // It exists, with another definition.
-		if _, err = call[struct{}](ctx, v.to, v.subject(transport.VerbDelete), struct{}{}); err == nil {
-			return v.restore(ctx, definition, false)
-		}
+func (v View) restore(ctx context.Context, definition transport.ViewCreateRequest, replace bool) (kept bool, _ error) {
+	_, refusal := v.Define(ctx, definition)
+	if !transport.HasCode(refusal, transport.CodeCondition) {
+		return false, refusal
 	}
-	return err
+	if _, err := v.Status(ctx); err != nil {
+		return false, refusal // It was not refused for having another definition.
+	}
+	if !replace {
+		return true, nil
+	}
+	err := v.Delete(ctx)
+	if err == nil {
+		_, err = v.Define(ctx, definition)
+	}
+	return false, err
 }

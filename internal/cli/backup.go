@@ -8,12 +8,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/tenet-kb/tenet/client"
+	"github.com/tenet-kb/tenet/internal/cli/draw"
 	"github.com/tenet-kb/tenet/internal/importer"
 )
 
@@ -103,7 +103,7 @@ func (a *app) backupAll(ctx context.Context, path string, others []string, histo
 	for _, view := range saved.Views {
 		lines = append(lines, "saved the view "+view.View)
 	}
-	return a.result(saved, "%s", strings.Join(lines, "\n"))
+	return a.resultLines(saved, lines)
 }
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -127,6 +127,9 @@ From a file of backup --all, bring back the shards and views that have been lost
 		backup, err := read(args[0])
 		if err != nil {
 			return err
+		}
+		if *all && len(backup) > 0 && !client.IsArchive(backup) {
+			return errors.New(args[0] + " was not made by backup --all: if it is one shard's backup, restore it with --shard")
 		}
 		if *all || client.IsArchive(backup) {
 			archive, err := client.OpenArchive(backup)
@@ -170,8 +173,21 @@ func (a *app) restoreAll(ctx context.Context, archive *client.Archive, replace b
 	for _, view := range done.Views {
 		lines = append(lines, "restored the view "+view)
 	}
+	for _, view := range done.KeptViews {
+		lines = append(lines, "kept the view "+view+", which has been changed since (--replace would take it back to the backup)")
+	}
 	if len(lines) == 0 {
 		return err
 	}
-	return errors.Join(err, a.result(done, "%s", strings.Join(lines, "\n")))
+	return errors.Join(err, a.resultLines(done, lines))
+}
+
+func (a *app) resultLines(reply any, lines []string) error {
+	if a.json {
+		return a.printJSON(reply)
+	}
+	for _, line := range lines {
+		a.printf("%s\n", draw.Printable(line))
+	}
+	return nil
 }

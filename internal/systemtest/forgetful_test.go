@@ -85,7 +85,7 @@ func TestOneBackupBringsBackEveryShardAndView(t *testing.T) {
 	_, c := s.connect()
 	processes := s.startPair(c)
 	file := filepath.Join(t.TempDir(), "all.backup")
-	expectText(t, s.tenet("backup", "--all", file), "saved main", "saved security", "saved the view all")
+	expectText(t, s.tenet("backup", "--all", file), "saved main", "\nsaved security", "\nsaved the view all")
 
 	// A shard that has lost nothing keeps what it was told after the backup.
 	state(t, c.Shard("security"), "(advisory Curl)")
@@ -109,6 +109,8 @@ func TestOneBackupBringsBackEveryShardAndView(t *testing.T) {
 		expectText(t, err.Error(), "not a whole archive")
 		expectAnswers(t, c.Shard("security").Reader, "(advisory Curl)", "(advisory Curl)")
 	}
+	s.tenet("view", "update", "all", "--boundary=vulnerable")
+	expectText(t, s.tenet("restore", "--all", file), "kept the view all")
 	s.tenet("restore", "--all", "--replace", file)
 	expectAnswers(t, c.View("all").Reader, "(exposed ?h)", "(exposed Web)")
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/nats-io/nats.go"
@@ -91,6 +92,9 @@ func TestRepliesFitTheSchema(t *testing.T) {
 	for _, reader := range []string{"shard.main", "shard.main.replica.any", "view.all"} {
 		w.read(reader, "")
 	}
+	w.recall("shard.main")
+	w.recall("view.all")
+	w.ask("shard.main.past.log", "")
 	w.compose()
 	awaitReady(trio...)
 	w.administer()
@@ -144,6 +148,19 @@ func (w *wire) read(reader, scope string) {
 	w.ask(reader+".clashes", "{"+strings.TrimSuffix(scope, ",")+"}")
 }
 
+func (w *wire) recall(reader string) {
+	now := fmt.Sprintf(`"at":%q`, time.Now().UTC().Format(time.RFC3339Nano))
+	first := `"1"`
+	if strings.HasPrefix(reader, "view") {
+		first = `"main@1,security@1"`
+	}
+	w.read(reader+".past", now+",")
+	w.ask(reader+".past.premises", "{"+now+"}")
+	w.ask(reader+".past.diff", `{"from":`+first+"}")
+	w.ask(reader+".past.history", `{"query":"(exposed ?h)"}`)
+	w.ask(reader+".past.watch", `{"query":"(exposed ?h)","watch":{"from":`+first+"}}")
+}
+
 // resolve comes before any merge, which a solve across leaves refuses.
 func (w *wire) resolve() {
 	const tie = "(exposed Lab) (not (exposed Lab)) (set/softConstraint 1 (implies (exposed ?h) (risky ?h)))"
@@ -194,6 +211,7 @@ func (w *wire) administer() {
 	w.cancel()
 	w.ask("shard.main.admin.unwatch", `{"context":"CxScanner"}`)
 	w.ask("shard.main.admin.snapshot", "")
+	w.ask("shard.security.admin.forget", `{"before":1}`)
 	backup := w.ask("shard.main.admin.backup", "")["data"]
 	w.ask("shard.trio.admin.restore", fmt.Sprintf(`{"data":%q}`, backup))
 	follower := "0"

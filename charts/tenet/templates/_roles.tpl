@@ -11,7 +11,7 @@ as NATS configuration, and one test tries both.
 {{- $views := ternary ($user.views | default list) (list "*") $narrowed }}
 {{- $reads := list "query" "decide" "why" "clashes" "resolve" }}
 {{- $onShard := concat $reads (list "premises" "profile" "status" "watch" "handle" "replica.>") }}
-{{- $onView := concat $reads (list "status" "explain" "watch" "handle") }}
+{{- $onView := concat $reads (list "status" "explain" "handle") }}
 {{- $allow := list (printf "%s.views.list" $prefix) }}
 {{- $hears := list (printf "_INBOX_%s.>" $user.name) }}
 {{- range concat $reads (list "derive" "renew" "release") }}
