@@ -10,7 +10,7 @@ import (
 
 // Restored says what RestoreAll did.
 type Restored struct {
-	// Shards were restored, and Kept were left alone: they are those that were backed up, and have lost nothing.
+	// Shards were restored, and Kept were left alone: they have lost nothing, or have had this backup already.
 	Shards []ShardAt `json:"shards"`
 	Kept   []ShardAt `json:"kept"`
 	// Views are as the archive defines them. KeptViews have been defined otherwise since, and were left alone.
@@ -26,7 +26,7 @@ type ShardAt struct {
 
 // RestoreAll brings back whatever has been lost since an archive was taken. All its shards must be running.
 //
-// Without replace, a shard that has survived is kept as it is, and one that has been founded anew
+// Without replace, a shard that has survived or been restored is kept as it is, and one that has been founded anew
 // is restored unless it states something. With replace, every shard and view becomes what it was.
 // It goes on past a refusal, and returns what it did together with the errors.
 func (c *Client) RestoreAll(ctx context.Context, archive *Archive, replace bool) (Restored, error) {
@@ -37,7 +37,8 @@ func (c *Client) RestoreAll(ctx context.Context, archive *Archive, replace bool)
 		if err != nil {
 			return done, fmt.Errorf("nothing was restored: %w", err)
 		}
-		if !replace && was.Identity != "" && status.Identity == was.Identity && status.Revision >= was.Revision {
+		survived := status.Identity == was.Identity && status.Revision >= was.Revision
+		if !replace && (survived || status.RestoredFrom == transport.BackupOrigin{Identity: was.Identity, Revision: was.Revision}) {
 			done.Kept = append(done.Kept, ShardAt{was.Shard, status.Revision})
 		} else {
 			lost = append(lost, was.Shard)

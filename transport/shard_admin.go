@@ -17,8 +17,10 @@ type StatusReply struct {
 	LeadingFor Duration `json:"leading_for,omitempty"`
 	// Identity changes when a shard is founded anew.
 	Identity string `json:"identity,omitempty"`
-	Revision uint64 `json:"revision"`
-	Term     uint64 `json:"term"`
+	// RestoredFrom names the backup that was restored last, if any.
+	RestoredFrom BackupOrigin `json:"restored_from,omitzero"`
+	Revision     uint64       `json:"revision"`
+	Term         uint64       `json:"term"`
 	// Replica is the one that answered, and Role and Ready are its own.
 	Replica string `json:"replica"`
 	Role    string `json:"role"`
@@ -36,6 +38,12 @@ type StatusReply struct {
 	Problems []string `json:"problems,omitempty"`
 	// Running are the oldest requests that the answering replica has not yet answered, oldest first.
 	Running []RunningRequest `json:"running"`
+}
+
+// BackupOrigin is the shard that a backup was taken of, and its revision then.
+type BackupOrigin struct {
+	Identity string `json:"identity"`
+	Revision uint64 `json:"revision"`
 }
 
 // RunningRequest is a request that is being worked on, or waits its turn. It shows no sentence.

@@ -45,6 +45,12 @@ type none struct{}
 // EmptyReply is {}.
 type EmptyReply struct{}
 
+// ViewPremisesReply is a page of what a view's shards state, and where the view stood.
+type ViewPremisesReply struct {
+	transport.PremisesReply
+	transport.Standing
+}
+
 // IngestReply is JetStream's acknowledgement that it has stored a write for the shard to apply.
 type IngestReply struct {
 	Stream    string `json:"stream"`
@@ -97,13 +103,13 @@ var composedReads = []Subject{
 }
 
 // pastReads are those that a shard and a view share. Standing is left out of a shard's replies.
-func pastReads[Query, Decide, Why, Clashes any]() []Subject {
+func pastReads[Query, Decide, Why, Clashes, Premises any]() []Subject {
 	return under("past",
 		subject[transport.PastQueryRequest, Query]("query", Read, querySummary+", at a moment"),
 		subject[transport.PastDecideRequest, Decide]("decide", Read, "Say of each sentence whether it held at a moment"),
 		subject[transport.PastWhyRequest, Why]("why", Read, "Prove a sentence as it was believed at a moment, or say why it was not"),
 		subject[transport.PastClashesRequest, Clashes]("clashes", Read, clashesSummary+", at a moment"),
-		subject[transport.PastPremisesRequest, transport.PremisesReply]("premises", Read, "List what was stated at a moment, and by whom"),
+		subject[transport.PastPremisesRequest, Premises]("premises", Read, "List what was stated at a moment, and by whom"),
 		subject[transport.DiffRequest, transport.DiffReply]("diff", Read, "List the beliefs, or a query's answers, that differ between two moments"),
 		subject[transport.HistoryRequest, transport.HistoryReply]("history", Read, "List the spans in which each answer to a query held"),
 		subject[transport.ChangesRequest, transport.ChangesReply]("watch", Read, "Give the next changes in a query's answers, from any moment"),
@@ -125,9 +131,9 @@ var Subjects = slices.Concat(
 		subject[transport.PrepareRequest, transport.PrepareReply]("prepare", Change, "Store a Horn program"),
 		subject[transport.HandleCreateRequest, transport.HandleCreateReply]("handle", Change, "Freeze a composition of this shard and handles"),
 	),
-	under("shard.{shard}", pastReads[transport.QueryReply, transport.DecideReply, transport.WhyReply, transport.ClashesReply]()...),
+	under("shard.{shard}", pastReads[transport.QueryReply, transport.DecideReply, transport.WhyReply, transport.ClashesReply, transport.PremisesReply]()...),
 	under("shard.{shard}", subject[transport.LogRequest, transport.LogReply]("past.log", Read, "List the writes, newest first")),
-	under("view.{view}", pastReads[transport.ComposedQueryReply, transport.ComposedDecideReply, transport.ComposedWhyReply, transport.ComposedClashesReply]()...),
+	under("view.{view}", pastReads[transport.ComposedQueryReply, transport.ComposedDecideReply, transport.ComposedWhyReply, transport.ComposedClashesReply, ViewPremisesReply]()...),
 	under("shard.{shard}.admin",
 		subject[transport.ForgetRequest, transport.ForgetReply]("forget", Admin, "Erase older history for good"),
 		subject[transport.BackupRequest, transport.BackupReply]("backup", Admin, "Read a backup, piece by piece"),

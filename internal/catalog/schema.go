@@ -21,6 +21,7 @@ var spelled = map[reflect.Type]string{
 	reflect.TypeFor[engine.Decision]():    `{"enum": ["yes", "no", "contested", "doubtful"]}`,
 	reflect.TypeFor[engine.Class]():       `{"enum": ["default", "monotonic"]}`,
 	reflect.TypeFor[transport.Duration](): `{"type": "string", "examples": ["90s", "30d"]}`,
+	reflect.TypeFor[transport.Moment]():   `{"type": ["string", "integer"], "examples": [7, "2026-03-01", "2h"]}`,
 	reflect.TypeFor[transport.Position](): `{"anyOf": [{"type": "integer"}, {"type": "object", "additionalProperties": {"type": "integer"}}]}`,
 	reflect.TypeFor[transport.ViewLeaf](): `{"anyOf": [{"type": "string"}, {"type": "object", "required": ["shard"],
 		"properties": {"shard": {"type": "string"}, "context": {"type": "string"}}, "additionalProperties": false}]}`,

@@ -165,7 +165,7 @@ func (a *app) restoreAll(ctx context.Context, archive *client.Archive, replace b
 	done, err := c.RestoreAll(ctx, archive, replace)
 	var lines []string
 	for _, kept := range done.Kept {
-		lines = append(lines, fmt.Sprintf("kept %s, which was not lost and is at revision %d (--replace would take it back to the backup)", kept.Shard, kept.Revision))
+		lines = append(lines, fmt.Sprintf("kept %s, which needs no restore and is at revision %d (--replace would take it back to the backup)", kept.Shard, kept.Revision))
 	}
 	for _, shard := range done.Shards {
 		lines = append(lines, fmt.Sprintf("restored; %s is at revision %d", shard.Shard, shard.Revision))

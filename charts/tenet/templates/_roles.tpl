@@ -11,7 +11,7 @@ as NATS configuration, and one test tries both.
 {{- $views := ternary ($user.views | default list) (list "*") $narrowed }}
 {{- $reads := list "query" "decide" "why" "clashes" "resolve" }}
 {{- $onShard := concat $reads (list "premises" "profile" "status" "watch" "handle" "replica.>") }}
-{{- $onView := concat $reads (list "status" "explain" "handle") }}
+{{- $onView := concat $reads (list "status" "explain" "handle" "premises" "query.*" "decide.*") }}
 {{- $allow := list (printf "%s.views.list" $prefix) }}
 {{- $hears := list (printf "_INBOX_%s.>" $user.name) }}
 {{- range concat $reads (list "derive" "renew" "release") }}
@@ -30,7 +30,7 @@ as NATS configuration, and one test tries both.
 {{- $onView = append $onView "preview" }}
 {{- /* Whoever defines a view chooses its shards, and a write to one reaches them all. */}}
 {{- if not $narrowed }}
-{{- $onView = concat $onView (list "create" "update" "delete" "write") }}
+{{- $onView = concat $onView (list "create" "update" "delete" "write" "write.*") }}
 {{- end }}
 {{- range $shards }}
 {{- $allow = append $allow (printf "%s.ingest.%s" $prefix .) }}

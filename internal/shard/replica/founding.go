@@ -30,6 +30,8 @@ const (
 	StragglerWait = 2 * time.Second
 	// SettingLineage is a random name that the first leader gives the shard.
 	SettingLineage = "lineage"
+	// SettingRestoredFrom holds the lineage and the revision of the backup that was restored last.
+	SettingRestoredFrom = "restored-from"
 )
 
 type founding struct {

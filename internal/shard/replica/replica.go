@@ -115,6 +115,9 @@ func (r *Replica) Ready() error {
 func (r *Replica) Describe(status *transport.StatusReply) {
 	status.Shard, status.Replica, status.Role, status.Replicas = r.config.Shard, r.config.ID, transport.RoleFollower, r.Members()
 	status.Identity = Identity(r.service.Store)
+	if from, found, _ := r.service.Store.Record(raftfsm.Settings, SettingRestoredFrom); found {
+		status.RestoredFrom = transport.BackupOrigin{Identity: identityOf(from.Value), Revision: from.Revision}
+	}
 	node := r.Raft()
 	if node == nil {
 		return
@@ -135,7 +138,11 @@ func Identity(store *raftfsm.Store) string {
 	if !found {
 		return ""
 	}
-	digest := sha256.Sum256(append([]byte("identity "), lineage.Value...))
+	return identityOf(lineage.Value)
+}
+
+func identityOf(lineage []byte) string {
+	digest := sha256.Sum256(append([]byte("identity "), lineage...))
 	return hex.EncodeToString(digest[:8])
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
@@ -158,6 +159,10 @@ func (d *Draft) restoreRecords(wr *Write) {
 			d.nameBlob(r.Key, string(r.Value), blobs[string(r.Value)])
 		case raftfsm.Watches:
 			d.setWatch(r.Key, len(r.Value) == 0)
+		case raftfsm.Settings:
+			if r.Key == replica.SettingLineage {
+				d.Record(raftfsm.Record{Table: raftfsm.Settings, Key: replica.SettingRestoredFrom, Value: r.Value, Revision: wr.Backup.Revision})
+			}
 		}
 	}
 	d.rewindIngest(wr.Backup.Records)
