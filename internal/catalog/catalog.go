@@ -154,7 +154,6 @@ var Subjects = slices.Concat(
 	under("view.{view}", subject[transport.ViewQueryRequest, transport.ComposedQueryReply]("query", Read, querySummary)),
 	under("view.{view}", composedReads[1:]...),
 	under("view.{view}",
-		subject[transport.CancelRequest, transport.RunningRequest]("admin.cancel", Admin, "Stop a request that is running"),
 		subject[none, transport.ViewStatusReply]("status", Read, "Describe the view, and how far it has come"),
 		subject[transport.ViewPreviewRequest, transport.ViewPreviewReply]("preview", Read, "Say what writes to its shards would change on the boundary"),
 		subject[transport.ViewCreateRequest, transport.ViewCreateReply]("create", Change, "Join shards in a view"),

@@ -83,6 +83,7 @@ func TestRepliesFitTheSchema(t *testing.T) {
 	s := site{t: t, url: natstest.Start(t)}
 	nc, c := s.connect()
 	trio := s.shard("trio", 3)
+	parts := slices.Concat(s.shard("policy", 1), s.shard("member", 1))
 	s.startPair(c)
 	w := &wire{t: t, nc: nc, seen: map[string]bool{"ingest.*": true}}
 	check(t, json.Unmarshal([]byte(readFile(t, root+"/docs/wire.schema.json")), w))
@@ -96,6 +97,8 @@ func TestRepliesFitTheSchema(t *testing.T) {
 	w.recall("view.all")
 	w.ask("shard.main.past.log", "")
 	w.compose()
+	awaitReady(parts...)
+	w.partition()
 	awaitReady(trio...)
 	w.administer()
 
@@ -190,6 +193,17 @@ func (w *wire) compose() {
 	w.ask("handle.derive", fmt.Sprintf(`{"term":"(pin %s (vulnerable Gzip))"}`, w.ask("view.other.handle", `{"term":"other"}`)["handle"]))
 	w.ask("views.list", "")
 	w.ask("view.other.delete", "")
+}
+
+func (w *wire) partition() {
+	w.ask("view.fleet.create", `{"shards":["member"],"common":"policy","keys":{"runs":1}}`)
+	w.ask("view.fleet.write", `{"text":"(runs Web Zlib) (implies (runs ?h Zlib) (exposed ?h))"}`)
+	w.ask("view.fleet.premises", "")
+	w.ask("view.fleet.status", "")
+	layout := w.ask("view.fleet.explain", "")["layout"].(map[string]any)
+	w.ask("view.fleet.query.member", `{"query":"(exposed Web)"}`)
+	w.ask("view.fleet.decide.member", `{"sentences":["(exposed Web)"]}`)
+	w.ask("view.fleet.write.member", fmt.Sprintf(`{"text":"(runs Db Zlib)","layout":{"founding":%q,"epoch":%v}}`, layout["founding"], layout["epoch"]))
 }
 
 // cancel stops a read that waits for a revision that will not come.
