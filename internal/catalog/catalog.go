@@ -51,6 +51,12 @@ type ViewPremisesReply struct {
 	transport.Standing
 }
 
+// ShardWatchReply has the fields of one of these: the second if the request has watch.
+type ShardWatchReply struct {
+	*transport.WatchReply
+	*transport.ChangesReply
+}
+
 // IngestReply is JetStream's acknowledgement that it has stored a write for the shard to apply.
 type IngestReply struct {
 	Stream    string `json:"stream"`
@@ -127,7 +133,7 @@ var Subjects = slices.Concat(
 		subject[transport.WriteRequest, transport.WriteReply]("facts.{context}", Change, "Write plain facts in one context"),
 		subject[transport.WriteRequest, transport.WriteReply]("facts.{context}.{source}", Change, "Write plain facts in one context, for one source"),
 		subject[transport.WriteRequest, transport.WriteReply]("preview", Read, "Say what a write would change, and store nothing"),
-		subject[transport.WatchRequest, transport.WatchReply]("watch", Change, "Start a context's feed"),
+		subject[transport.ChangesRequest, ShardWatchReply]("watch", Change, "Start a context's feed or, with watch, give the next changes in a query's answers"),
 		subject[transport.PrepareRequest, transport.PrepareReply]("prepare", Change, "Store a Horn program"),
 		subject[transport.HandleCreateRequest, transport.HandleCreateReply]("handle", Change, "Freeze a composition of this shard and handles"),
 	),
@@ -158,7 +164,7 @@ var Subjects = slices.Concat(
 		subject[transport.ViewPreviewRequest, transport.ViewPreviewReply]("preview", Read, "Say what writes to its shards would change on the boundary"),
 		subject[transport.ViewCreateRequest, transport.ViewCreateReply]("create", Change, "Join shards in a view"),
 		subject[transport.WriteRequest, transport.ViewWriteReply]("write", Change, "Write to a partitioned view, atomically on each of its shards"),
-		subject[transport.PremisesRequest, transport.PremisesReply]("premises", Read, "List what is stated in a partitioned view, and by whom"),
+		subject[transport.PremisesRequest, ViewPremisesReply]("premises", Read, "List what is stated in a partitioned view, and by whom"),
 		subject[transport.ViewExplainRequest, transport.ViewExplainReply]("explain", Read, "Say where a partitioned view computes each predicate, and why"),
 		subject[transport.ComposedQueryRequest, transport.ComposedQueryReply]("query.{member}", Read, "Ask the member that owns a query's key"),
 		subject[transport.ComposedDecideRequest, transport.ComposedDecideReply]("decide.{member}", Read, "Ask the member that owns the sentences' keys"),

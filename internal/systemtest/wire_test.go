@@ -63,6 +63,7 @@ func (w *wire) ask(subject, request string) (fields map[string]any) {
 	}
 	reply, err := w.nc.Request("tenet."+subject, []byte(request), patience)
 	check(w.t, err)
+	w.t.Log(time.Now(), subject) //TMP
 	w.received(subject, reply.Data)
 	check(w.t, json.Unmarshal(reply.Data, &fields))
 	return fields
@@ -133,6 +134,7 @@ func (w *wire) writeAndListen() {
 		w.ask("shard.main."+verb, "")
 	}
 	w.ask("shard.main.watch", `{"context":"CxScanner"}`)
+	w.ask("shard.main.watch", `{"query":"(exposed ?h)","watch":{}}`)
 	check(w.t, w.nc.Publish("tenet.ingest.main", []byte("(unclosed")))
 	for _, next := range events {
 		next()
