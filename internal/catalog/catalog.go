@@ -172,6 +172,7 @@ var Subjects = slices.Concat(
 		subject[transport.ViewUpdateRequest, transport.ViewCreateReply]("update", Change, "Change the view's definition"),
 		subject[transport.HandleCreateRequest, transport.HandleCreateReply]("handle", Change, "Freeze a composition of this view and handles"),
 		subject[none, transport.ViewDeleteReply]("delete", Change, "End the view"),
+		subject[transport.CancelRequest, transport.RunningRequest]("admin.cancel", Admin, "Stop a request that its status lists as running"),
 	),
 	[]Subject{
 		subject[none, transport.ViewListReply]("views.list", Read, "Name the views"),

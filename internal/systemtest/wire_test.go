@@ -63,7 +63,6 @@ func (w *wire) ask(subject, request string) (fields map[string]any) {
 	}
 	reply, err := w.nc.Request("tenet."+subject, []byte(request), patience)
 	check(w.t, err)
-	w.t.Log(time.Now(), subject) //TMP
 	w.received(subject, reply.Data)
 	check(w.t, json.Unmarshal(reply.Data, &fields))
 	return fields
@@ -208,14 +207,15 @@ func (w *wire) partition() {
 	w.ask("view.fleet.write.member", fmt.Sprintf(`{"text":"(runs Db Zlib)","layout":{"founding":%q,"epoch":%v}}`, layout["founding"], layout["epoch"]))
 }
 
-// cancel stops a read that waits for a revision that will not come.
-func (w *wire) cancel() {
+// cancel stops a query that would run for a long time.
+func (w *wire) cancel(reader string) {
+	const slow = "(and (host ?a) (host ?b) (host ?c) (host ?d) (evaluate ?s (concat ?a ?b ?c ?d)) (test (endsWith ?s none)))"
+	check(w.t, w.nc.PublishRequest("tenet."+reader+".query", w.nc.NewRespInbox(), []byte(slow)))
 	eventually(w.t, "a request to cancel", func() error {
-		check(w.t, w.nc.PublishRequest("tenet.shard.main.query", w.nc.NewInbox(), []byte(`{"query":"(a ?x)","stale":true,"after":1000000}`)))
-		running := w.ask("shard.main.status", "")["running"].([]any)
+		running, _ := w.ask(reader+".status", "")["running"].([]any)
 		for _, request := range slices.Backward(running) {
 			if fields := request.(map[string]any); fields["kind"] == "query" {
-				w.ask("shard.main.admin.cancel", fmt.Sprintf(`{"id":%q}`, fields["id"]))
+				w.ask(reader+".admin.cancel", fmt.Sprintf(`{"id":%q}`, fields["id"]))
 				return nil
 			}
 		}
@@ -224,7 +224,14 @@ func (w *wire) cancel() {
 }
 
 func (w *wire) administer() {
-	w.cancel()
+	var hosts strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&hosts, "(host h%d) ", i)
+	}
+	w.ask("shard.security.assert", hosts.String())
+	w.ask("view.hosts.create", `{"shards":["security"],"boundary":["host"]}`)
+	w.cancel("shard.security")
+	w.cancel("view.hosts")
 	w.ask("shard.main.admin.unwatch", `{"context":"CxScanner"}`)
 	w.ask("shard.main.admin.snapshot", "")
 	w.ask("shard.security.admin.forget", `{"before":1}`)
