@@ -239,6 +239,9 @@ var doubtScripts = map[string]string{
 		! given (allowed 1001) (except (allowed |1001|))
 		? (mayDeploy 1001) => doubtful lookalike
 		? (mayDeploy 1002) => (mayDeploy 1002)
+		(genl admin allowed) (admin 1001)
+		? (allowed ?u) => (allowed 1001) (allowed 1002)
+		- (admin 1001)
 		(except (allowed 1001))
 		# 0
 		? (mayDeploy ?u) => (mayDeploy 1002)`,

@@ -63,7 +63,7 @@ func (q *question) clashesOf(e Explanation) (explained []ExplainedClash) {
 	add := func(s sentence.Expr) {
 		if st, err := form.Sentence(s); err == nil && st.Rule == nil {
 			shape, tuple := q.literal(&st.Fact)
-			if relation := q.model.Dict.Lookup(shape); q.model.Table(relation, intern.Contested).Get(tuple) != table.Absent {
+			if relation := q.model.Dict.Lookup(shape); relation != 0 && q.model.Table(relation, intern.Contested).Get(tuple) != table.Absent {
 				standing.addStanding(relation, tuple)
 			}
 		}

@@ -177,7 +177,9 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 		}
 		for relation, rows := range hidden {
 			for tuple, c := range rows.All() {
-				carry.state(b.Dict.Shape(relation), tuple, true, c)
+				if believed(b.Tables.Get(relation).Get(tuple)) { // and not the except's own spelling
+					carry.state(b.Dict.Shape(relation), tuple, true, c)
+				}
 			}
 		}
 		for i, p := range s.imported {
