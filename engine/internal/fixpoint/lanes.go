@@ -106,8 +106,7 @@ func (p *pass) runAll(clause *program.Clause) {
 		p.runEach(r, clause.Whole(), once, table.Monotonic)
 		return
 	}
-	size := 3 * table.Footprint(p.draft.Get(first.Relation).Len(), len(first.Goal.Args))
-	p.meter.Hold(size)
-	p.runEach(r, first.Entry, p.draft.Get(first.Relation).AllRows(), first.Cap)
-	p.meter.Hold(-size)
+	for rows := range p.draft.FreezeOne(first.Relation).Batches(flushAt) {
+		p.runEach(r, first.Entry, rows, first.Cap)
+	}
 }

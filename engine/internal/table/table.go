@@ -231,3 +231,24 @@ func (t *Table) AllRows() *Rows {
 	}
 	return rows
 }
+
+// Batches yields copies of the rows, about that many words at a time. Each is valid until the next.
+func (t *Table) Batches(words int) iter.Seq[*Rows] {
+	return func(yield func(*Rows) bool) {
+		rows := &Rows{Width: t.Width()}
+		rows.Grow(min(t.Len(), words/t.Width()))
+		for leaf := range t.rows.Leaves {
+			rows.words = append(rows.words, leaf...)
+			if len(rows.words) < words {
+				continue
+			}
+			if !yield(rows) {
+				return
+			}
+			rows.Clear()
+		}
+		if len(rows.words) > 0 {
+			yield(rows)
+		}
+	}
+}
