@@ -164,7 +164,7 @@ func (a *applier) frame(f frame, stamp *Entry) error {
 			return err
 		}
 		if w.Kind == Restore && w.Revision <= stamp.Floor { // A history begins here, at a time of its own.
-			a.at.written, a.at.migrated = 0, 0
+			a.at.written, a.at.undated = 0, 0
 		}
 		return a.beginWrite(w, stamp.Time)
 	case frameEdits:

@@ -14,6 +14,9 @@ func (a *applier) beginWrite(w Write, now int64) error {
 	if w.Revision <= a.at.Revision {
 		return fmt.Errorf("revision %d comes after %d: %w", w.Revision, a.at.Revision, ErrDamaged)
 	}
+	if w.Kind == Restore && w.Time == 0 && a.at.Revision == 0 { // The shard takes the place of one whose past it does not know.
+		a.at.undated = now
+	}
 	w.Time = max(cmp.Or(w.Time, now), a.at.written)
 	a.write, a.at.Revision, a.at.written = Logged{Write: w}, w.Revision, w.Time
 	return nil

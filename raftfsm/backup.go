@@ -61,10 +61,10 @@ func (v *View) writeBackup(out io.Writer, history bool) error {
 
 // datedFloor is the first revision whose time is known.
 func (v *View) datedFloor() (uint64, error) {
-	if v.at.migrated == 0 {
+	if v.at.undated == 0 {
 		return v.at.Floor, nil
 	}
-	return v.RevisionAt(v.at.migrated)
+	return v.RevisionAt(v.at.undated)
 }
 
 type backupWriter struct {

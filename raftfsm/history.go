@@ -151,7 +151,7 @@ func (v *View) Latest(revision uint64) (uint64, error) {
 // Oldest is the earliest time whose revision is known, in Unix nanoseconds. It is 0 while all history is kept.
 func (v *View) Oldest() (int64, error) {
 	floor, err := v.nearest(0, v.at.Floor, backward)
-	return max(floor.Time, v.at.migrated), err
+	return max(floor.Time, v.at.undated), err
 }
 
 // RevisionAt is the revision that was newest at a time, in Unix nanoseconds. Before Oldest, it is the floor.

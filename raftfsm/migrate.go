@@ -64,7 +64,7 @@ func (s *Store) migrate(old generation) (generation, error) {
 	}
 	state.written, state.logged = m.at.written, m.at.logged
 	if state.Revision > 0 {
-		state.migrated = state.Time
+		state.undated = state.Time
 	}
 	scratch := next.whole(sectionScratch)
 	m.batch.deleteRange(scratch.from, scratch.to)

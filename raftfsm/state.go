@@ -15,22 +15,22 @@ type State struct {
 	// Upgraded says that an entry of this format has taken effect, which no replica of format 1 can follow.
 	Upgraded bool
 
-	// written is the time of the latest write. Before the time migrated, format 1 kept none.
-	written, migrated int64
+	// written is the time of the latest write. What held before the time undated, as of a migration or a first restore, is unknown.
+	written, undated int64
 	// logged counts the bytes of all history, kept or not.
 	logged uint64
 }
 
 func (s State) append(b []byte) []byte {
 	return appendNumbers(b, s.Applied, s.Step, s.Floor, s.Revision, uint64(s.Time), s.Forgotten, s.Forgets,
-		uint64(flagIf(s.Upgraded, 1)), uint64(s.written), uint64(s.migrated), s.logged)
+		uint64(flagIf(s.Upgraded, 1)), uint64(s.written), uint64(s.undated), s.logged)
 }
 
 func (d *decoder) state() State {
 	return State{
 		Applied: d.number(), Step: d.number(), Floor: d.number(), Revision: d.number(), Time: int64(d.number()),
 		Forgotten: d.number(), Forgets: d.number(), Upgraded: d.number() != 0,
-		written: int64(d.number()), migrated: int64(d.number()), logged: d.number(),
+		written: int64(d.number()), undated: int64(d.number()), logged: d.number(),
 	}
 }
 

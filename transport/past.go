@@ -80,6 +80,9 @@ type LogRequest struct {
 	Until Moment `json:"until,omitempty"`
 	// Sample, if it is set, is the most premises to list for one write.
 	Sample int `json:"sample,omitempty"`
+	// Budget is the longest that the read may run. Strict is taken as on any request, though a log has no warnings.
+	Budget Duration `json:"budget,omitempty"`
+	Strict bool     `json:"strict,omitempty"`
 	Paging
 }
 
@@ -268,7 +271,7 @@ type ForgetReply struct {
 
 // HistoryStatus says how much of its past a shard keeps.
 type HistoryStatus struct {
-	// Oldest is the first revision that can be read. Since is the first time, and is absent while nothing has been given up.
+	// Oldest is the first revision that can be read. Since is the first time, and is absent while all is known.
 	Oldest uint64    `json:"oldest"`
 	Since  time.Time `json:"since,omitzero"`
 	Bytes  uint64    `json:"bytes"`

@@ -30,6 +30,8 @@ func (a *app) logCommand() *cobra.Command {
 	flags.StringVar(&request.Predicate, "predicate", "", "only the facts of this `predicate`, and the rules that name it")
 	momentVar(cmd, &request.Since, "since", "only the writes after this `moment`")
 	momentVar(cmd, &request.Until, "until", "only the writes up to this `moment`")
+	addBudgetFlag(flags, &request.Budget)
+	a.addStrictFlag(cmd)
 	limit := flags.UintP("limit", "n", 0, "print at most `N` writes")
 	flags.IntVar(&request.Sample, "sample", 20, "print at most `N` premises of each write; 0 prints all, as --json does by default")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

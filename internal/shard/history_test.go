@@ -318,6 +318,21 @@ func TestABackupCanCarryItsHistory(t *testing.T) {
 	same(t, "its past by its time", []string{"(p 1)"}, refounded.answersAt(between, "(p ?x)"))
 }
 
+func TestAPastThatIsUnknownIsNotEmpty(t *testing.T) {
+	t.Parallel()
+	from, to := newCluster(t, 1), newCluster(t, 1)
+	from.assert("(p 1)")
+	same(t, "a shard before its first write", nil, from.answersAt("1h", "(p ?x)"))
+	from.refuses(transport.CodeNotFound, "past.query", `{"query": "(p ?x)", "at": "2001-01-01"}`)
+
+	var file bytes.Buffer
+	must(from.shard().Backup(t.Context(), &file))
+	must(to.shard().Restore(t.Context(), file.Bytes(), false))
+	to.refuses(transport.CodeNotFound, "past.query", `{"query": "(p ?x)", "at": "1h"}`)
+	same(t, "the oldest time that status gives", []string{"(p 1)"}, to.answersAt(transport.MomentAt(to.status().History.Since), "(p ?x)"))
+	same(t, "the log", []string{"2 restore +(p 1)"}, to.logged(transport.LogRequest{Since: "1h"}))
+}
+
 // oldPast is a shard that stated a secret at revision 3, and retracted it an hour ago.
 func oldPast(t *testing.T, configure ...func(*Config)) *cluster {
 	c := newCluster(t, 1, configure...)

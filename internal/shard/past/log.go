@@ -36,7 +36,7 @@ func (p *Past) log(ctx context.Context, _ string, req *transport.LogRequest) (*t
 	if err != nil {
 		return nil, err
 	}
-	if ctx, _, err = rpc.Budget(ctx, 0); err != nil {
+	if ctx, _, err = rpc.Budget(ctx, req.Budget); err != nil {
 		return nil, err
 	}
 	return inStore(p.Store, func(store *raftfsm.View) (*transport.LogReply, error) {

@@ -7,8 +7,12 @@ import (
 	"github.com/tenet-kb/tenet/transport"
 )
 
-// clockSkew is how far ahead of the leader's clock a time may be, and still mean now.
-const clockSkew = time.Minute
+const (
+	// clockSkew is how far ahead of the leader's clock a time may be, and still mean now.
+	clockSkew = time.Minute
+	// emptyFor is how long ago a time before the first write may be, and still mean the empty shard.
+	emptyFor = 30 * 24 * time.Hour
+)
 
 // Locate finds the revision of a shard at a moment, no later than newest, or refuses it as not-found.
 func Locate(store *raftfsm.View, shard string, when transport.When, newest uint64) (uint64, error) {
@@ -24,6 +28,8 @@ func Locate(store *raftfsm.View, shard string, when transport.When, newest uint6
 	case revision < floor || !when.Time.IsZero() && when.Time.UnixNano() < oldest:
 		return 0, transport.Errorf(transport.CodeNotFound, "shard %s no longer keeps that moment: its history goes back to revision %d, and to %s",
 			shard, floor, transport.MomentAt(time.Unix(0, oldest)))
+	case revision == 0 && !when.Time.IsZero() && time.Since(when.Time) > emptyFor:
+		return 0, transport.Errorf(transport.CodeNotFound, "shard %s keeps nothing from %s, which is before its first write", shard, transport.MomentAt(when.Time))
 	case revision > newest:
 		return 0, transport.Errorf(transport.CodeNotFound, "shard %s is at revision %d, and has no revision %d yet", shard, newest, revision)
 	case time.Until(when.Time) > clockSkew:
