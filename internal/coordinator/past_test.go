@@ -186,12 +186,15 @@ func TestEveryReadOfAViewHasAPast(t *testing.T) {
 
 func TestForgettingEmptiesTheFeedsOfViews(t *testing.T) {
 	c := outage(t)
-	c.startCoordinator()
+	first := c.startCoordinator()
 	c.view("ops", "infra apps", outageBoundary...)
 	c.retract("infra", "(down Rack1)")
 	c.assert("infra", "(down Cache)")
 	now := c.query("ops", "(down ?x)").Revisions
 	c.replayFeed("ops", now)
+	first.Close()
+	c.refused(c.subjects.Shard("infra", transport.VerbForget), `{"before": "now"}`, transport.CodeCondition, "no coordinator")
+	c.startCoordinator()
 	if _, err := c.client().Shard("infra").Forget(t.Context(), "now"); err != nil {
 		t.Fatal(err)
 	}

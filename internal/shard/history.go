@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/tenet-kb/tenet/internal/jetstore"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/past"
 	"github.com/tenet-kb/tenet/internal/shard/writer"
@@ -81,13 +83,37 @@ func (s *Shard) forget(ctx context.Context, l *leader, before transport.Moment) 
 	return errors.Join(l.streams.Forget(ctx, cutoff), s.forgetInViews(ctx))
 }
 
-// forgetInViews has the feeds of the views over this shard emptied. With no coordinator running, there is nobody to ask.
+// forgetInViews has the feeds of the views over this shard emptied.
 func (s *Shard) forgetInViews(ctx context.Context) error {
 	_, err := transport.Call[struct{}](ctx, s.config.Conn, s.config.Subjects.Internal("views", "forget"), map[string]string{"shard": s.config.Name})
-	if errors.Is(err, nats.ErrNoResponders) {
-		return nil
+	if !errors.Is(err, nats.ErrNoResponders) {
+		return err
 	}
-	return err
+	if exist, err := s.viewsExist(ctx); err != nil || !exist {
+		return err
+	}
+	return transport.Errorf(transport.CodeCondition,
+		"shard %s has forgotten it, but no coordinator is running to empty the feeds of views, which may still hold it: start one, and ask again", s.config.Name)
+}
+
+func (s *Shard) viewsExist(ctx context.Context) (bool, error) {
+	js := s.streams.JetStream
+	var views jetstream.KeyValue
+	var status jetstream.KeyValueStatus
+	name, err := jetstore.BucketName(ctx, js, s.config.Subjects, "views")
+	if err == nil {
+		views, err = js.KeyValue(ctx, name)
+	}
+	if err == nil {
+		status, err = views.Status(ctx)
+	}
+	switch {
+	case err == nil:
+		return status.Values() > 0, nil
+	case errors.Is(err, jetstream.ErrBucketNotFound), s.config.NoStreams: // There may be no JetStream at all.
+		return false, nil
+	}
+	return false, transport.Errorf(transport.CodeUnavailable, "the feeds of views may still hold some of it, so ask again: %w", err)
 }
 
 // awaitErasure returns the ids of the replicas that have not carried out so many forgets in time.
