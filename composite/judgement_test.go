@@ -87,6 +87,17 @@ func TestAForwardRuleOverAnotherLeafsBackwardRuleIsADoubt(t *testing.T) {
 	wantVerdicts(t, must(join(k8s, leaf(b, "hr", "(user amy) (flagged amy)"+rule)).Reader()), "(allowed amy)", "no")
 }
 
+func TestAConstantThatMisfitsAnotherLeafsTableIsADoubt(t *testing.T) {
+	b := must(composite.NewBoundary("staff", "allowed", "known"))
+	hr := leaf(b, "hr", "(set/table staff [who symbol] [status (oneOf active suspended)]) (staff amy suspended) (staff bob active)")
+	const rules = "(user amy) (implies (and (user ?u) (unknown (staff ?u %s))) (allowed ?u)) (implies (staff ?u active) (known ?u))"
+	slipped := must(join(hr, leaf(b, "k8s", fmt.Sprintf(rules, "suspnded"))).Reader())
+	wantVerdicts(t, slipped, "(allowed amy) (known bob) (known amy) (staff amy suspended)", "doubtful yes no yes")
+	_, err := slipped.Query(parse("(allowed ?u)"))
+	wantRefusal(t, err, sentence.Doubtful, "the table that hr declares")
+	wantVerdicts(t, must(join(hr, leaf(b, "k8s", fmt.Sprintf(rules, "suspended"))).Reader()), "(allowed amy)", "no")
+}
+
 func TestTaintThatCountsUpwardAcrossLeavesEnds(t *testing.T) {
 	b := must(composite.NewBoundary("odd", "even", "other"))
 	s := join(

@@ -48,6 +48,13 @@ func (j *Judgement) between(l seat) (taints []engine.Taint) {
 		}
 	}
 	for _, other := range j.seats {
+		for _, table := range other.signs.Usage.Tables {
+			for _, goal := range l.signs.Usage.Constants {
+				if doubt, misfits := goal.Misfit(table, other.leaf.Place()); misfits && other.leaf.Key() != l.leaf.Key() {
+					raise(goal.Pattern, engine.ForwardRules, doubt)
+				}
+			}
+		}
 		for _, head := range other.signs.Usage.Backward {
 			at, read := slices.BinarySearchFunc(l.signs.Usage.Read, head.Pattern, comparePattern)
 			if read && other.leaf.Key() != l.leaf.Key() {

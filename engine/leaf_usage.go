@@ -2,6 +2,7 @@ package engine
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
@@ -24,12 +25,15 @@ type Usage struct {
 	// Read are the boundary names that forward rules could match, and Backward those that backward rules could conclude.
 	Read     []Mention `json:"read,omitempty"`
 	Backward []Mention `json:"backward,omitempty"`
+	// Tables are those that the value declares on the boundary, and Constants the goals of boundary predicates that have any.
+	Tables    []Table   `json:"tables,omitempty"`
+	Constants []Mention `json:"constants,omitempty"`
 }
 
 // Mention is some literals that a rule or a query speaks of.
 type Mention struct {
 	Predicate string `json:"predicate"`
-	// Pattern has ?_ for every term.
+	// Pattern has ?_ for every term, but in Usage.Constants only for variables.
 	Pattern sentence.Expr `json:"pattern"`
 	// Written is the literal as its author spelled it.
 	Written  sentence.Expr `json:"written"`
@@ -65,13 +69,30 @@ func GuardsOf(query sentence.Expr) (guards []Mention) {
 func (l *Leaf) Usage() *Usage { return l.usage }
 
 // ruleMentions are what a leaf's rules speak of. Its guards are those off the boundary.
-type ruleMentions struct{ guards, read, backward []Mention }
+type ruleMentions struct{ guards, read, backward, constants []Mention }
 
 // firstMentions keeps, by pattern, the mention by the first rule.
 type firstMentions map[string]Mention
 
 func (f firstMentions) add(in *program.Instance, predicate string, l *form.Literal) {
-	m := mentionOf(predicate, l)
+	f.keep(in, mentionOf(predicate, l))
+}
+
+// addConstants is add with the literal's own constants, if it has any.
+func (f firstMentions) addConstants(in *program.Instance, predicate string, l *form.Literal) {
+	blank, pattern := sentence.Var("_"), *l
+	pattern.Predicate, pattern.Args = sentence.Symbol(predicate), slices.Clone(l.Args)
+	for i, arg := range l.Args {
+		if arg.Kind() == sentence.KindVariable {
+			pattern.Args[i] = blank
+		}
+	}
+	if slices.ContainsFunc(pattern.Args, sentence.Expr.IsGround) {
+		f.keep(in, Mention{Predicate: predicate, Pattern: pattern.Expr(), Written: l.Written()})
+	}
+}
+
+func (f firstMentions) keep(in *program.Instance, m Mention) {
 	m.Rule, m.RuleName = in.Rule.Written, in.Rule.Name
 	key := m.Pattern.String()
 	if earlier, found := f[key]; !found || sentence.Compare(m.Rule, earlier.Rule) < 0 {
@@ -85,7 +106,7 @@ func (f firstMentions) sorted() []Mention {
 
 func findMentions(m *model.Model, b Boundary) ruleMentions {
 	v := m.Vocabulary(&m.Dict.Terms)
-	guards, read, backward := firstMentions{}, firstMentions{}, firstMentions{}
+	guards, read, backward, constants := firstMentions{}, firstMentions{}, firstMentions{}, firstMentions{}
 	// shared notes the boundary predicates at or below that of a literal or, with up, at or above it.
 	shared := func(into firstMentions, in *program.Instance, l *form.Literal, up bool) {
 		for _, p := range v.Taxonomy().Feeding(in.Shape(v, l).Predicate, l.Denied != up) {
@@ -96,11 +117,15 @@ func findMentions(m *model.Model, b Boundary) ruleMentions {
 	}
 	body := func(in *program.Instance) {
 		graph.Literals(&in.Rule.Body, false, func(l *form.Literal, guarded bool) {
-			if name := m.Dict.Text(in.Shape(v, l).Predicate); guarded && !b.predicates[name] && !vocab.Builtin(name) {
+			name := m.Dict.Text(in.Shape(v, l).Predicate)
+			if guarded && !b.predicates[name] && !vocab.Builtin(name) {
 				guards.add(in, name, l)
 			}
 			if in.Mode != form.Backward {
 				shared(read, in, l, false)
+				if b.predicates[name] {
+					constants.addConstants(in, name, l)
+				}
 			}
 		})
 	}
@@ -117,12 +142,12 @@ func findMentions(m *model.Model, b Boundary) ruleMentions {
 			}
 		}
 	}
-	return ruleMentions{guards.sorted(), read.sorted(), backward.sorted()}
+	return ruleMentions{guards.sorted(), read.sorted(), backward.sorted(), constants.sorted()}
 }
 
 // survey brings the leaf's usage up to date with its premises and mentions.
 func (l *Leaf) survey() {
-	v, now := l.value, Usage{Read: l.mentions.read, Backward: l.mentions.backward}
+	v, now := l.value, Usage{Read: l.mentions.read, Backward: l.mentions.backward, Constants: l.mentions.constants}
 	var last intern.Term
 	for use := range v.store.Uses() {
 		if use.Role != premise.Read && use.Predicate != last {
@@ -138,10 +163,18 @@ func (l *Leaf) survey() {
 			now.Unfed = append(now.Unfed, guard)
 		}
 	}
-	same := func(a, b []Mention) bool { return slices.EqualFunc(a, b, Mention.equal) }
-	if was := l.usage; was == nil || !slices.Equal(was.Supplied, now.Supplied) || !same(was.Unfed, now.Unfed) || !same(was.Read, now.Read) || !same(was.Backward, now.Backward) {
+	now.Tables = slices.DeleteFunc(v.Tables(), func(t Table) bool { return !l.boundary.predicates[t.Predicate] })
+	if l.usage == nil || !l.usage.equal(&now) {
 		l.usage = &now
 	}
+}
+
+func (u *Usage) equal(other *Usage) bool {
+	same := func(a, b []Mention) bool {
+		return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.EqualFunc(a, b, Mention.equal))
+	}
+	return slices.Equal(u.Supplied, other.Supplied) && same(u.Unfed, other.Unfed) && same(u.Read, other.Read) && same(u.Backward, other.Backward) &&
+		same(u.Constants, other.Constants) && reflect.DeepEqual(u.Tables, other.Tables)
 }
 
 // speaksOf reports whether a generator concludes a predicate, or a declaration such as (unary p) is about it.

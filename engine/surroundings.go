@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -64,6 +65,22 @@ func (m Mention) Backward(head Mention, shard string) Violation {
 		"state that rule without set/backwardRule")
 	doubt.Facts = []sentence.Expr{head.Rule}
 	return doubt
+}
+
+// Misfit returns the doubt of a goal whose constant does not fit a table that another shard declares, if it does not.
+func (m Mention) Misfit(table Table, shard string) (doubt Violation, misfits bool) {
+	atom := m.Pattern
+	if atom.Head() == vocab.Not {
+		atom = atom.Items()[1]
+	}
+	if m.Predicate != table.Predicate {
+		return doubt, false
+	}
+	cause := table.Misfit(atom.Items()[1:])
+	if cause == "" {
+		return doubt, false
+	}
+	return m.doubt("misfit", fmt.Sprintf("%s does not fit the table that %s declares: %s", m.Written.Brief(), shard, cause), "retract the rule, and state the mended one"), true
 }
 
 func (m Mention) doubt(kind, cause, remedy string) Violation {

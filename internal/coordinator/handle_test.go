@@ -298,7 +298,7 @@ func TestStoredRecordsOfEachFormatStillOpen(t *testing.T) {
 			t.Errorf("the handle is %s (%v), want %s", got, err, want)
 		}
 		v, err := decodeRecord[viewRecord](fixture("view-"+format+".json"), definitionFormat)
-		if got, want := fmt.Sprint(v), "{{[{infra CxProd}] [down] "+private+" false} map[infra:7]}"; err != nil || got != want {
+		if got, want := fmt.Sprint(v.Shards, v.Boundary, v.Private, v.RestedAt), "[{infra CxProd}] [down] "+private+" map[infra:7]"; err != nil || got != want {
 			t.Errorf("the view is %s (%v), want %s", got, err, want)
 		}
 	}

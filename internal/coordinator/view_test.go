@@ -103,7 +103,7 @@ func TestWarnings(t *testing.T) {
 	}
 	expect(c.view("slip", "infra apps", "dwon", "impacted").Warnings, "private-predicate down, unknown-predicate dwon down")
 	expect(c.view("ops", "infra apps", outageBoundary...).Warnings, "")
-	expect(c.query("ops", "(and (impactd ?a) (unknown (needs ?a Db)) (different ?a Shop))", lenient).Warnings, "unknown-predicate impactd impacted, private-predicate needs")
+	expect(c.query("ops", "(and (impactd ?a) (unknown (needs ?a Db)) (different ?a Shop))", lenient).Warnings, "doubt off-boundary, unknown-predicate impactd impacted, private-predicate needs")
 	expect(c.query("ops", "(and (down ?a) (pagd ?a))", inside("apps")).Warnings, "unknown-predicate pagd paged")
 }
 

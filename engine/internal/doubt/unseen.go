@@ -22,11 +22,21 @@ const (
 func (s *survey) unseenBy(at place, in *program.Instance, shape intern.Shape, guarded bool) {
 	for _, p := range s.unseen {
 		meant := p.UnseenBy == Guards && guarded || p.UnseenBy == ForwardRules && in.Mode != form.Backward
-		if meant && p.Shape.Denied == shape.Denied && p.Shape.Width == shape.Width &&
+		if meant && p.Shape.Denied == shape.Denied && p.Shape.Width == shape.Width && s.spells(at.goal, p.Tuple) &&
 			slices.Contains(s.Taxonomy().Feeding(shape.Predicate, shape.Denied), p.Shape.Predicate) {
 			s.add(standing{Doubt: p.Doubt}, at)
 		}
 	}
+}
+
+// spells reports whether a goal is written with each constant of a pattern.
+func (s *survey) spells(goal *join.Goal, pattern []intern.Term) bool {
+	for i, term := range pattern {
+		if arg := goal.Form.Literal.Args[i]; term != blank && (!arg.IsGround() || s.Term(arg) != term) {
+			return false
+		}
+	}
+	return true
 }
 
 // surveyUnseen finds the literals of the forward rules that miss some of these.
