@@ -1,6 +1,7 @@
 package partition_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -75,6 +76,34 @@ func TestAMoveWaitsForAMemberAndCanBeCalledOff(t *testing.T) {
 	c.start("m2")
 	c.answers(c.fleet.Reader, "(spread xz ?n)", "(spread xz 200)")
 	c.eventually("m3 to be empty again", func() bool { return c.count(c.Shard("m3").Reader, "(or (installed ?h ?_) (bad ?h))") == 0 })
+}
+
+func TestShardsRestoredFromBeforeAMoveServeOnlyTogether(t *testing.T) {
+	c, one, _ := newFleet(t, "m3")
+	c.state(installs(50, "xz"))
+	backups := map[string]*bytes.Buffer{"m1": {}, "m2": {}, "policy": {}}
+	for name, backup := range backups {
+		_, err := c.Shard(name).Backup(t.Context(), backup)
+		c.ok(err)
+	}
+	c.moveTo("m2", "m3")
+	restore := func(name string) {
+		_, err := c.Shard(name).Restore(t.Context(), backups[name].Bytes(), true)
+		c.ok(err)
+	}
+	// m1 is told that it has left, and m3 that it never joined. Neither may drop a fact.
+	restore("m1")
+	restore("policy")
+	held := c.count(c.Shard("m3").Reader, "(installed ?h ?p)")
+	restore("m2")
+	c.eventually("the view to answer as it did", func() bool {
+		answers, err := c.try(c.fleet.Reader, "(vulnerable ?h xz)")
+		return err == nil && len(answers) == 50
+	})
+	c.answers(c.fleet.Reader, "(vulnerable "+one+" ?p)", "(vulnerable "+one+" xz)")
+	if now := c.count(c.Shard("m3").Reader, "(installed ?h ?p)"); held == 0 || now != held {
+		t.Errorf("m3 held %d facts, and now holds %d", held, now)
+	}
 }
 
 // Each round moves slots under a writer and a reader, and restarts a shard at a random message of the move.

@@ -193,6 +193,6 @@ func (h *Host) join(ctx context.Context, req *joinRequest) (struct{}, error) {
 			return r, nil, err
 		}
 		h.following.set(func(c *contact) { c.until, c.failure = time.Time{}, nil })
-		return &role{stamp: stamp{Shard: shard, View: req.View, Common: req.Common}}, nil, nil
+		return &role{stamp: stamp{Shard: shard, View: req.View, Common: req.Common, Invited: rand.Text()}}, nil, nil
 	})
 }

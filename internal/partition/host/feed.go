@@ -29,9 +29,8 @@ type pollRequest struct {
 }
 
 type pollReply struct {
-	// Leave says that the view has ended, or has no such member. Ended says that the member keeps its facts.
+	// Leave says that the view has ended, or has no such member. Then there is only a Shape, unless another view has taken its place.
 	Leave bool `json:"leave,omitempty"`
-	Ended bool `json:"ended,omitempty"`
 	update
 	News   string `json:"news,omitempty"`
 	Secret string `json:"secret,omitempty"`
@@ -113,7 +112,10 @@ func (h *Host) dismiss(now state, req *pollRequest, undecided bool) (reply pollR
 	case req.ID != "" && !defined:
 		return reply, true, notIn(h.config.Shard, req.View)
 	}
-	return pollReply{Leave: true, Ended: !same || now.role.shape.Ended}, true, nil
+	if reply.Leave = true; same {
+		reply.Shape = now.role.shape
+	}
+	return reply, true, nil
 }
 
 func (h *Host) awaitNews(ctx context.Context, req *pollRequest, involved []string) {

@@ -155,17 +155,20 @@ func (h *Host) take(ctx context.Context, was *role, reply *pollReply) error {
 		return err
 	}
 	return h.amend(ctx, fmt.Sprint(followNote, was.Common, "@", reply.Revision), func(d *writer.Draft, r *role) (*role, []engine.Edit, error) {
-		if r == nil || r.View != was.View || r.Lineage != was.Lineage || r.Revision != was.Revision {
+		if r == nil || r.Invited != was.Invited || r.Lineage != was.Lineage || r.Revision != was.Revision {
 			return nil, nil, errOvertaken
 		}
 		if !reply.Leave {
 			edits, err := r.take(d.Value(), &reply.update, edits)
 			return r, edits, err
 		}
-		if r.Leaving, r.Copying = true, nil; !reply.Ended && r.shape != nil {
-			gone := r.shape.Definition
-			gone.Slots, gone.Move = nil, nil
-			r.shape, r.Strays = partition.NewShape(gone, r.shape.Places), true
+		r.Leaving, r.Copying = true, nil
+		switch {
+		case r.shape == nil:
+		case reply.Shape == nil || reply.Shape.Ended && !r.canOwn(reply.Shape.Slots[r.Shard]):
+			r.Strays = false // Who owned what in the end is not known, so it keeps all.
+		default:
+			return r, nil, r.reshape(reply.Shape)
 		}
 		return r, nil, nil
 	})
@@ -188,12 +191,9 @@ func (u *update) read() (edits []engine.Edit, err error) {
 // take moves a member's role on by an update, and returns all the edits that go with that.
 func (r *role) take(value *engine.Value, u *update, edits []engine.Edit) ([]engine.Edit, error) {
 	if u.Shape != nil {
-		had, has := r.owned(), u.Shape.Slots[r.Shard]
-		founding := r.shape == nil && u.Shape.Epoch == partition.FirstEpoch
-		if has.Without(had).Len() > 0 && !founding && r.Ready != u.Shape.Epoch {
-			return nil, transport.Errorf(transport.CodeUnavailable, "shard %s is from before a move of view %s, and lacks facts that it owns: restore all the view's shards from one backup", r.Shard, r.View)
+		if err := r.reshape(u.Shape); err != nil {
+			return nil, err
 		}
-		r.shape, r.Strays = u.Shape, r.Strays || had.Without(has).Len() > 0
 	}
 	r.Lineage, r.Revision = u.Lineage, u.Revision
 	switch {
@@ -203,6 +203,16 @@ func (r *role) take(value *engine.Value, u *update, edits []engine.Edit) ([]engi
 		return append(copyRemovals(value, engine.Filter{Kind: "rule"}), edits...), nil
 	}
 	return edits, nil
+}
+
+func (r *role) reshape(next *partition.Shape) error {
+	slots := next.Slots[r.Shard]
+	if founding := r.shape == nil && next.Epoch == partition.FirstEpoch; !founding && !r.canOwn(slots) {
+		return transport.Errorf(transport.CodeUnavailable, "shards %s and %s are from different sides of a move of view %s: restore all the view's shards from one backup", r.Shard, r.Common, r.View)
+	}
+	r.Strays = r.Strays || r.owned().Without(slots).Len() > 0
+	r.shape = next
+	return nil
 }
 
 func copyRemovals(value *engine.Value, filter engine.Filter) (edits []engine.Edit) {

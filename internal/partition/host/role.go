@@ -39,6 +39,8 @@ type stamp struct {
 	// The rest is a member's. Its copy is of this revision, of the common shard with this lineage.
 	Lineage  string `json:"lineage,omitempty"`
 	Revision uint64 `json:"revision,omitempty"`
+	// Invited differs each time that it joins, so that an answer from before then is not taken.
+	Invited string `json:"invited,omitempty"`
 	// Strays says that it may hold keyed facts that it does not own.
 	Strays bool `json:"strays,omitempty"`
 	// Leaving says that it is to drop those and its copy, and then its role.
@@ -94,6 +96,15 @@ func (r *role) owned() *transport.SlotSet {
 // frozen reports whether an owned slot may already have a new owner, or is about to.
 func (r *role) frozen(slot int) bool {
 	return r.shape.Fenced() && !r.shape.Move.To[r.Shard].Has(slot)
+}
+
+// canOwn reports whether a member holds just the facts of some slots: those that it owns, or those that a move which it
+// has seen to its end gives it. One that has been restored, or whose common shard has, must neither claim nor drop any other.
+func (r *role) canOwn(slots *transport.SlotSet) bool {
+	same := func(a, b *transport.SlotSet) bool { return a.Without(b).Len()+b.Without(a).Len() == 0 }
+	owned := r.owned()
+	return same(owned, slots) || r.shape != nil && r.shape.Fenced() && same(r.shape.Move.To[r.Shard], slots) &&
+		(slots.Without(owned).Len() == 0 || r.Ready == r.shape.Move.Fence)
 }
 
 // keyed gives the slot of a premise that is a member's own, and not part of its role or its copy.

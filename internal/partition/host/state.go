@@ -238,7 +238,7 @@ func (h *Host) catchUp(ctx context.Context, r *role, value *engine.Value, at par
 	if err != nil {
 		return nil, err
 	}
-	if u.Shape.Slots[r.Shard].Without(r.owned()).Len() > 0 && r.Ready != u.Shape.Epoch {
+	if !r.canOwn(u.Shape.Slots[r.Shard]) {
 		return nil, partition.Misrouted("%s@%d is from before the move that %s@%d has made", r.Shard, at.Revision, r.Common, at.Common)
 	}
 	edits, err := u.read()
