@@ -49,6 +49,8 @@ func TestAMoveKeepsExpiriesAndIDs(t *testing.T) {
 	c.ok(err)
 	_, err = c.fleet.Retract(ctx, parse("(installed "+one+" vim)"))
 	c.ok(err)
+	_, err = c.fleet.Write(ctx, client.Write{ID: once.ID, Text: "(installed " + one + " xz)"})
+	c.refused(err, transport.CodeCondition, `the id "once"`)
 	c.moveTo("m1", "m3")
 	_, err = c.fleet.Write(ctx, once)
 	c.ok(err)

@@ -229,12 +229,9 @@ type SeenReply struct {
 	Reply *transport.WriteReply `json:"reply,omitempty"`
 }
 
-// ScopedID sets the id of a write apart for each layout, since a member's share of the write differs between them.
-func ScopedID(layout transport.LayoutID, id string) string {
-	if id == "" {
-		return ""
-	}
-	return "view:" + layout.Founding + ":" + strconv.FormatUint(layout.Epoch, 10) + ":" + Digest(id)
+// Scope sets the ids and uploads of each layout apart, since a member's share of a write differs between them.
+func Scope(layout transport.LayoutID) string {
+	return "view " + layout.Founding + " " + strconv.FormatUint(layout.Epoch, 10) + " "
 }
 
 // Misrouted refuses a request that was sent by a layout or by rules that are out of date.

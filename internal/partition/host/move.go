@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/partition"
@@ -131,7 +132,7 @@ func (h *Host) copy(ctx context.Context, r *role, gains transport.Owners) (more 
 	if err != nil || next < 0 && fence == 0 && len(edits) == 0 {
 		return false, err
 	}
-	return next >= 0 || len(edits) > movePage, h.advance(ctx, r, "take slots from their owners", func(r *role) []engine.Edit {
+	return next >= 0 || len(edits) > movePage, h.advance(ctx, r, "moved from "+strings.Join(owners, " or "), func(r *role) []engine.Edit {
 		for i, owner := range owners {
 			r.Copying = r.Copying.with(owner, pages[i].Has, pages[i].Edits.Len)
 		}

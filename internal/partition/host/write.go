@@ -30,8 +30,10 @@ func (h *Host) write(ctx context.Context, subject string, req *partition.WriteRe
 	if now.role.isMember() {
 		g.gate, w.RefuseIf = w.RefuseIf, sentence.Expr{}
 	}
-	w.ID = partition.ScopedID(req.Layout, w.ID)
-	h.config.Submit(ctx, subject, w, func(w *writer.Write) { w.Guard, w.Alone = g, g.done != nil || !g.gate.IsZero() }, reply)
+	h.config.Submit(ctx, subject, w, func(w *writer.Write) {
+		w.Scope(partition.Scope(req.Layout))
+		w.Guard, w.Alone = g, g.done != nil || !g.gate.IsZero()
+	}, reply)
 }
 
 // ownWrite takes a plain write that is all the member's, straight from a client.
@@ -73,6 +75,6 @@ func (h *Host) seen(ctx context.Context, req *partition.SeenRequest) (seen parti
 	if err != nil {
 		return seen, err
 	}
-	seen.Reply, err = writer.Answered(h.config.Store, partition.ScopedID(req.Layout, req.ID))
+	seen.Reply, err = writer.Answered(h.config.Store, partition.Scope(req.Layout), req.ID)
 	return seen, err
 }

@@ -199,7 +199,7 @@ func (w *writing) send(ctx context.Context, shape *partition.Shape) error {
 	give := func(ctx context.Context, shard string) (failure error, _ error) {
 		req := partition.WriteRequest{Of: w.Of, Write: *all[shard], Layout: shape.LayoutFor(shard), Done: done}
 		if req.Write.Upload != "" {
-			req.Write.Upload = partition.ScopedID(shape.LayoutFor(""), req.Write.Upload)
+			req.Write.Upload = partition.Scope(shape.LayoutFor("")) + partition.Digest(req.Write.Upload)
 		}
 		reply, err := call(ctx, w.View, partition.Write, shard, req)
 		if err == nil {

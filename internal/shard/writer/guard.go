@@ -94,9 +94,16 @@ func (d *Draft) Replay(source, note string, edits iter.Seq[engine.Edit], expirie
 	return nil
 }
 
-// Answered returns the reply that the store holds for an id that came by the write subject, or nil if no such write was applied.
-func Answered(store Records, id string) (*transport.WriteReply, error) {
-	record, found, err := store.Record(raftfsm.Replies, unconfined+id)
+// Scope sets the write's id apart from those of every other scope.
+func (wr *Write) Scope(scope string) {
+	if wr.id != "" {
+		wr.id = scope + wr.id
+	}
+}
+
+// Answered returns the reply that the store holds for an id in a scope, or nil if no such write was applied.
+func Answered(store Records, scope, id string) (*transport.WriteReply, error) {
+	record, found, err := store.Record(raftfsm.Replies, scope+unconfined+id)
 	if !found {
 		return nil, err
 	}
