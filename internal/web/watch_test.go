@@ -22,7 +22,7 @@ type listener struct {
 
 func (s *site) listenTo(line string, adjustments ...adjust) *listener {
 	s.t.Helper()
-	response, err := http.DefaultClient.Do(s.request(line, "", adjustments...)) //nolint:bodyclose // The cleanup does.
+	response, err := http.DefaultClient.Do(s.request(line, "", adjustments...))
 	check(s.t, err)
 	s.t.Cleanup(func() { _ = response.Body.Close() })
 	if got := response.Header.Get("Content-Type"); got != mediaEvents {
