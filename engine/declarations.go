@@ -57,6 +57,16 @@ func TableOf(s sentence.Expr) (Table, bool) {
 // if the time has not passed, and retract it when it does, as a shard would.
 func Until(s sentence.Expr) (rest sentence.Expr, until time.Time, err error) { return form.Until(s) }
 
+// CheckSentence makes the refusals of a write that read one sentence alone, which may have a set/until.
+// It is not for a retraction: what an earlier release stored can be taken back, even if it could not be stated now.
+func CheckSentence(s sentence.Expr) error {
+	s, _, err := form.Until(s)
+	if err == nil {
+		_, err = form.Admit(s)
+	}
+	return err
+}
+
 // WithUntil is the inverse of Until.
 func WithUntil(s sentence.Expr, until time.Time) sentence.Expr {
 	if until.IsZero() {

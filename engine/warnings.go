@@ -87,13 +87,14 @@ func (v *Value) Warnings(context string, sentences ...sentence.Expr) []Warning {
 	w := warner{Value: v, context: v.context(context), declared: v.store.Declared(), seen: map[checked]bool{}}
 	w.checkContext(context)
 	for _, e := range sentences {
-		e, _, _ = form.Until(e)
+		e, until, _ := form.Until(e)
 		if st, err := form.Sentence(e); err == nil && st.Rule != nil {
 			w.checkContext(st.Context)
 			eachLiteral(st.Rule, func(l *form.Literal, head bool) { w.check(l, !head) })
 		} else if err == nil {
 			w.checkContext(st.Context)
-			w.check(&st.Fact, st.Excepts == 0) // a stated fact is known by now, and one that is not must be a query
+			// A stated fact is known by now unless its time has passed, so any other that is not must be a query.
+			w.check(&st.Fact, st.Excepts == 0 && until.IsZero())
 		} else if query, err := form.Ask(e); err == nil {
 			graph.Literals(&query.Body, false, func(l *form.Literal, _ bool) { w.check(l, true) })
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenet-kb/tenet/client"
+	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/cli/draw"
 	"github.com/tenet-kb/tenet/internal/importer"
@@ -106,7 +107,7 @@ func inspect(source *importer.Source) (loaded, error) {
 		if file.Sentences++; file.Sentences == 1 {
 			file.First = s
 		}
-		if err := refuseOnSight(s); err != nil {
+		if err := engine.CheckSentence(s); err != nil {
 			return file, source.Locate(err)
 		}
 		if source.Predicate != "" { // Its rows are all alike.

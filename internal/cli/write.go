@@ -140,19 +140,10 @@ func (a *app) parseChecked(args []string) ([]sentence.Expr, importer.Text, error
 	sentences, text, err := a.parse(args)
 	for _, s := range sentences {
 		if err == nil {
-			err = refuseOnSight(s)
+			err = engine.CheckSentence(s)
 		}
 	}
 	return sentences, text, text.Locate(err)
-}
-
-// refuseOnSight is not for a retraction: what an earlier release stored can be taken back, even if it could not be stated now.
-func refuseOnSight(s sentence.Expr) error {
-	s, _, err := engine.Until(s)
-	if err == nil {
-		_, err = engine.Write{Assert: []sentence.Expr{s}}.Asserted()
-	}
-	return err
 }
 
 func (a *app) assertCommand() *cobra.Command {

@@ -56,7 +56,7 @@ func checkScheme(v Value) *Fault {
 		return nil
 	}
 	return fault(BadVersion, "%s is no version scheme",
-		"use semver, npm, go, pypi, maven, cargo, nuget, rubygems, deb, rpm or apk, or leave other schemes out with (test (valid (version ?scheme ?v)))", v)
+		"use semver, npm, go, pypi, maven, cargo, nuget, rubygems, deb, rpm or apk, or leave other schemes out with (test (valid EXPR)), where EXPR is this expression", v)
 }
 
 func checkVersionText(v Value) *Fault {
