@@ -149,6 +149,12 @@ var doubtScripts = map[string]string{
 		- (implies (and (addr ?h ?a) (test (inNetwork ?a 10.0.0.0/8))) (inside ?h))
 		(implies (and (addr ?h ?a) (test (inNetwork ?a 10.0.0.0/8)) (test (valid (inNetwork ?a 10.0.0.0/8)))) (inside ?h))
 		# 0`,
+	"the remedy for an unknown scheme": `
+		(implies (and (uses ?e ?v) (lessThan (version ?e ?v) (version ?e 2.0.0))) (old ?v)) (uses cpan 1.0.0)
+		! (test (valid (version ?e ?v)))
+		- (implies (and (uses ?e ?v) (lessThan (version ?e ?v) (version ?e 2.0.0))) (old ?v))
+		(implies (and (uses ?e ?v) (test (valid (version ?e ?v))) (lessThan (version ?e ?v) (version ?e 2.0.0))) (old ?v))
+		# 0`,
 	"lookalikes in a guard": `
 		(user |1001| amy) (user X7 bob) (implies (and (user ?id ?u) (unknown (banned ?id))) (allowed ?u))
 		(banned 1001)

@@ -74,12 +74,26 @@ func decodeObject(body []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
+		if rest, ok := withoutStrict(err, body); ok {
+			return decodeObject(rest, into)
+		}
 		return explain(err, body, into)
 	}
 	if rest := bytes.TrimSpace(body[decoder.InputOffset():]); len(rest) > 0 {
 		return Errorf(CodeSyntax, "text follows the JSON object: send one request in a message").at(body, int(decoder.InputOffset()))
 	}
 	return nil
+}
+
+// withoutStrict lets any request be strict. One that has no such field raises no warning, so it asks for nothing.
+func withoutStrict(err error, body []byte) ([]byte, bool) {
+	var fields map[string]json.RawMessage
+	if err.Error() != `json: unknown field "strict"` || json.Unmarshal(body, &fields) != nil || json.Unmarshal(fields["strict"], new(bool)) != nil {
+		return nil, false
+	}
+	delete(fields, "strict")
+	rest, err := json.Marshal(fields)
+	return rest, err == nil
 }
 
 // exacting is a request that tells a field given as "" from one left out.

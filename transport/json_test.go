@@ -38,6 +38,13 @@ func TestDecodeReadsEverySpellingAlike(t *testing.T) {
 	}
 }
 
+func TestAnyRequestMayBeStrict(t *testing.T) {
+	var got transport.LogRequest
+	if err := transport.Decode([]byte(`{"strict":true,"source":"git"}`), &got); err != nil || got.Source != "git" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestDecodeNamesTheFault(t *testing.T) {
 	for _, c := range []struct {
 		body string
@@ -45,6 +52,7 @@ func TestDecodeNamesTheFault(t *testing.T) {
 		want string
 	}{
 		{`{"qeury":"(a)"}`, transport.CodeMalformed, `"qeury" is unknown: this request takes query, limit, ttl, strength`},
+		{`{"strict":true,"qeury":"(a)"}`, transport.CodeMalformed, `"qeury" is unknown`},
 		{`{"limit":1,"Limit":2}`, transport.CodeMalformed, "given twice"},
 		{`{"limit":-1}`, transport.CodeMalformed, `"limit" wants a whole number, 0 or more`},
 		{`{"ttl":90}`, transport.CodeMalformed, `"ttl" wants a string`},

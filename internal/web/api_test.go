@@ -67,8 +67,10 @@ func TestReadsTakeTheirFieldsFromTheURL(t *testing.T) {
 		"[\n{\"who\":\"Bo\"}\n]\n":                       with("query", "(pays ?who ?n)", "param", "n=5", "select", "who", "format", "rows"),
 		"[\n{\"text\":\"hi, \\\"you\\\"\"}\n]\n":         with("query", "(says Bo ?text)", "format", "rows"),
 		"[\n{\"what\":\"Gate\",\"contested\":true}\n]\n": with("query", "(open ?what)", "format", "rows"),
-		"[\n]\n": with("query", "(pays Cy ?n)", "format", "rows"),
-		"who,strength,contested\n'=1+1,default,false\n": with("query", "(pays ?who 7)", "format", "csv"),
+		"[\n{\"n\":5}\n]\n":                              with("query", "(pays ?who ?n)", "params.who", "Bo", "format", "rows"),
+		"[\n{\"n\":7}\n]\n":                              with("query", "(pays ?who ?n)", "params", `{"who":"=1+1"}`, "format", "rows"),
+		"[\n]\n":                                         with("query", "(pays Cy ?n)", "format", "rows"),
+		"who,strength,contested\n'=1+1,default,false\n":  with("query", "(pays ?who 7)", "format", "csv"),
 	} {
 		if got := s.do(query+parameters, ""); got.body != want {
 			t.Errorf("%s gave %q, want %q", parameters, got.body, want)

@@ -37,11 +37,12 @@ func (x *exchange) parameters() (fields, url.Values, error) {
 		switch {
 		case slices.ContainsFunc(x.route.extras, func(p parameter) bool { return p.Name == name }):
 			extras[name] = values
-		case takesParams && (name == "param" || name == "params" || strings.HasPrefix(name, "params[")):
-			if err := params.bind(name, values); err != nil {
+		case takesParams && name == "params" && len(values) == 1 && strings.HasPrefix(values[0], "{"):
+			if err := params.bindAll(values[0]); err != nil {
 				return nil, nil, err
 			}
-			if request["params"], err = transport.Marshal(params); err != nil {
+		case takesParams && (name == "param" || name == "params" || strings.HasPrefix(name, "params[") || strings.HasPrefix(name, "params.")):
+			if err := params.bind(name, values); err != nil {
 				return nil, nil, err
 			}
 		case isField:
@@ -57,23 +58,51 @@ func (x *exchange) parameters() (fields, url.Values, error) {
 			return nil, nil, transport.Errorf(transport.CodeMalformed, "the parameter %.64q is unknown: this route takes [%s]", name, strings.Join(names, ", "))
 		}
 	}
-	return request, extras, nil
+	if len(params) > 0 {
+		request["params"], err = transport.Marshal(params)
+	}
+	return request, extras, err
 }
 
-// bind reads param=who=Bo, or params[who]=Bo. The value is a cell, and is never parsed.
-func (f fields) bind(parameter string, values []string) (err error) {
+// bindAll reads params={"who":"Bo"}, as on the wire. Only this can give a symbol that a cell would take for a number.
+func (f fields) bindAll(object string) error {
+	var given fields
+	if err := json.Unmarshal([]byte(object), &given); err != nil {
+		return transport.Errorf(transport.CodeSyntax, `the parameter params is no JSON object: write params={"who":"Bo"}, or param=who=Bo`)
+	}
+	for variable, value := range given {
+		if err := f.give(variable, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f fields) give(variable string, value json.RawMessage) error {
+	if f[variable] != nil {
+		return transport.Errorf(transport.CodeMalformed, "the variable %.64q is given two values: give it one", variable)
+	}
+	f[variable] = value
+	return nil
+}
+
+// bind reads param=who=Bo, params[who]=Bo or params.who=Bo. The value is a cell, and is never parsed.
+func (f fields) bind(parameter string, values []string) error {
 	for _, value := range values {
 		variable, bracketed := strings.CutSuffix(strings.TrimPrefix(parameter, "params["), "]")
-		if !bracketed {
+		if name, dotted := strings.CutPrefix(parameter, "params."); dotted {
+			variable = name
+		} else if !bracketed {
 			var found bool
 			if variable, value, found = strings.Cut(value, "="); !found {
 				return transport.Errorf(transport.CodeMalformed, "the parameter %.64q names no variable: write param=who=Bo, or params[who]=Bo", parameter)
 			}
 		}
-		if f[variable] != nil {
-			return transport.Errorf(transport.CodeMalformed, "the variable %.64q is given two values: give it one", variable)
+		item, err := flatValue(cell.Read(value))
+		if err != nil {
+			return err
 		}
-		if f[variable], err = flatValue(cell.Read(value)); err != nil {
+		if err := f.give(variable, item); err != nil {
 			return err
 		}
 	}
