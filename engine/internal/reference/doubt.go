@@ -137,7 +137,8 @@ func (m *Model) Generates() bool {
 }
 
 // Plain reports whether taint could pass through the goals of stated rules alone. Elsewhere the engine may taint more than
-// Doubtful does: each member of a clash that could come about, and all that a declaration or a generated rule could bear on.
+// Doubtful does: each member of a clash that could come about, all that a declaration or a generated rule could bear on,
+// and a reading whose class is in doubt. Call it after Doubtful.
 func (m *Model) Plain() bool {
 	said := map[node]bool{}
 	for _, a := range m.reader.premises.list {
@@ -161,7 +162,7 @@ func (m *Model) Plain() bool {
 			}
 		}
 	}
-	return !m.Generates()
+	return !m.Generates() && !slices.ContainsFunc(m.reader.monotonic.facts.list, m.surely.nearlyHidden)
 }
 
 // bound finds what holds whatever the doubts come to, and what could hold, with the conclusions of backward rules.
