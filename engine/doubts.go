@@ -115,7 +115,7 @@ func (r *Reader) Doubts(most int) []Violation {
 }
 
 func firstDoubts(around []Violation, own []doubt.Doubt, most int) []Violation {
-	all := append(around, violationsOf(own)...)
+	all := slices.Concat(around, violationsOf(own))
 	return all[:min(len(all), reportsUpTo(most))]
 }
 

@@ -101,7 +101,7 @@ func cutProof(proof []Step, depth, most int) []Step {
 		return proof
 	}
 	kept, depths, places := []Step{proof[0]}, []int{0}, map[int]int{0: 0}
-	for i := 0; i < len(kept); i++ { //nolint:intrange // The list grows meanwhile.
+	for i := 0; i < len(kept); i++ { // The list grows meanwhile.
 		from := kept[i].From
 		kept[i].From = nil
 		if len(from) > 0 && (depths[i] == depth || len(kept)+len(from) > most) {

@@ -103,7 +103,7 @@ func count(b bool) int {
 	return 0
 }
 
-// matches lists the values of ?x, by the value of ?y if the body is a bound's. They are read through a guard, which no backward rule feeds.
+// matches lists the values of ?x, by the value of ?y if the body is a bound's.
 func (f form) matches(t *testing.T, r *engine.Reader) map[string][]string {
 	t.Helper()
 	found := map[string][]string{}

@@ -135,5 +135,8 @@ func randomPuzzle(seed uint64) puzzle {
 			p.constraints = append(p.constraints, f)
 		}
 	}
+	for i := 0; i < len(p.plain) && len(p.constraints) > 0; i++ { // a constraint may not read what a backward rule concludes
+		p.plain[i] = strings.Replace(p.plain[i], "set/backwardRule", "set/forwardRule", 1)
+	}
 	return p
 }

@@ -70,7 +70,7 @@ func (m *matcher) sign(goal *join.Goal, fault *expr.Fault, a, b intern.Term) *si
 
 func (s *sign) among(facts []fact) *sign {
 	wider := *s
-	wider.facts = append(facts, s.facts...)
+	wider.facts = slices.Concat(facts, s.facts)
 	return &wider
 }
 
