@@ -105,3 +105,11 @@ func TestOneMoreRuleCostsTheSameBesideAnyNumber(t *testing.T) {
 		}
 	}
 }
+
+func TestALongBodyBeginsAtTheEndWithFewerValues(t *testing.T) {
+	facts := layers(4, 400, 3) + repeated("(e4 N4_# Low) (e4 N4_# High) (e4 N4_# Mid)", 400)
+	v := knowing(t, facts+"(implies (and (e0 ?a ?b) (e1 ?b ?c) (e2 ?c ?d) (e3 ?d ?e) (e4 ?e ?z)) (ends ?a ?z))")
+	if got, steps := countOf(t, v, "(ends ?a ?z)"), v.Work().Steps; got != 1200 || steps > 50_000 {
+		t.Errorf("%d facts took %d steps", got, steps)
+	}
+}

@@ -57,8 +57,10 @@ type choice struct {
 	rest    []column // the other columns, or the result
 	solve   *Formula // for an Evaluate run backward, which binds rest and remains to be checked
 	// whole, if set, runs in its place: the part that the goal belongs to. Such a choice has a part and no goal.
-	whole   *choice
-	part    *part
+	whole *choice
+	part  *part
+	// carries is the column of a wanted variable, for a goal that could begin a long body.
+	carries table.Columns
 	meeting *meeting
 
 	planner   *planner

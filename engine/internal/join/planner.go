@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+
+	"github.com/tenet-kb/tenet/engine/internal/table"
 )
 
 // Demand says how much of a clause's firings a caller needs. For all but EveryFiring, only
@@ -149,6 +151,9 @@ func (p *planner) preferNarrow(s *step, goals []*Goal) {
 	cost := map[*choice]int{}
 	for _, c := range s.choices {
 		live, _ := p.liveAfter(c)
+		if i := slices.IndexFunc(c.goal.Args, func(slot Slot) bool { return p.wanted[slot] }); i >= 0 && len(c.key) == 0 && len(c.goal.Sources) == 1 {
+			c.carries = table.Column(i)
+		}
 		for _, slot := range live {
 			cost[c] += 4 - int(flag(p.wanted[slot])) - int(flag(p.wanted[slot] && len(c.rest) > 0 && c.rest[0].slot == slot))
 		}

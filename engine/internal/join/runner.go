@@ -2,6 +2,7 @@ package join
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -68,6 +69,7 @@ type frame struct {
 	key      []uint32
 	first    []uint32 // the run that choosing this goal has found already
 	source   int
+	variety  int
 	forgone  int
 	chosenAt int // the choosing that found first
 	reduced  map[string]intern.Term
@@ -191,6 +193,9 @@ func (r *Runner) choose(s *step) (best *choice, least int) {
 			if n == 0 {
 				return nil, 0
 			}
+			if c.carries != 0 {
+				n = r.carrying(c, n)
+			}
 			if n < least && (!s.loyal || best == nil || loyalty*n < least) {
 				best, least = c, n
 			}
@@ -203,6 +208,20 @@ func (r *Runner) choose(s *step) (best *choice, least int) {
 		return s.choices[0], least
 	}
 	return best, least
+}
+
+// carrying is the weight of a goal that would begin a long body. The rest of that is walked once
+// for each value of the wanted variable, so an end with few of them is the better start.
+func (r *Runner) carrying(c *choice, rows int) int {
+	const worthSampling, mostDiscount = 512, 32
+	if rows < worthSampling {
+		return rows
+	}
+	f := &r.frames[c.goal.frame]
+	if f.variety == 0 {
+		f.variety = r.Facts.Get(c.goal.Sources[0].Relation).Variety(bits.TrailingZeros64(uint64(c.carries)))
+	}
+	return max(min(f.variety, rows), rows/mostDiscount)
 }
 
 // worthIndexing weighs a goal's index against the rows that would be scanned without it, now and so far.

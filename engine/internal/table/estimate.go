@@ -34,3 +34,18 @@ func (t *Table) Fanout(columns Columns, pattern []uint32) float64 {
 	}
 	return samples / sum
 }
+
+// Variety guesses how many different terms a column holds, from how often two samples agree. The table must not be empty.
+func (t *Table) Variety(column int) int {
+	const samples = 256
+	seen, agreeing := make(map[uint32]int, samples), 0
+	for i := range samples {
+		term := t.rows.Sample((float64(i) + 0.5) / samples)[column]
+		agreeing += seen[term]
+		seen[term]++
+	}
+	if agreeing == 0 {
+		return t.Len()
+	}
+	return min(max(samples*samples/2/agreeing, len(seen)), t.Len())
+}
