@@ -113,3 +113,17 @@ func TestALongBodyBeginsAtTheEndWithFewerValues(t *testing.T) {
 		t.Errorf("%d facts took %d steps", got, steps)
 	}
 }
+
+func TestABadOperandInAnIndependentPartIsADoubtForEachMatchOfTheRest(t *testing.T) {
+	const rule, n = "(implies (and (host ?h) (level ?i ?n) (lessThan 7 ?n)) (frozen ?h)) (level Bad high)", 4000
+	hosts, levels := repeated("(host H#)", n), repeated("(level I# 9)", n)
+	for _, writes := range [][]string{{rule + hosts + levels}, {rule + levels, hosts}, {rule + hosts, levels}} {
+		v := engine.New(engine.Options{})
+		for _, text := range writes {
+			v = stating(t, v, text)
+		}
+		if doubts, mended := readerIn(t, v, "").DoubtCount(), retracting(t, v, "(level Bad high)"); doubts != n || readerIn(t, mended, "").DoubtCount() != 0 {
+			t.Errorf("%d doubts, and %d once mended", doubts, readerIn(t, mended, "").DoubtCount())
+		}
+	}
+}

@@ -11,7 +11,11 @@ import (
 // These are the ways into a rule. All but holds emit only its unsure matches.
 
 func (m *matcher) rest(goals []*join.Goal, s suspicion, emit then) bool {
-	return m.body(goals, 0, s.resting(m.taint.refused[m.rule.Clause]), func(s suspicion) bool { return !s.unsure() || emit(s) })
+	s = s.resting(m.taint.refused[m.rule.Clause])
+	if m.rule.hasParts && !s.unsure() {
+		return m.byParts(goals, emit)
+	}
+	return m.body(goals, 0, s, func(s suspicion) bool { return !s.unsure() || emit(s) })
 }
 
 // whole finds them all.

@@ -13,7 +13,8 @@ type rule struct {
 	*join.Clause
 	origin *program.Instance // nil for a query, and for a clause that the engine added
 	// loose says that lookalikes count in it.
-	loose bool
+	loose    bool
+	hasParts bool
 	// binders counts, by slot, the places that can bind it.
 	binders []int
 	goals   map[*join.Goal]*goalInfo
@@ -40,7 +41,7 @@ type use struct {
 }
 
 func newRule(clause *join.Clause, origin *program.Instance, loose bool) *rule {
-	r := &rule{Clause: clause, origin: origin, loose: loose, binders: binders(clause), goals: map[*join.Goal]*goalInfo{}}
+	r := &rule{Clause: clause, origin: origin, loose: loose, hasParts: hasParts(clause), binders: binders(clause), goals: map[*join.Goal]*goalInfo{}}
 	clause.Body.Walk(func(goal *join.Goal, _ bool) {
 		info := &goalInfo{rank: len(r.goals)}
 		for _, source := range goal.Sources {

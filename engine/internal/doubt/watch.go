@@ -130,6 +130,15 @@ func (w *watch) changes(was, now *matcher, old, fresh then) {
 				went.Add(tuple, 0)
 			}
 		})
+		// Each row would search the other parts again.
+		const few = 16
+		if w.rules[0].hasParts && came.Len()+went.Len() > few {
+			if w.keys.Len() > 0 {
+				was.whole(old)
+			}
+			now.whole(fresh)
+			return
+		}
 		if u.guard == nil {
 			if w.keys.Len() > 0 {
 				was.from(u.goal, &went, old)
