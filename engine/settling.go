@@ -37,17 +37,6 @@ const (
 	forAdmission          // to see whether a write can be accepted
 )
 
-// settleResult is a slot that is ready, or else an error.
-type settleResult struct {
-	*settled
-	err error
-}
-
-func (v *Value) settle(context intern.Term) settleResult {
-	s, err := v.settleFor(context, forReading)
-	return settleResult{s, err}
-}
-
 // settleFor returns the context's slot once it is ready. One caller does the work. If that one leaves, another takes over.
 func (v *Value) settleFor(context intern.Term, why purpose) (*settled, error) {
 	s := v.slot(context)

@@ -201,13 +201,13 @@ func groupKey(key []byte, terms []intern.Term) []byte {
 
 // beside returns a runner of the same clause over a tally's tables.
 func (r *Runner) beside(tables *table.Set) *Runner {
-	real := *tables
+	plain := *tables
 	for relation, rows := range tables.All() {
 		if rows == noTable {
-			real = real.With(relation, nil)
+			plain = plain.With(relation, nil)
 		}
 	}
-	other := NewRunner(r.clause, &real, r.Terms)
+	other := NewRunner(r.clause, &plain, r.Terms)
 	other.Meter, other.Task, other.Account, other.Demand = r.Meter, r.Task, r.Account, everyRow
 	return other
 }

@@ -28,7 +28,7 @@ type Blame struct {
 }
 
 // Refusal is a limit that was passed. It unwraps to the *sentence.Error that a user sees.
-type Refusal struct {
+type Refusal struct { //nolint:errname // A refusal is what the manual calls it.
 	Cause Cause
 	// Rule is the identity of the rule that was running, or 0.
 	Rule uint32

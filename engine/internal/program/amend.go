@@ -177,9 +177,9 @@ func (a *amender) restratify() []intern.Relation {
 	for _, relation := range a.unplaced {
 		number(relation)
 	}
-	for i := 0; i < len(relations); i++ {
+	for len(successors) < len(relations) {
 		var fed []int
-		for t := range a.Node(relations[i]).Triggers {
+		for t := range a.Node(relations[len(successors)]).Triggers {
 			fed = append(fed, number(t.Clause.Head))
 		}
 		successors = append(successors, fed)
