@@ -67,7 +67,10 @@ func writerOf[Reply any](load func(context.Context, client.Write, client.Bulk) (
 func (f fleet) loadCommon(ctx context.Context, write writer) error {
 	return write(ctx, client.Write{Text: fleetRules, Assert: []sentence.Expr{client.Fact("tainted", f.graph[0][1]), client.Fact("tainted", f.packages[0])}},
 		client.Bulk{Repeatable: true, Sentences: func(yield func(sentence.Expr, error) bool) {
-			for i := 0; i < len(f.graph) && yield(client.Fact("depends", f.graph[i][0], f.graph[i][1]), nil); i++ {
+			for _, edge := range f.graph {
+				if !yield(client.Fact("depends", edge[0], edge[1]), nil) {
+					return
+				}
 			}
 		}})
 }

@@ -154,11 +154,12 @@ func (r Reader) layout(ctx context.Context, verb string) (layout *transport.Layo
 	defer cancel()
 	reply, err := transport.Call[transport.ViewExplainReply](ctx, r.to.client.conn, r.subject(transport.VerbExplain), transport.ViewExplainRequest{LayoutOnly: true})
 	known.update(func(known *route) {
-		if err == nil {
+		switch {
+		case err == nil:
 			layout = &reply.Layout
-		} else if transport.HasCode(err, transport.CodeForbidden) {
+		case transport.HasCode(err, transport.CodeForbidden):
 			known.forbidden = append(known.forbidden, transport.VerbExplain)
-		} else if !transport.AsError(err).Retryable {
+		case !transport.AsError(err).Retryable:
 			layout = nil
 		}
 		known.layout = layout

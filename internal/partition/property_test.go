@@ -88,7 +88,7 @@ func (tr *trial) run() {
 	}
 	for i := 0; i < 4 && !tr.failed; i++ {
 		at := pick(tr.grammar, tr.moments...)
-		tr.read(tr.fleet.Reader.At(at[0]), tr.whole.Reader.At(at[1]), string(at[0]))
+		tr.read(tr.fleet.At(at[0]), tr.whole.Reader.At(at[1]), string(at[0]))
 		tr.met["past"]++
 		tr.changes(at)
 	}

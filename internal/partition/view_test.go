@@ -292,7 +292,7 @@ func TestAWatchSeesEachCommitAndOutlastsAMove(t *testing.T) {
 	if want := []string{"0 1 (spread xz 0)", "1 1 (spread xz 1)", "1 1 (spread xz 2)", "1 0"}; !slices.Equal(seen, want) {
 		t.Errorf("the watch saw %q, want %q", seen, want)
 	}
-	c.answers(c.fleet.Reader.At(transport.MomentAt(before)), "(spread xz ?n)", "(spread xz 0)")
+	c.answers(c.fleet.At(transport.MomentAt(before)), "(spread xz ?n)", "(spread xz 0)")
 	for page, err := range c.fleet.History(ctx, transport.HistoryRequest{Query: parse("(vulnerable " + two + " ?p)")}) {
 		if c.ok(err); len(page.Spans) != 1 || page.Spans[0].Began.Shard != "m2" || page.Spans[0].Ended.Shard != "policy" {
 			t.Errorf("the history is %+v", page.Spans)

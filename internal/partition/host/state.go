@@ -205,7 +205,7 @@ func (h *Host) view(ctx context.Context, s state, at partition.At) (v viewed, er
 		v.planned, err = h.plans.at(ctx, s)
 	}
 	if err == nil {
-		r.shape = v.planned.shape
+		r.shape = v.shape
 	}
 	return v, err
 }
