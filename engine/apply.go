@@ -7,6 +7,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // Apply checks the writes, records them in order, and settles the contexts that they assert in.
@@ -36,16 +37,46 @@ func (v *Value) Record(writes ...Write) (*Value, []Outcome, error) {
 
 // RecordEach is Record, and also gives the edits that each write made to the premises that it found.
 func (v *Value) RecordEach(writes ...Write) (*Value, []Outcome, []iter.Seq[Edit], error) {
-	r, before := v.recorder(len(writes)), v.store
-	edits := make([]iter.Seq[Edit], len(writes))
+	r, edits := v.recorder(len(writes)), make([]iter.Seq[Edit], len(writes))
 	for i, w := range writes {
-		if err := r.write(w, &r.outcomes[i]); err != nil {
+		var err error
+		if edits[i], err = r.writeWithEdits(w, &r.outcomes[i]); err != nil {
 			return nil, nil, nil, err
 		}
-		after := r.draft.Store()
-		edits[i], before = editsBetween(before, after), after
 	}
 	return v.recorded(r), r.outcomes, edits, nil
+}
+
+func (r *recorder) writeWithEdits(w Write, outcome *Outcome) (iter.Seq[Edit], error) {
+	if !w.brief() {
+		before := r.draft.Store()
+		err := r.write(w, outcome)
+		return editsBetween(before, r.draft.Store()), err
+	}
+	r.draft.Journal()
+	err := r.write(w, outcome)
+	changed, dict := r.draft.Changed(), r.dict
+	return func(yield func(Edit) bool) {
+		for _, p := range changed {
+			if !yield(editOf(dict, p)) {
+				return
+			}
+		}
+	}, err
+}
+
+// brief reports whether the write only retracts a few sentences, and then states a few facts.
+func (w Write) brief() bool {
+	const few = 16
+	if len(w.Assert)+len(w.Retract) > few || w.More != nil || w.Replace || len(w.RetractNamed)+len(w.RetractWhere) > 0 {
+		return false
+	}
+	for _, s := range w.Assert {
+		if slices.ContainsFunc(s.Items(), func(item sentence.Expr) bool { return len(item.Items()) > 0 }) {
+			return false
+		}
+	}
+	return true
 }
 
 func (v *Value) recorded(r *recorder) *Value {

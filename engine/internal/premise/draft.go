@@ -19,6 +19,7 @@ type Draft struct {
 	overall  table.Draft
 	row      []intern.Term
 	run      run
+	journal  journal
 }
 
 // Edit begins a change. It leaves s as it is.
@@ -84,7 +85,7 @@ func (d *Draft) Respell(p Premise) {
 
 // State adds a premise, or keeps the stronger of two strengths.
 func (d *Draft) State(p Premise) {
-	if d.extendRun(p, false) {
+	if !d.journal.open && d.extendRun(p, false) {
 		return
 	}
 	d.Respell(p)
@@ -112,11 +113,14 @@ func (d *Draft) Retract(p Premise, all bool) bool {
 
 // Set gives one row exactly p's label. Absent removes it.
 func (d *Draft) Set(p Premise) {
-	if d.extendRun(p, true) {
+	if !d.journal.open && d.extendRun(p, true) {
 		return
 	}
 	d.row = append(append(d.row[:0], p.Tuple...), p.Source)
 	was := d.context(p.Context).Put(p.Relation, d.row, p.Label)
+	if d.journal.open {
+		d.journal.note(p, was)
+	}
 	switch {
 	case was == table.Absent && p.Label != table.Absent:
 		d.count(p, 1)
