@@ -103,7 +103,7 @@ func (w backupWriter) history(floor uint64) error {
 		failed = w.edits(frameEdits, func(visit func(Edit) bool) error {
 			return v.Changes(write.Revision-1, write.Revision, func(_ uint64, c Change) bool {
 				if c.Removed {
-					c.Edit.Expires = c.Was.Expires
+					c.Expires = c.Was.Expires
 				}
 				return visit(c.Edit)
 			})

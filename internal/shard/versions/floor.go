@@ -14,7 +14,7 @@ const (
 	// FeedLag is how far behind a feed may fall, and still go on with no reset.
 	FeedLag = time.Hour
 	// feedPatience is how many times longer than a short history a revision is kept for a feed that lags.
-	feedPatience = FeedLag / Recent
+	feedPatience = 12
 
 	// History takes up to one part in diskShare of the disk or, where that has no size, sizeWithoutDisk.
 	diskShare       = 4
