@@ -4,6 +4,7 @@ package systemtest
 
 import (
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/tenet-kb/tenet/transport"
@@ -79,4 +80,31 @@ func TestARestoreSparesWhatANewShardHasBeenToldDirectly(t *testing.T) {
 	awaitCount(t, main.Reader, "(queued ?n)", 5)
 	awaitCount(t, main.Reader, "(saved ?n)", 1)
 	awaitCount(t, main.Reader, "(direct ?n)", 0)
+}
+
+// The messages that a restore applies again are set apart by their sequences, which a new stream gives out again.
+func TestAnIDStillHoldsInANewStreamAfterARestore(t *testing.T) {
+	t.Parallel()
+	s, server := startServer(t, "")
+	replica := s.shard("main", 1)[0]
+	awaitReady(replica)
+	nc, c := s.connect()
+	main, file := c.Shard("main"), filepath.Join(t.TempDir(), "main.backup")
+	s.tenet("backup", file)
+	lose(replica)
+	queue(t, nc, "main", "queued", 1, 5)
+	startAll(replica)
+	awaitCount(t, main.Reader, "(queued ?n)", 5)
+	s.tenet("restore", file)
+	awaitCount(t, main.Reader, "(queued ?n)", 5)
+
+	wipe(server)
+	queue(t, nc, "main", "once", 1, 1)
+	awaitCount(t, main.Reader, "(once ?n)", 1)
+	must(main.Retract(t.Context(), parse("(once 1)")))
+	replica.stop(syscall.SIGKILL)
+	startAll(replica)
+	queue(t, nc, "main", "once", 1, 2)
+	awaitCount(t, main.Reader, "(once 2)", 1)
+	expectAnswers(t, main.Reader, "(once ?n)", "(once 2)")
 }

@@ -131,7 +131,8 @@ func TestTheChartsRoles(t *testing.T) {
 		{"name":"tenant","role":"reader","shards":["main"]}, {"name":"author","role":"author"},
 		{"name":"scanner","permissions":{"publish":["tenet.shard.main.facts.CxScanner.scan"],"subscribe":[]}}]`)
 	config := find(t, all, "ConfigMap", "kb-tenet-nats").Data["nats.conf"]
-	tryRoles(t, config[strings.Index(config, "authorization"):])
+	_, users, _ := strings.Cut(config, "authorization")
+	tryRoles(t, "authorization"+users)
 }
 
 func tryRoles(t *testing.T, config string) {

@@ -62,7 +62,7 @@ type Position struct {
 	Stage Stage
 	// Since is when the stage began, in Unix nanoseconds.
 	Since int64
-	// Undone is the last sequence that had been applied when ingest was rewound.
+	// Undone is the last sequence that had been applied when ingest was rewound, until it has got there again.
 	Undone uint64
 }
 
@@ -122,7 +122,12 @@ func (d *Draft) EnterStage(stage Stage, from ...Stage) {
 		in.Since = d.entry.Time
 	}
 	in.Stage = stage
-	d.Record(raftfsm.Record{Table: raftfsm.Settings, Key: settingStage, Value: []byte(stage), Revision: in.Undone, Time: in.Since})
+	d.recordStage()
+}
+
+func (d *Draft) recordStage() {
+	in := d.state.ingested
+	d.Record(raftfsm.Record{Table: raftfsm.Settings, Key: settingStage, Value: []byte(in.Stage), Revision: in.Undone, Time: in.Since})
 }
 
 // SkipTo makes a revision that changes nothing, unless the shard has reached it.
@@ -147,6 +152,11 @@ func (d *Draft) redelivered(wr *Write) bool {
 	}
 	if at.Stream == in.Stream {
 		at.Time = max(at.Time, in.Time)
+	}
+	// Once the undone messages are behind it, their sequences may be given to others.
+	if in.Undone > 0 && (at.Stream != in.Stream || at.Sequence >= in.Undone) {
+		d.state.ingested.Undone = 0
+		d.recordStage()
 	}
 	d.moveIngest(at)
 	return false
