@@ -86,7 +86,10 @@ func loadFleet(ctx context.Context, c *client.Client, n int) error {
 		return err
 	}
 	_, err := c.Shard("fleet").Load(ctx, client.Write{}, client.Bulk{Repeatable: true, Sentences: func(yield func(sentence.Expr, error) bool) {
-		for i := 0; i < n && yield(client.Fact("installed", fmt.Sprintf("host-%d.example.org", i), fmt.Sprint("package-", i%5000)), nil); i++ {
+		for i := range n {
+			if !yield(client.Fact("installed", fmt.Sprintf("host-%d.example.org", i), fmt.Sprint("package-", i%5000)), nil) {
+				return
+			}
 		}
 	}})
 	return err

@@ -54,7 +54,7 @@ type moment struct {
 	at   transport.Moment
 }
 
-func (m moment) snapshot(ctx context.Context, want reads.Want, lost *snapshot) (*snapshot, error) {
+func (m moment) snapshot(ctx context.Context, _ reads.Want, lost *snapshot) (*snapshot, error) {
 	if m.at == "" {
 		return nil, transport.Errorf(transport.CodeMalformed, `a read of the past needs its moment: send one, such as {"at": "2h"}`)
 	}

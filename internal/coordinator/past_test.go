@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/histories"
@@ -47,6 +48,38 @@ func applied(answers []string, change transport.AnswerChanges) []string {
 	return answers
 }
 
+// watched has the changes that a watch gives between two positions.
+func watched(t *testing.T, view client.View, query sentence.Expr, from, to map[string]uint64) map[transport.Moment]transport.AnswerChanges {
+	t.Helper()
+	changes := map[transport.Moment]transport.AnswerChanges{}
+	for reply, err := range view.Changes(t.Context(), query, transport.Follow{From: momentOf(from)}) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, change := range reply.Changes {
+			changes[transport.MomentOf(change.At)] = change.AnswerChanges
+		}
+		if maps.Equal(reply.At.Revisions, to) {
+			break
+		}
+	}
+	return changes
+}
+
+// heldAt lists the sentences whose spans cover one of the positions.
+func heldAt(spans []transport.Span, positions []map[string]uint64, step int) (held []string) {
+	stepOf := func(p transport.Position) int {
+		return slices.IndexFunc(positions, func(known map[string]uint64) bool { return maps.Equal(known, p.Revisions) })
+	}
+	for _, span := range spans {
+		if stepOf(span.From) <= step && (span.To == nil || step < stepOf(*span.To)) {
+			held = append(held, span.Sentence.String())
+		}
+	}
+	slices.Sort(held)
+	return held
+}
+
 func TestAViewsPastIsThatOfOneEngine(t *testing.T) {
 	shards := []string{"s1", "s2", "s3"}
 	for seed := range histories.Seeds(2) {
@@ -81,34 +114,15 @@ func TestAViewsPastIsThatOfOneEngine(t *testing.T) {
 			diff := collect(t, view.Diff(t.Context(), transport.DiffRequest{From: momentOf(positions[early]), To: momentOf(positions[late]), Query: pattern}))
 			check("a diff", late, applied(want(early), diff[0].AnswerChanges))
 
-			changes := map[transport.Moment]transport.AnswerChanges{}
-			for reply, err := range view.Changes(t.Context(), pattern, transport.Follow{From: momentOf(positions[0])}) {
-				if err != nil {
-					t.Fatal(err)
-				}
-				for _, change := range reply.Changes {
-					changes[transport.MomentOf(change.At)] = change.AnswerChanges
-				}
-				if maps.Equal(reply.At.Revisions, positions[50]) {
-					break
-				}
-			}
+			changes := watched(t, view, pattern, positions[0], positions[50])
 			spans := collect(t, view.History(t.Context(), transport.HistoryRequest{Query: pattern}))[0].Spans
-			stepOf := func(p transport.Position) int {
-				return slices.IndexFunc(positions, func(known map[string]uint64) bool { return maps.Equal(known, p.Revisions) })
-			}
 			for step := 1; step <= 50; step++ {
 				check("a watch", step, applied(want(step-1), changes[momentOf(positions[step])]))
-				var held, believed []string
-				for _, span := range spans {
-					if stepOf(span.From) <= step && (span.To == nil || step < stepOf(*span.To)) {
-						held = append(held, span.Sentence.String())
-					}
-				}
+				var believed []string
 				for _, line := range want(step) {
 					believed = append(believed, line[:strings.LastIndexByte(line, ')')+1])
 				}
-				if slices.Sort(held); !slices.Equal(held, believed) {
+				if held := heldAt(spans, positions, step); !slices.Equal(held, believed) {
 					t.Fatalf("seed %d: after %d writes the history has %v, and one knowledge base %v\n%s", seed, step, held, believed, history)
 				}
 			}
@@ -221,7 +235,9 @@ func TestAWatchOutlastsAViewThatMeetsALimit(t *testing.T) {
 	c.view("v", "fleet policy", "host", "crowded")
 	next, stop := iter.Pull2(c.client().View("v").Watch(t.Context(), parseAll("(crowded ?h)")[0]))
 	defer stop()
-	next()
+	if _, err, _ := next(); err != nil {
+		t.Fatal(err)
+	}
 	const dear = "(implies (and (host ?a) (host ?b) (host ?c) (evaluate ?s (concat ?a ?b ?c)) (test (endsWith ?s none))) (crowded ?a))"
 	c.assert("policy", dear)
 	c.eventually("the view to stall", func() bool {

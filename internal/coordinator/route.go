@@ -89,27 +89,32 @@ func routeView[Req, Reply any](c *Coordinator, verb string, handler func(context
 				return reply, err
 			}
 		}
-		for attempt := range maxHandovers {
-			if v := c.runningView(name); v != nil {
-				if err = v.confirm(ctx); err == nil {
-					reply, err = handler(ctx, v, req)
-				}
-			} else if reply, err = passOn[Reply](ctx, c, name, verb, req); errors.Is(err, errMoved) {
-				if err := c.adopt(ctx, name, nil); errors.Is(err, errPartitioned) {
-					if reply, handled, err := asPartitioned[Req, Reply](ctx, c, name, verb, req, true); handled {
-						return reply, err
-					}
-				} else if err != nil {
+		return whereItRuns(ctx, c, name, verb, req, handler)
+	}
+}
+
+// whereItRuns has a request answered by the view's coordinator, which may come to be this one.
+func whereItRuns[Req, Reply any](ctx context.Context, c *Coordinator, name, verb string, req *Req, handler func(context.Context, *view, *Req) (Reply, error)) (reply Reply, err error) {
+	for attempt := range maxHandovers {
+		if v := c.runningView(name); v != nil {
+			if err = v.confirm(ctx); err == nil {
+				reply, err = handler(ctx, v, req)
+			}
+		} else if reply, err = passOn[Reply](ctx, c, name, verb, req); errors.Is(err, errMoved) {
+			if err := c.adopt(ctx, name, nil); errors.Is(err, errPartitioned) {
+				if reply, handled, err := asPartitioned[Req, Reply](ctx, c, name, verb, req, true); handled {
 					return reply, err
 				}
-			}
-			if !errors.Is(err, errMoved) {
+			} else if err != nil {
 				return reply, err
 			}
-			wait.For(ctx, time.Duration(attempt)*handoverPause)
 		}
-		return reply, transport.Errorf(transport.CodeUnavailable, "view %s: %v: try again", name, errMoved)
+		if !errors.Is(err, errMoved) {
+			return reply, err
+		}
+		wait.For(ctx, time.Duration(attempt)*handoverPause)
 	}
+	return reply, transport.Errorf(transport.CodeUnavailable, "view %s: %v: try again", name, errMoved)
 }
 
 // passOn waits for the view's coordinator for as long as that one keeps its lease.

@@ -160,7 +160,8 @@ func attempt[Reply any](ctx context.Context, c *Client, shard, op string, body [
 		var senders sync.WaitGroup
 		defer senders.Wait()
 		for pause := firstRepeat; ctx.Err() == nil; pause *= 2 {
-			for pulse.Beating() && wait.For(ctx, firstRepeat) {
+			for pulse.Beating() && ctx.Err() == nil {
+				wait.For(ctx, firstRepeat)
 			}
 			if err := c.ping(ctx, shard); err != nil {
 				var failed Reply
