@@ -106,7 +106,10 @@ func (c *capped) restartAll() {
 // numbered yields a sentence for each number below n.
 func numbered(n int, row func(i int) sentence.Expr) iter.Seq2[sentence.Expr, error] {
 	return func(yield func(sentence.Expr, error) bool) {
-		for i := 0; i < n && yield(row(i), nil); i++ {
+		for i := range n {
+			if !yield(row(i), nil) {
+				return
+			}
 		}
 	}
 }

@@ -56,6 +56,8 @@ type script struct {
 	t     *testing.T
 	state *State
 	now   time.Time
+	// limits are those of a request with no budget.
+	limits engine.Limits
 	// group waits for the next step, and checks for its replies.
 	group    []*Request
 	checks   []func(Result)
@@ -64,16 +66,18 @@ type script struct {
 	settles  int
 }
 
+// start gives little patience, which keeps a script quick, unless memory is to be what runs out.
 func (s *script) start(memory int64) {
+	s.limits = engine.Limits{Budget: time.Minute}
+	if memory == 0 {
+		s.limits.Patience = 200 * time.Millisecond
+	}
 	store := must(raftfsm.Open(raftfsm.Options{FS: vfs.NewMem()}))
 	defer store.Close()
 	view := must(store.View())
 	defer view.Close()
 	s.state = must(Load(Settings{Shard: "main", IDRetention: time.Hour, Memory: memory}, 1, engine.New(engine.Options{MaxBytes: memory}), view))
 }
-
-// impatient keeps the scripts quick.
-var impatient = engine.Limits{Budget: time.Minute, Patience: 200 * time.Millisecond}
 
 func (s *script) play(place, line string) {
 	command, want, _ := strings.Cut(line, "=>")
@@ -158,7 +162,7 @@ func (s *script) request(place, verb, body, want string) {
 	case s.parts != nil:
 		wr, s.parts = Join(append(s.parts, wr)), nil
 	}
-	r := &Request{Write: wr, Limits: impatient}
+	r := &Request{Write: wr, Limits: s.limits}
 	if req.Budget > 0 {
 		r.Limits = wr.Restrain(engine.Limits{Budget: time.Duration(req.Budget)})
 	}
@@ -213,7 +217,7 @@ func (s *script) step() {
 }
 
 func (s *script) query(text string) string {
-	reader, err := s.state.value.Within(context.Background(), impatient).Reader("")
+	reader, err := s.state.value.Within(context.Background(), s.limits).Reader("")
 	if err != nil {
 		return string(transport.AsError(err).Code)
 	}
