@@ -28,7 +28,7 @@ const (
 	VerbCancel   = "admin.cancel"
 )
 
-// AuthorHeader, on a write's message, takes the place of its Author. A gateway sets it to the user that it has let in.
+// AuthorHeader takes the place of Author on the message of a write. A gateway sets it to the user that it has let in.
 const AuthorHeader = "Tenet-Author"
 
 // AnyReplica stands for whichever replica NATS picks. See ReplicaVerb.

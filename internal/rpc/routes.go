@@ -70,7 +70,7 @@ type endpoint struct {
 }
 
 // listed leaves out the housekeeping between services.
-func (e *endpoint) listed() bool { return !e.Prompt && !(e.internal && e.Inline) }
+func (e *endpoint) listed() bool { return !e.Prompt && (!e.internal || !e.Inline) }
 
 // decode is strict with clients. Services may differ by a version during an upgrade, and send more.
 func (e *endpoint) decode(body []byte, into any) error {
