@@ -85,9 +85,14 @@ func TestTheUserIsTheAuthor(t *testing.T) {
 	s.expect(http.StatusOK, "", "POST /v1/shard/main/assert", "(seen A)", as("author"))
 	s.expect(http.StatusOK, "", "POST /v1/shard/main/write", `{"assert":["(seen B)"],"author":"somebody else"}`, as("author"))
 	s.expect(http.StatusOK, "", "POST /v1/shard/main/load?name=more.kb", "(seen C)", as("author"))
-	log := s.expect(http.StatusOK, "", "GET /v1/shard/main/past/log", "", as("operator"))
-	if n := strings.Count(log.body, `"author":"author"`); n != 3 || strings.Contains(log.body, "somebody") {
-		t.Errorf("%d of 3 writes have the user as their author: %s", n, log.body)
+	s.expect(http.StatusOK, "", "POST /v1/ingest/main", `{"assert":["(seen D)"],"author":"somebody else"}`, as("author"))
+	var log reply
+	eventually(t, "the ingested write is applied", func() bool {
+		log = s.expect(http.StatusOK, "", "GET /v1/shard/main/past/log", "", as("operator"))
+		return strings.Contains(log.body, "(seen D)")
+	})
+	if n := strings.Count(log.body, `"author":"author"`); n != 4 || strings.Contains(log.body, "somebody") {
+		t.Errorf("%d of 4 writes have the user as their author: %s", n, log.body)
 	}
 }
 

@@ -122,7 +122,16 @@ func (f *forwarder) pass(ctx context.Context, subject string, req body) (json.Ra
 	send := func(subject string) (json.RawMessage, error) {
 		ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 		defer cancel()
-		return transport.Call[json.RawMessage](ctx, r.config.Conn, subject, []byte(req))
+		request := nats.NewMsg(subject)
+		request.Data = req
+		if author := rpc.Header(ctx, transport.AuthorHeader); author != "" {
+			request.Header.Set(transport.AuthorHeader, author)
+		}
+		reply, err := transport.Exchange(ctx, r.config.Conn, request)
+		if err != nil {
+			return nil, err
+		}
+		return transport.DecodeReply[json.RawMessage](reply.Data)
 	}
 	var read transport.ReadOptions
 	verb := strings.TrimPrefix(subject, r.subject(""))

@@ -149,6 +149,9 @@ func readIngested(place writer.Message, message transport.Delivery, reading writ
 	if err == nil && req.UploadPart != (transport.UploadPart{}) {
 		err = transport.Errorf(transport.CodeMalformed, "an ingested write must fit one message: send an upload to the write subject")
 	}
+	if author := transport.HeaderValue(message.Header, transport.AuthorHeader); author != "" {
+		req.SetAuthor(author)
+	}
 	if err == nil {
 		wr, err = writer.Read(req, "")
 	}
