@@ -82,6 +82,8 @@ func (wr *Write) confine(tokens string) (scope string, err error) {
 		return "", malformed("a facts subject takes neither report nor refuse_if, which would tell of other people's facts: leave them out, or use the write subject")
 	case len(req.Named) > 0 || wr.reverts() || req.IfSource != "":
 		return "", malformed("a facts subject takes none of named, revert, revert_to and if_source, which reach beyond its facts: use the write subject")
+	case !req.Where.IsZero() && !sourced:
+		return "", malformed("a where on this subject would count other people's facts: add the source to the subject, or use the write subject")
 	case !req.Where.IsZero() && !engine.PlainPattern(req.Where):
 		return "", malformed("%.200s is no pattern of plain facts or denials, which are all that a facts subject takes: use the write subject", req.Where)
 	}
