@@ -45,7 +45,7 @@ func (p *pass) lanesOf(r *runner) *[2]lane {
 			l.Runner = join.NewRunner(r.clause.Clause, r.Facts, r.Terms)
 			l.Guards, l.Nested, l.Demand, l.Builder = r.Guards, r.Nested, r.Demand, builder
 			l.Meter, l.Task, l.Account = r.Meter, r.Task, r.Account
-			l.sink.Width, l.sink.Least = r.head.shape.Width, firstDepth
+			l.sink.Least = firstDepth
 		}
 	}
 	return r.lanes
@@ -57,10 +57,11 @@ func (p *pass) runInLanes(r *runner, entry *join.Entry, rows *table.Rows, least 
 	var advance [2]func()
 	for i := range lanes {
 		l := &lanes[i]
-		l.Bound = r.Bound
+		l.Bound, l.sink.Rows = r.Bound, p.laneRoom[i]
+		l.sink.Width = head.shape.Width
 		next, stop := iter.Pull(func(wait func(bool) bool) {
 			l.Pour(&l.sink, mustFlushAt/2, func() bool { return wait(true) })
-			l.RunArranged(entry, rows.Dealt(dealtTogether, i), least, func() bool { return l.sink.Load() <= flushAt/2 || wait(false) })
+			l.RunArranged(entry, rows, join.Hand{Run: dealtTogether, Number: i}, least, func() bool { return l.sink.Load() <= flushAt/2 || wait(false) })
 		})
 		defer stop()
 		advance[i] = func() { l.midway, l.more = next() }
@@ -80,8 +81,8 @@ func (p *pass) runInLanes(r *runner, entry *join.Entry, rows *table.Rows, least 
 			p.flushOne(head)
 		}
 	}
-	for i := range lanes { // a pass may have many clauses
-		lanes[i].sink.Rows = emptied(lanes[i].sink.Rows)
+	for i := range lanes {
+		p.laneRoom[i], lanes[i].sink.Rows = lanes[i].sink.Rows, table.Rows{}
 	}
 }
 

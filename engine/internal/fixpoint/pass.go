@@ -43,9 +43,10 @@ type pass struct {
 	nested    *table.Set // within a loop, what guards within guards read
 	judge     *nogood.Judge
 	tallying  *join.Tallying
-	forced    table.Draft // within a loop, the defeats that were put in force
-	buffering []*relation // those with firings to flush
-	grown     []delta     // what has yet to fire
+	forced    table.Draft   // within a loop, the defeats that were put in force
+	laneRoom  [2]table.Rows // empty buffers, which the lanes of one clause after another use
+	buffering []*relation   // those with firings to flush
+	grown     []delta       // what has yet to fire
 }
 
 // agenda is what one stratum, or the monotonic phase, has to look at.

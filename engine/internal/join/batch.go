@@ -1,6 +1,8 @@
 package join
 
 import (
+	"iter"
+
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
 
@@ -14,7 +16,18 @@ const (
 // RunEach is Run for each row of a batch, at no better a label than least. Rows that differ only in
 // columns that no goal reads are one group, and are joined once. It asks goOn after each group.
 func (r *Runner) RunEach(entry *Entry, rows *table.Rows, least table.Label, goOn func() bool) {
-	r.RunArranged(entry, r.Arrange(entry, rows), least, goOn)
+	r.RunArranged(entry, r.Arrange(entry, rows), Hand{Run: rows.Len()}, least, goOn)
+}
+
+// Hand is every other run of Run rows in a batch, from the first run or the second as Number is 0 or 1.
+type Hand struct{ Run, Number int }
+
+func (h Hand) of(rows *table.Rows) iter.Seq[table.Rows] {
+	return func(yield func(table.Rows) bool) {
+		for from := h.Number * h.Run; from < rows.Len() && yield(rows.Between(from, from+h.Run)); {
+			from += 2 * h.Run
+		}
+	}
 }
 
 // Arrange returns the rows of a batch that an entry can tell apart, with each group together.
@@ -29,15 +42,17 @@ func (r *Runner) Arrange(entry *Entry, rows *table.Rows) *table.Rows {
 	return rows
 }
 
-// RunArranged is RunEach for some of the rows that Arrange gave.
-func (r *Runner) RunArranged(entry *Entry, rows *table.Rows, least table.Label, goOn func() bool) {
+// RunArranged is RunEach for one hand of the rows that Arrange gave.
+func (r *Runner) RunArranged(entry *Entry, rows *table.Rows, hand Hand, least table.Label, goOn func() bool) {
 	plan, count := entry.planned(r.Demand), rows.Len()
 	r.bulk = r.bulk || count >= worthSorting
 	r.newScope()
 	if plan.unread == 0 || plan.first.kind == complete || count < 2 {
-		for tuple, label := range rows.All() {
-			if !r.enter(plan, tuple, max(label, least)) || !goOn() {
-				return
+		for run := range hand.of(rows) {
+			for tuple, label := range run.All() {
+				if !r.enter(plan, tuple, max(label, least)) || !goOn() {
+					return
+				}
 			}
 		}
 		return
@@ -63,15 +78,17 @@ func (r *Runner) RunArranged(entry *Entry, rows *table.Rows, least table.Label, 
 	if r.pouring.sink != nil {
 		r.Emit = r.pourGroup
 	}
-	for rest := *rows; rest.Words() > 0; {
-		*group, rest = rest.CutGroup(plan.unread, maxGroup)
-		r.group.number, r.group.size = 0, group.Len()
-		best := table.Absent
-		for _, label := range group.All() {
-			best = min(best, label)
-		}
-		if first, _ := group.At(0); !r.enter(plan, first, max(best, least)) || !goOn() {
-			return
+	for rest := range hand.of(rows) {
+		for rest.Words() > 0 {
+			*group, rest = rest.CutGroup(plan.unread, maxGroup)
+			r.group.number, r.group.size = 0, group.Len()
+			best := table.Absent
+			for _, label := range group.All() {
+				best = min(best, label)
+			}
+			if first, _ := group.At(0); !r.enter(plan, first, max(best, least)) || !goOn() {
+				return
+			}
 		}
 	}
 }

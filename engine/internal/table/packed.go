@@ -30,8 +30,10 @@ func (r *Rows) distinctPacked(scratch *Scratch) bool {
 	if r.increasing() {
 		return true
 	}
+	var ranges [len(room)][2]uint32
+	measure(r.words, ranges[:stride])
 	for column := r.Width; column >= 0; column-- {
-		least, most, _ := survey(r.words, column, stride)
+		least, most := ranges[column][0], ranges[column][1]
 		span := bits.Len32(most - least)
 		fields[column], size = field{least, uint32(1<<span - 1), uint(size)}, size+span
 	}
@@ -65,7 +67,32 @@ func (r *Rows) increasing() bool {
 	return true
 }
 
+// measure finds each column's least and greatest word. Here and in packing, pairs are common enough to take one sweep.
+func measure(words []uint32, ranges [][2]uint32) {
+	if len(ranges) != 3 {
+		for column := range ranges {
+			ranges[column][0], ranges[column][1], _ = survey(words, column, len(ranges))
+		}
+		return
+	}
+	lowA, lowB, lowC := words[0], words[1], words[2]
+	highA, highB, highC := lowA, lowB, lowC
+	for ; len(words) >= 3; words = words[3:] {
+		lowA, lowB, lowC = min(lowA, words[0]), min(lowB, words[1]), min(lowC, words[2])
+		highA, highB, highC = max(highA, words[0]), max(highB, words[1]), max(highC, words[2])
+	}
+	ranges[0], ranges[1], ranges[2] = [2]uint32{lowA, highA}, [2]uint32{lowB, highB}, [2]uint32{lowC, highC}
+}
+
 func pack(words []uint32, fields []field, packed []uint64) {
+	if len(fields) == 3 {
+		a, b, label := fields[0], fields[1], fields[2]
+		for i := range packed {
+			row := words[3*i:][:3]
+			packed[i] = uint64(row[0]-a.least)<<(a.shift&63) | uint64(row[1]-b.least)<<(b.shift&63) | uint64(row[2]-label.least)
+		}
+		return
+	}
 	clear(packed)
 	for column, f := range fields {
 		for i, at := 0, column; i < len(packed); i, at = i+1, at+len(fields) {
@@ -75,6 +102,14 @@ func pack(words []uint32, fields []field, packed []uint64) {
 }
 
 func unpack(packed []uint64, fields []field, words []uint32) []uint32 {
+	if len(fields) == 3 {
+		a, b, label := fields[0], fields[1], fields[2]
+		for i, all := range packed {
+			row := words[3*i:][:3]
+			row[0], row[1], row[2] = uint32(all>>(a.shift&63))&a.mask+a.least, uint32(all>>(b.shift&63))&b.mask+b.least, uint32(all)&label.mask+label.least
+		}
+		return words[:3*len(packed)]
+	}
 	for column, f := range fields {
 		for i, at := 0, column; i < len(packed); i, at = i+1, at+len(fields) {
 			words[at] = uint32(packed[i]>>(f.shift&63))&f.mask + f.least

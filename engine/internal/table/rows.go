@@ -122,11 +122,8 @@ func (r *Rows) Grow(rows int) { r.words = slices.Grow(r.words, rows*(r.Width+1))
 // Append adds copies of other's rows.
 func (r *Rows) Append(other *Rows) { r.words = append(r.words, other.words...) }
 
-// Dealt returns every other run of that many rows, from the first run or from the second.
-func (r *Rows) Dealt(run, hand int) *Rows {
-	dealt, size := &Rows{Width: r.Width, words: make([]uint32, 0, len(r.words)/2+run*(r.Width+1))}, run*(r.Width+1)
-	for at := hand * size; at < len(r.words); at += 2 * size {
-		dealt.words = append(dealt.words, r.words[at:min(at+size, len(r.words))]...)
-	}
-	return dealt
+// Between returns the rows from one place up to another, or up to the end. They are part of the batch.
+func (r *Rows) Between(from, to int) Rows {
+	stride := r.Width + 1
+	return Rows{r.Width, r.words[from*stride : min(to*stride, len(r.words))]}
 }

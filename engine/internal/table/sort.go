@@ -56,8 +56,13 @@ func (r *Rows) moveUpper(upper *Rows) {
 		}
 		// The row is written to both, since a branch here could not be predicted.
 		above := int((uint64(pivot) - uint64(words[at])) >> 63)
-		for i, word := range words[at:][:stride] {
-			words[lows+i], high[highs+i] = word, word
+		if stride == 3 {
+			row := [3]uint32(words[at:])
+			*(*[3]uint32)(words[lows:]), *(*[3]uint32)(high[highs:]) = row, row
+		} else {
+			for i, word := range words[at:][:stride] {
+				words[lows+i], high[highs+i] = word, word
+			}
 		}
 		lows, highs = lows+(1-above)*stride, highs+above*stride
 	}
