@@ -127,3 +127,13 @@ func TestADifferenceComesInBoundedPieces(t *testing.T) {
 		t.Errorf("%d facts came and %d went", added, removed)
 	}
 }
+
+func TestAQueryThatMeetsADerivedCycleThroughABackwardGuardIsRefused(t *testing.T) {
+	r := readerIn(t, knowing(t, "(set/backwardRule (implies (and (user ?u) (unknown (staff ?u))) (guest ?u))) (partition staff guest admin) (user Al)"), "")
+	if _, err := r.Query(mustParse("(guest ?u)")); codeOf(err) != sentence.NotStratified {
+		t.Errorf("got %v", err)
+	}
+	if a, _ := rowsOf(t, r, "(user ?u)"); a.Len() != 1 {
+		t.Errorf("a query beside the cycle has %d answers", a.Len())
+	}
+}

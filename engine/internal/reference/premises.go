@@ -113,6 +113,21 @@ func (p Premises) seenFrom(context string) []form.Statement {
 
 // Stratified reports whether the stated forward and backward rules and genl edges close no cycle through a guard.
 func (p Premises) Stratified() bool {
+	var rules []*form.Rule
+	above := map[string][]string{}
+	for _, s := range p.stated {
+		if isFact(s, "genl") {
+			sub := s.Fact.Args[0].Text()
+			above[sub] = append(above[sub], s.Fact.Args[1].Text())
+		}
+		if s.Rule != nil && s.Excepts == 0 && s.Rule.Mode <= form.Backward {
+			rules = append(rules, s.Rule)
+		}
+	}
+	return stratified(rules, above)
+}
+
+func stratified(rules []*form.Rule, above map[string][]string) bool {
 	edges := map[node][]node{}
 	var guarded [][2]node
 	var walk func(g form.Goal, head node, inGuard bool)
@@ -127,16 +142,15 @@ func (p Premises) Stratified() bool {
 			walk(inner, head, inGuard || isGuard(g))
 		}
 	}
-	for _, s := range p.stated {
-		if isFact(s, "genl") {
-			sub, super := s.Fact.Args[0].Text(), s.Fact.Args[1].Text()
+	for sub, supers := range above {
+		for _, super := range supers {
 			edges[node{sub, false}] = append(edges[node{sub, false}], node{super, false})
 			edges[node{super, true}] = append(edges[node{super, true}], node{sub, true})
 		}
-		if s.Rule != nil && s.Excepts == 0 && s.Rule.Mode <= form.Backward {
-			for _, head := range s.Rule.Heads {
-				walk(s.Rule.Body, nodeOf(head), false)
-			}
+	}
+	for _, rule := range rules {
+		for _, head := range rule.Heads {
+			walk(rule.Body, nodeOf(head), false)
 		}
 	}
 	return !slices.ContainsFunc(guarded, func(e [2]node) bool { return slices.Contains(reach(edges, e[1]), e[0]) })

@@ -57,6 +57,9 @@ func read(seen []form.Statement) (*Model, error) {
 // concludeBackward has the guards of each round read the round before. Each round decides one more stratum.
 func (m *Model) concludeBackward() *world {
 	r, before := m.reader, m.believed
+	backward := slices.DeleteFunc(slices.Collect(maps.Values(before.run)), func(rule *form.Rule) bool { return rule.Mode != form.Backward })
+	// A derived edge can close a cycle through their guards. A query that meets it is refused, so there is nothing to compare.
+	r.tooLarge = r.tooLarge || !stratified(backward, before.above)
 	for range mostStrata {
 		losers := r.defeats(m.believed.backward(nil, before).facts, m.believed, m.believed).list
 		asked := m.believed.backward(setOf(slices.DeleteFunc(losers, m.askedMonotonic.facts.has)...), before).decided()
