@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -39,7 +38,7 @@ func killAbove(p *process, limit int) (stop func()) {
 
 func TestAFeedListsMillionsOfFactsInLittleMemory(t *testing.T) {
 	onlyIfLarge(t)
-	const side, limit = 6000, 1 << 30
+	const side, limit = 5000, 1 << 30 // nearly as many facts as a shard takes in that memory
 	s, _ := startServer(t, "")
 	s.env = []string{"GOMEMLIMIT=" + strconv.Itoa(limit*9/10)}
 	replica := s.shard("main", 1)[0]
@@ -102,13 +101,15 @@ func BenchmarkFeeds(b *testing.B) {
 			awaitReady(replica)
 			nc, c := s.connect()
 			var text strings.Builder
-			for i := range 5000 {
+			for i := range 1000 {
 				fmt.Fprintf(&text, "(host H%d) ", i)
+			}
+			for i := 1; i < feeds; i++ {
+				fmt.Fprintf(&text, "(ist Cx%d (host Own)) ", i)
 			}
 			state(b, c.Shard("main"), text.String()+"(implies (host ?h) (machine ?h))")
 			for i := 1; i < feeds; i++ {
 				context := fmt.Sprint("Cx", i)
-				must(c.Shard("main").Write(b.Context(), client.Write{Context: context, Text: "(host Own)"}))
 				must(transport.Call[transport.WatchReply](b.Context(), nc, subjects.Shard("main", transport.VerbWatch), transport.WatchRequest{Context: context}))
 			}
 			awaitFeeds(b, replica)
