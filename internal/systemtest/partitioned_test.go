@@ -131,16 +131,17 @@ func TestLargeFleetFitsFourMembersAndNotOneShard(t *testing.T) {
 	t.Logf("one shard took %d facts, and refused more", writes*hostsPerWrite*perHost)
 	writes += 1 + writes/2
 	c.replicas[0].stop(syscall.SIGKILL)
+	c.replicas = nil
 
-	c.replicas = []*process{c.site.coordinator("coordinator")}
+	services := []*process{c.site.coordinator("coordinator")}
 	members := []string{"m1", "m2", "m3", "m4"}
 	for _, name := range append(members, "policy") {
-		c.replicas = append(c.replicas, c.site.shard(name, 1)...)
+		services = append(services, c.site.shard(name, 1)...)
 	}
-	for _, p := range c.replicas {
+	for _, p := range services {
 		c.guard(p)
 	}
-	awaitReady(c.replicas...)
+	awaitReady(services...)
 	_, patient := c.site.connect()
 	fleet := createFleet(t, patient, members...)
 	for n := range writes {
@@ -153,4 +154,9 @@ func TestLargeFleetFitsFourMembersAndNotOneShard(t *testing.T) {
 	c.expectCount(reader, "(exposed ?h xz)", writes*hostsPerWrite)
 	expectAnswers(t, reader, "(exposed host-7.example.org ?p)", "(exposed host-7.example.org xz)")
 	expectAnswers(t, reader, "(atLarge ?p)", "(atLarge xz)")
+	for _, p := range services {
+		if !p.Running() {
+			t.Errorf("%s has ended: %v", p.Name, p.Cmd.ProcessState)
+		}
+	}
 }
