@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -140,7 +141,7 @@ A partitioned view moves its keys to the shards that you give, while reads and w
 	a.addStrictFlag(update)
 	update.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) (err error) {
 		change := transport.ViewUpdateRequest{Boundary: *boundary, Private: *private, Strict: a.strict}
-		if names := append(args[1:], *shards...); len(names) > 0 {
+		if names := slices.Concat(args[1:], *shards); len(names) > 0 {
 			if change.Shards, err = a.leaves(ctx, names); err != nil {
 				return err
 			}

@@ -30,7 +30,8 @@ func Summarize(delta engine.Difference) []transport.PredicateChanges {
 // addAll relies on content order, in which the facts of one predicate are together.
 func (s Summary) addAll(beliefs *engine.Beliefs, removed bool) {
 	nameAt := func(i int) string { return PredicateOf(beliefs.Slice(i, i+1)[0].Sentence) }
-	for start, end := 0, 0; start < beliefs.Len(); start = end {
+	var end int
+	for start := 0; start < beliefs.Len(); start = end {
 		name := nameAt(start)
 		end = start + sort.Search(beliefs.Len()-start, func(i int) bool { return nameAt(start+i) != name })
 		sample := beliefs.Slice(start, min(end, start+summarySample))
