@@ -57,6 +57,7 @@ func (c *Client) RestoreAll(ctx context.Context, archive *Archive, replace bool)
 		}
 		done.Shards = append(done.Shards, ShardAt{name, reply.Revision})
 	}
+	c.answered.Store("", true) // The archive shows that there were coordinators, which may be reconnecting too.
 	for _, view := range archive.Views {
 		switch kept, err := c.View(view.View).restore(ctx, view.Definition, replace); {
 		case err != nil:

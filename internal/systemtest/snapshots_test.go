@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -36,7 +37,8 @@ func TestALeaderThatDiedDuringALargeWriteRejoins(t *testing.T) {
 	go own.Shard("main").Write(ctx, client.Write{Text: text}) //nolint:errcheck // It cannot commit.
 	eventually(t, "the write to reach the leader's log", func() error {
 		status, err := transport.Call[transport.StatusReply](t.Context(), nc, subjects.Shard("main", transport.ReplicaVerb(strconv.Itoa(old), transport.VerbStatus)), nil)
-		if err == nil && status.Memory.Disk < size {
+		// Its size on disk may never say so, since the store compresses what it flushes.
+		if err == nil && status.Memory.Disk < size && !strings.Contains(replicas[old].log(), "leadership lost while committing") {
 			err = fmt.Errorf("it has %d bytes", status.Memory.Disk)
 		}
 		return err
