@@ -34,7 +34,7 @@ export function explore({ params, place, signal }) {
       link("ask", { q: p.pattern, ...(all.boundary && { shard: all.boundary.includes(p.name) ? "" : p.shard }) });
     return [
       place.at && muted("The names and costs here are today's. A predicate's link asks as of the moment that you chose."),
-      rules.length > 0 && section("What feeds what", ...picture(rules, all.predicates, asking)),
+      rules.length > 0 && section("What feeds what", ...picture(rules, all.predicates, asking, all.boundary !== undefined)),
       section(counted(predicates.length, "predicate"), predicateTable(predicates, all.boundary, asking), rest(predicates)),
       section(
         counted(rules.length, "rule"),
@@ -97,8 +97,9 @@ function ruleTable(rules, withShards) {
  * @param {RuleCost[]} rules
  * @param {Predicate[]} predicates
  * @param {(p: Predicate) => string} asking
+ * @param {boolean} joined
  */
-function picture(rules, predicates, asking) {
+function picture(rules, predicates, asking, joined) {
   /** @type {Map<string, import("../graph.js").Arrow>} */
   const arrows = new Map();
   /** @type {Set<string>} */
@@ -122,7 +123,7 @@ function picture(rules, predicates, asking) {
     return {
       id: name,
       label: name,
-      note: uses[0]?.placed?.place === "global" ? "across members" : counted(Math.max(0, ...uses.map((p) => p.facts)), "fact"),
+      note: boxNote(uses, joined),
       kind,
       opens: uses[0] && asking(uses[0]),
     };
@@ -134,4 +135,15 @@ function picture(rules, predicates, asking) {
       drawn < rules.length && ` Only the ${drawn} dearest rules are drawn: use Find for the others.`,
     ),
   ];
+}
+
+/**
+ * Gives a count only where one shard's is the whole.
+ * @param {Predicate[]} uses
+ * @param {boolean} joined
+ */
+function boxNote(uses, joined) {
+  if (joined) return [...new Set(uses.map((p) => p.shard))].join(", ");
+  if (uses[0]?.placed?.place === "global") return "across members";
+  return counted(Math.max(0, ...uses.map((p) => p.facts)), "fact");
 }
