@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -18,7 +17,8 @@ import (
 
 // The old leader comes back with a log that runs beyond the snapshot that replaces it.
 func TestALeaderThatDiedDuringALargeWriteRejoins(t *testing.T) {
-	const size = 10 << 20
+	// The disk that status reports can stay well under the write's size. A quarter is more entries than the others will make.
+	const size, logged = 10 << 20, 10 << 20 / 4
 	s := site{t: t, url: natstest.Start(t), args: []string{"--election-timeout=10s"}}
 	hosts := []string{loopback.NewHost(), loopback.NewHost(), loopback.NewHost()}
 	network := startNetwork(t, hosts)
@@ -37,8 +37,7 @@ func TestALeaderThatDiedDuringALargeWriteRejoins(t *testing.T) {
 	go own.Shard("main").Write(ctx, client.Write{Text: text}) //nolint:errcheck // It cannot commit.
 	eventually(t, "the write to reach the leader's log", func() error {
 		status, err := transport.Call[transport.StatusReply](t.Context(), nc, subjects.Shard("main", transport.ReplicaVerb(strconv.Itoa(old), transport.VerbStatus)), nil)
-		// Its size on disk may never say so, since the store compresses what it flushes.
-		if err == nil && status.Memory.Disk < size && !strings.Contains(replicas[old].log(), "leadership lost while committing") {
+		if err == nil && status.Memory.Disk < logged {
 			err = fmt.Errorf("it has %d bytes", status.Memory.Disk)
 		}
 		return err
