@@ -45,6 +45,10 @@ var rare = map[string]string{
 	"an undecided fact opposes a reading from further up": `
 		(genl m l) (genl l k) (transitiveInArg p 2 genl) (transitiveInArgInverse p 2 genl)
 		(symmetric p) (asymmetric p) (set/monotonic (p m k))`,
+	"a mark has come and gone before a doubt": `
+		(transitiveInArgInverse p 1 genl)
+		(do/retract (transitiveInArgInverse p 1 genl))
+		(genl b d) (genl b a) (q l A) (not (a k)) (b A) (a l) (interArg q 1 d 2 b) (set/backwardRule (implies (p ?x ?y) (q ?x ?y)))`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

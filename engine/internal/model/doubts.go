@@ -11,11 +11,19 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/meter"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // Beliefs is the model as package doubt reads it.
 func (m *Model) Beliefs() *doubt.Beliefs {
-	return &doubt.Beliefs{Dict: m.Dict, Tables: m.Tables, Program: m.Program, Marked: m.Marked, Leaf: m.Boundary != nil}
+	return &doubt.Beliefs{Dict: m.Dict, Tables: m.Tables, Program: m.Program, Marked: m.hasMark(), Leaf: m.Boundary != nil}
+}
+
+// hasMark is Marked, but only while a mark stands, so that what is doubtful does not depend on one that was retracted.
+func (m *Model) hasMark() bool {
+	return m.Marked && slices.ContainsFunc(m.builtins, func(relation intern.Relation) bool {
+		return m.Tables.Get(relation).Len() > 0 && vocab.Marks.Has(m.Dict.Text(m.Dict.Shape(relation).Predicate))
+	})
 }
 
 // qualify ends the making of a model from another: it brings up what is doubtful and what is contested.
