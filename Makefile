@@ -29,7 +29,8 @@ test-large:
 race:
 	CGO_ENABLED=1 go test -race -timeout 40m ./...
 
-# Needs golangci-lint: see `tools`.
+# Needs golangci-lint: see `tools`. Its cache holds the paths of the checkout that filled it, so each has its own.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint:
 	go vet ./...
 	golangci-lint run ./...
