@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/program"
@@ -29,6 +30,8 @@ type attempt struct {
 	blockers []sentence.Expr // what matched it, if it is an unknown and only unknowns fail
 	void     bool
 	hidden   bool
+	// missesBackward says that failed is in a forward rule, and reads a predicate that a backward rule concludes.
+	missesBackward bool
 }
 
 func (a attempt) fires() bool { return a.failed.IsZero() }
@@ -110,6 +113,11 @@ func (q *question) attempt(v program.Vocabulary, c program.Conclusion, goals []*
 	if t.values, _ = t.with(); t.values == nil {
 		return attempt{}, false
 	}
+	if c.Via != nil {
+		if generated, _ := t.with(clause.Body.Goals[0]); generated == nil {
+			return attempt{}, false
+		}
+	}
 	if readsConcluded(v.Dict, clause) {
 		t.inOrderOfDemand()
 	} else {
@@ -136,6 +144,11 @@ func (q *question) attempt(v program.Vocabulary, c program.Conclusion, goals []*
 		bindings = bindingsOf(v.Terms, c.Instance, clause, t.values, []*join.Goal{t.asked})
 	}
 	a.failed = form.Fill(failed.Form.Written, bindings)
+	if c.Mode != form.Backward {
+		graph.Literals(failed.Form, false, func(l *form.Literal, _ bool) {
+			a.missesBackward = a.missesBackward || len(q.model.Program.BackwardRules(v, c.Shape(v, l))) > 0
+		})
+	}
 	if failed.Kind == join.Unknown && !slices.ContainsFunc(clause.Body.Goals, func(g *join.Goal) bool { return !g.IsGuard() && !slices.Contains(t.held, g) }) {
 		a.blockers = blockers(t.run, v, c.Instance, failed)
 	}

@@ -102,10 +102,16 @@ func checkTaint(r *engine.Reader, m *reference.Model, questions []sentence.Expr)
 		if (decisions[0] == engine.Doubtful) != (err != nil) {
 			return fmt.Errorf("%s is decided as %s, and a query gives %v", q, decisions[0], err) //nolint:errorlint // It may be nil.
 		}
+		answered := err == nil
+		if doubtful && answered {
+			if doubtful, err = m.DoubtfulOnDemand(q); err != nil {
+				return err
+			}
+		}
 		if doubtful {
 			want.add("%s is doubtful", q)
 		}
-		if err != nil && (doubtful || m.Plain()) {
+		if !answered && (doubtful || m.Plain()) {
 			got.add("%s is doubtful", q)
 		}
 	}

@@ -19,7 +19,7 @@ func TestLongBodiesOverManyFactsGiveWhatTheReferenceDoes(t *testing.T) {
 	for seed := first; seed < first+setting(t, "TENET_SEEDS", usualSeeds); seed++ {
 		h := longHistory(seed)
 		if err := believesAsTheReference(h); err != nil && !errors.Is(err, reference.ErrTooLarge) {
-			t.Fatalf("TENET_SEED=%d gives\n%s%v", seed, h, err)
+			t.Errorf("TENET_SEED=%d gives\n%s%v", seed, h, err)
 		}
 	}
 }

@@ -49,6 +49,35 @@ var rare = map[string]string{
 		(transitiveInArgInverse p 1 genl)
 		(do/retract (transitiveInArgInverse p 1 genl))
 		(genl b d) (genl b a) (q l A) (not (a k)) (b A) (a l) (interArg q 1 d 2 b) (set/backwardRule (implies (p ?x ?y) (q ?x ?y)))`,
+	"hiding the members of conflicts takes away the need for shadows": `
+		(set/monotonic (d B)) (set/monotonic (a B))
+		(disjoint d a) (implies (a B) (genl d b))
+		(implies (d B) (genl b a))`,
+	"a guard is false for the one value that a backward rule is asked about": `
+		(implies (and (score ?x ?n) (greaterThan ?n 1)) (c ?x)) (implies (b ?x) (score ?x 3)) (score B 2.5) (genl c b)
+		(set/backwardRule (implies (and (b ?x) (unknown (and (score ?x ?k) (greaterThan ?k 2.5)))) (q ?x A)))
+		(set/backwardRule (implies (p A) (c B)))`,
+	"arg is over a backward predicate that once had a fact": `
+		(p l A)
+		(do/retract (p l A))
+		(set/backwardRule (implies (p ?y ?x) (p ?y ?x))) (arg p 1 c)`,
+	"symmetric is over a backward denial that once had a fact": `
+		(not (p B A))
+		(do/retract (not (p B A)))
+		(set/backwardRule (implies (q ?x ?y) (not (p ?x ?y)))) (symmetric p)`,
+	"interArg meets a number": `
+		(q 1 A) (d 1) (q B 2) (d B) (interArg q 1 d 2 c)`,
+	"an undecided guard stands before a void firing": `
+		(p A B) (kind d b) (kind d d) (forced_monotonic_predicate b)
+		(implies (kind ?s ?t) (implies (and (p ?x B) (unknown (?s ?x))) (?t ?x)))`,
+	"the grounds of a defeat are undecided": `
+		(implies (and (a ?x) (unknown (b ?x))) (c ?x)) (implies (c B) (genl a d))
+		(not (b B)) (set/monotonic (a B)) (kind d c) (genlArg kind 1 b)`,
+	"only a backward rule concludes the goal of a declaration": `
+		(inverse q p) (set/backwardRule (implies (unknown (not (q A A))) (q A B)))`,
+	"only a backward rule concludes the goal of a rule that is not generated, and then is": `
+		(a A) (b B) (set/backwardRule (implies (and (a ?x) (b ?y)) (p ?y ?x))) (implies (score ?x ?n) (implies (p ?x ?y) (c ?y)))
+		(score B 1)`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))
@@ -73,10 +102,12 @@ func TestRareHistories(t *testing.T) {
 			}
 			h.steps = append(h.steps, s)
 		}
-		for _, property := range []func(history) error{believesAsTheReference, ignoresOrder, explainsItself} {
-			if err := property(h); err != nil {
-				t.Errorf("%s: %v", name, err)
-			}
+		for _, property := range []func(history) error{believesAsTheReference, doubtsAsTheReference, ignoresOrder, explainsItself} {
+			t.Run(name, func(t *testing.T) {
+				if err := property(h); err != nil {
+					t.Error(err)
+				}
+			})
 		}
 	}
 }

@@ -21,6 +21,9 @@ import (
 // The properties run on seeds TENET_SEED, TENET_SEED+1 and so on, TENET_SEEDS of them for each mix.
 const usualSeeds = 4
 
+// Shrinking is slow, and one fault can break nearly every seed.
+const maxFailures = 5
+
 func setting(t *testing.T, name string, otherwise uint64) uint64 {
 	t.Helper()
 	n, err := strconv.ParseUint(cmp.Or(os.Getenv(name), strconv.FormatUint(otherwise, 10)), 10, 64)
@@ -30,7 +33,7 @@ func setting(t *testing.T, name string, otherwise uint64) uint64 {
 	return n
 }
 
-// forAll checks a property of random histories, and shrinks the first that breaks it in each mix.
+// forAll checks a property of random histories, and shrinks those that break it, up to maxFailures in each mix.
 func forAll(t *testing.T, property func(history) error) {
 	t.Helper()
 	check := func(h history) (err error) {
@@ -50,10 +53,12 @@ func forAll(t *testing.T, property func(history) error) {
 	first, count := setting(t, "TENET_SEED", 1), setting(t, "TENET_SEEDS", usualSeeds)
 	for _, m := range mixes {
 		t.Run(m.name, func(t *testing.T) {
-			for seed := first; seed < first+count; seed++ {
+			failures := 0
+			for seed := first; seed < first+count && failures < maxFailures; seed++ {
 				if h := m.history(seed); check(h) != nil {
+					failures++
 					h = h.shrink(func(h history) bool { return check(h) != nil })
-					t.Fatalf("TENET_SEED=%d shrinks to\n%s%v", seed, h, check(h))
+					t.Errorf("TENET_SEED=%d shrinks to\n%s%v", seed, h, check(h))
 				}
 			}
 		})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/internal/form"
@@ -32,7 +33,11 @@ func (a auditor) checkCause(cause *engine.Cause) (err error) {
 			}
 		}
 		for _, failed := range append(miss.Branches, miss.Failed) {
-			if believed, _ := holds(a.Model, failed); believed {
+			m := a.Model
+			if strings.Contains(cause.Message, failed.String()+" without what backward rules conclude") {
+				m = m.Forward()
+			}
+			if believed, _ := holds(m, failed); believed {
 				err = errors.Join(err, fmt.Errorf("%s does not fail", failed))
 			}
 		}

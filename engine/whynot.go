@@ -24,10 +24,10 @@ func (q *question) whyNot(shape intern.Shape, tuple []intern.Term) (Reason, *Cau
 		return Inert, &Cause{Message: fmt.Sprintf("%s is on the roster, so a denial of it has no effect; retract the fact, or hide it with except", dict.Expr(shape.Predicate))}
 	case label(intern.Hidden) != table.Absent:
 		return hiddenBy(literal)
+	case q.undecided(dict.Lookup(shape), tuple):
+		return NotDerivable, &Cause{Message: undecidedMessage}
 	case label(intern.Fact) == table.Defeated || label(intern.Concluded) == table.Defeated:
 		return Defeated, q.defeat(dict.Lookup(shape), tuple)
-	case q.model.Undecided.Get(dict.Lookup(shape)).Get(tuple) < table.Defeated:
-		return NotDerivable, &Cause{Message: undecidedMessage}
 	}
 	if cause := q.undercut(shape, tuple); cause != nil {
 		return Superseded, cause
@@ -39,6 +39,11 @@ func (q *question) whyNot(shape intern.Shape, tuple []intern.Term) (Reason, *Cau
 		return Withdrawn, cause
 	}
 	return NotDerivable, notDerivable(literal.String()+" is not stated", attempts)
+}
+
+// undecided takes a literal that is not believed. If the grounds of its defeat are undecided, it has the label of a defeated one.
+func (q *question) undecided(relation intern.Relation, tuple []intern.Term) bool {
+	return q.model.Undecided.Get(relation).Get(tuple) < table.Defeated
 }
 
 // stopped says what kept a rule from concluding, if one has everything that it needs.
@@ -83,10 +88,21 @@ func (q *question) proveEach(literals []sentence.Expr) (all [][]Step) {
 }
 
 func notDerivable(unstated string, attempts []attempt) *Cause {
-	if nearest := nearMisses(attempts); len(nearest) > 0 {
-		return &Cause{Message: unstated + ", and every rule that could conclude it has a goal that fails", Nearest: nearest}
+	nearest := nearMisses(attempts)
+	if len(nearest) == 0 {
+		return &Cause{Message: unstated + ", and no rule could conclude it"}
 	}
-	return &Cause{Message: unstated + ", and no rule could conclude it"}
+	message := unstated + ", and every rule that could conclude it has a goal that fails"
+	var unseen []sentence.Expr
+	for _, a := range attempts {
+		if a.missesBackward && slices.ContainsFunc(nearest, func(miss NearMiss) bool { return miss.Rule.Equal(a.shown()) }) {
+			unseen = append(unseen, a.failed)
+		}
+	}
+	for _, goal := range distinct(unseen) {
+		message += fmt.Sprintf("; a forward rule matches %s without what backward rules conclude", goal)
+	}
+	return &Cause{Message: message, Nearest: nearest}
 }
 
 // nearMisses gives each rule one entry: its furthest attempt, and where its other branches failed.
@@ -110,6 +126,9 @@ func nearMisses(attempts []attempt) (nearest []NearMiss) {
 func (q *question) defeat(relation intern.Relation, tuple []intern.Term) *Cause {
 	loser, against := q.model.Dict.Sentence(relation, tuple), newClashSet(q.model)
 	against.judge.Against(nogood.Fact{Relation: relation, Tuple: tuple, Label: table.Defeated}, against.add)
+	if len(against.clashes) == 0 && q.undecided(relation, tuple) {
+		return &Cause{Message: fmt.Sprintf("the grounds against %s are undecided: %s", loser, undecidedMessage)}
+	}
 	if len(against.clashes) == 0 {
 		return &Cause{Message: fmt.Sprintf("%s is defeated on grounds that its own defeat undoes; of such defeats, the one whose loser prints first is put in force", loser)}
 	}

@@ -160,12 +160,8 @@ func (s *survey) backwardHeads(clause *program.Clause, goal *join.Goal) {
 		return
 	}
 	var rules []sentence.Expr
-	for _, shape.Predicate = range s.Taxonomy().Feeding(shape.Predicate, shape.Denied) {
-		for _, c := range s.program.Conclusions(s.Dict.Lookup(shape)) {
-			if isBackward(c) {
-				rules = append(rules, form.Fill(c.Rule.Written, fixed(s.Terms, c.Instance)))
-			}
-		}
+	for _, c := range s.program.BackwardRules(s.Vocabulary, shape) {
+		rules = append(rules, form.Fill(c.Rule.Written, fixed(s.Terms, c.Instance)))
 	}
 	if len(rules) == 0 {
 		return

@@ -115,34 +115,35 @@ func (c *compiler) argumentTypes() {
 	}
 	for _, d := range c.declared(vocab.Arg, 3) {
 		at(d, func(args, x []sentence.Expr) {
-			c.derive(literal(d.Args[2], x[0]), d, literal(d.Args[0], args...)).symbol = x[0].Text()
+			c.derive(literal(d.Args[2], x[0]), d, literal(d.Args[0], args...)).symbols = x
 		}, 1)
 	}
 	for _, d := range c.declared(vocab.GenlArg, 3) {
 		at(d, func(args, x []sentence.Expr) {
-			c.derive(builtin(vocab.Genl, x[0], d.Args[2]), d, literal(d.Args[0], args...)).symbol = x[0].Text()
+			c.derive(builtin(vocab.Genl, x[0], d.Args[2]), d, literal(d.Args[0], args...)).symbols = x
 		}, 1)
 	}
 	for _, d := range c.declared(vocab.InterArg, 5) {
 		at(d, func(args, x []sentence.Expr) {
-			c.derive(literal(d.Args[4], x[1]), d, literal(d.Args[0], args...), literal(d.Args[2], x[0])).symbol = x[1].Text()
+			c.derive(literal(d.Args[4], x[1]), d, literal(d.Args[0], args...), literal(d.Args[2], x[0])).symbols = x
 		}, 1, 3)
 	}
 }
 
-// inUse reports whether any table could make the literal hold.
+// inUse reports whether any table could make the literal hold. A backward rule's counts, so that there is a clause to doubt.
 func (c *compiler) inUse(l form.Literal) bool {
-	return c.Dict.Find(l.Predicate) != 0 && len(c.feeds(c.Shape(&l), intern.Fact, intern.Inherited)) > 0
+	return c.Dict.Find(l.Predicate) != 0 && len(c.feeds(c.Shape(&l), intern.Fact, intern.Inherited, intern.Concluded)) > 0
 }
 
-// widths lists the lengths at which a predicate, or one below it, has a table.
+// widths lists the lengths at which a predicate, or one below it, has a table, of facts or of backward conclusions.
 func (c *compiler) widths(predicate sentence.Expr) []int {
 	p := c.Predicate(c.Dict.Term(predicate))
 	c.list(p)
 	var widths []int
 	for _, below := range c.taxonomy.Below(p) {
 		for _, relation := range c.Dict.FactsOf(below) {
-			if shape := c.Dict.Shape(relation); !shape.Denied && c.Tables.Get(relation) != nil {
+			shape := c.Dict.Shape(relation)
+			if !shape.Denied && (c.Tables.Get(relation) != nil || c.Tables.Get(c.Dict.Twin(relation, intern.Concluded)) != nil) {
 				widths = appendNew(widths, shape.Width)
 			}
 		}

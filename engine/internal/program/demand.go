@@ -44,6 +44,18 @@ type gate struct {
 // Asking is the Router of queries and backward rules, whose guards too see backward conclusions.
 func (v Vocabulary) Asking(shape intern.Shape, _ bool) []join.Source { return v.Sources(shape, false) }
 
+// BackwardRules lists those whose conclusions make a literal of that shape hold, by themselves or along a genl route.
+func (p *Program) BackwardRules(v Vocabulary, shape intern.Shape) (rules []Conclusion) {
+	for _, shape.Predicate = range v.Taxonomy().Feeding(shape.Predicate, shape.Denied) {
+		for _, c := range p.Conclusions(v.Dict.Lookup(shape)) {
+			if c.Mode == form.Backward {
+				rules = append(rules, c)
+			}
+		}
+	}
+	return rules
+}
+
 // OnDemand returns the program that draws the conclusions of backward rules that these sealed
 // clauses could match. It has no clause if they need none. It refuses a cycle through a guard.
 func (p *Program) OnDemand(v Vocabulary, clauses []*join.Clause) (*Program, error) {

@@ -22,8 +22,8 @@ type Instance struct {
 	// Via is the generator that concludes it, and Generates what it concludes if it is one.
 	Via, Generates *Generation
 
-	symbol     string // a variable that matches only symbols
-	defeasible bool   // some generator round it is a default, or has a guard or a goal off the roster
+	symbols    []sentence.Expr // variables that match only symbols
+	defeasible bool            // some generator round it is a default, or has a guard or a goal off the roster
 }
 
 // Generation is the relation that holds a generator's matches.
@@ -93,8 +93,8 @@ func (in *Instance) Clause(v Vocabulary, route Router, goals []*form.Goal, head 
 		}
 	}
 	c.Body.Goals = append(c.Body.Goals, b.goals(goals, false)...)
-	if in.symbol != "" {
-		c.Body.Goals = append(c.Body.Goals, &join.Goal{Kind: join.Symbol, Args: []join.Slot{c.Variable(in.symbol)}})
+	for _, slot := range b.slots(in.symbols) {
+		c.Body.Goals = append(c.Body.Goals, &join.Goal{Kind: join.Symbol, Args: []join.Slot{slot}})
 	}
 	c.HeadArgs = b.slots(head)
 	if in.Rule.Default || hasGuard(goals) {

@@ -161,7 +161,14 @@ func (c *compiler) shadow(all []dependency) bool {
 	if len(starts) == 0 {
 		return false
 	}
-	for _, relation := range sortedKeys(graph.Reach(starts, func(r intern.Relation) []intern.Relation { return targets[r] })) {
+	downstream := func(r intern.Relation) []intern.Relation { return targets[r] }
+	needed := sortedKeys(graph.Reach(starts, downstream))
+	// Each of two shadows can be what shows the need for the other. So none goes while another comes, or they would take turns for ever.
+	if slices.ContainsFunc(needed, func(r intern.Relation) bool { return c.old.shadowed[r] == 0 }) {
+		kept := slices.DeleteFunc(sortedKeys(c.old.shadowed), func(r intern.Relation) bool { return !upstream[r] })
+		needed = sortedKeys(graph.Reach(append(starts, kept...), downstream))
+	}
+	for _, relation := range needed {
 		shape := c.Dict.Shape(relation)
 		c.shadowed[relation] = c.Dict.Relation(intern.Shape{Kind: intern.Possible, Width: shape.Width, Extra: uint32(relation)})
 		if shape.Kind == intern.Fact || shape.Kind == intern.Edge {

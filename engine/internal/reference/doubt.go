@@ -131,6 +131,50 @@ func (m *Model) Doubtful(body sentence.Expr) (bool, error) {
 	return slices.ContainsFunc(m.possibly.solve(q.Body, match{}), func(found match) bool { return !sure[answer(found)] }), nil
 }
 
+// DoubtfulOnDemand is Doubtful where backward rules are asked about one term at a time, as a read may ask them.
+// A guard that a blank would pass can be false of the term, so this finds fewer answers in doubt.
+func (m *Model) DoubtfulOnDemand(body sentence.Expr) (bool, error) {
+	exact, r := *m, *m.reader
+	r.asked = tuple{sentence.Symbol("\x00another")}
+	for _, a := range m.possibly.holds.list {
+		r.asked = append(r.asked, a.args...)
+	}
+	r.asked = slices.DeleteFunc(distinct(append(r.asked, constants(m.Rewrite(body))...)), blank.Equal)
+	exact.reader, exact.surely = &r, nil
+	return exact.Doubtful(body)
+}
+
+func constants(e sentence.Expr) (all tuple) {
+	if e.Kind() == sentence.KindSymbol || e.Kind() == sentence.KindNumber || e.Kind() == sentence.KindString {
+		return tuple{e}
+	}
+	for _, item := range e.Items() {
+		all = append(all, constants(item)...)
+	}
+	return all
+}
+
+// firings are the matches of a rule's body.
+func (w *world) firings(rule *form.Rule, given match) []match {
+	found := w.solve(rule.Body, given)
+	if w.asked == nil || rule.Mode != form.Backward {
+		return found
+	}
+	for _, head := range rule.Heads {
+		for _, arg := range head.Args {
+			if !slices.ContainsFunc(found, func(m match) bool { return arg.Substitute(m.bindings).Equal(blank) }) {
+				continue
+			}
+			found = slices.DeleteFunc(found, func(m match) bool { return arg.Substitute(m.bindings).Equal(blank) })
+			for _, term := range w.asked {
+				found = append(found, w.firings(rule, given.unify(tuple{arg}, tuple{term})[0])...)
+			}
+			return found
+		}
+	}
+	return found
+}
+
 // Generates reports whether a rule concludes a rule. The engine doubts the inner one before it has a match.
 func (m *Model) Generates() bool {
 	return slices.ContainsFunc(m.reader.rules, func(rule *form.Rule) bool { return rule.Inner != nil })

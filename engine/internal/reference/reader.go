@@ -24,6 +24,8 @@ type reader struct {
 
 	// A reader that takes unsure goals as undecided has what is actually believed, and an upper bound on what is monotonic.
 	actual, hoped *world
+	// asked, if set, are the terms for which backward rules are run one by one, where they would conclude a blank.
+	asked tuple
 }
 
 type except struct {

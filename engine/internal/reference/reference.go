@@ -100,6 +100,13 @@ func (m *Model) Query(body sentence.Expr) (map[string]bool, error) {
 	return answers, nil
 }
 
+// Forward is the model whose queries see what a forward rule does.
+func (m *Model) Forward() *Model {
+	forward := *m
+	forward.asked, forward.askedMonotonic = m.believed, m.reader.monotonic
+	return &forward
+}
+
 // Clash is a standing dilemma or conflict. Its members are printed and sorted.
 type Clash struct {
 	Kind     string
@@ -124,14 +131,21 @@ func (m *Model) Clashes() []Clash {
 // Merges maps each symbol that is read as another to its representative.
 func (m *Model) Merges() map[string]string { return m.reader.equality.representatives }
 
-// Void lists the conclusions of void firings, printed and sorted.
-func (m *Model) Void() []string { return m.believed.void.keys() }
+// Void lists the conclusions of void firings, printed and sorted. Their guards read the final belief, which has nothing undecided.
+func (m *Model) Void() []string {
+	w := *m.believed
+	w.facts, w.stored, w.void, w.lost, w.run = setOf(), w.facts, setOf(), setOf(), maps.Clone(w.run)
+	w.fire(form.Forward)
+	return w.void.keys()
+}
 
 // Undecided lists the facts that the well-founded model leaves open, printed and sorted.
 func (m *Model) Undecided() []string { return setOf(m.undecided...).keys() }
 
 // Defeated lists the supported facts that lose a nogood, printed and sorted.
-func (m *Model) Defeated() []string { return m.believed.lost.keys() }
+func (m *Model) Defeated() []string {
+	return setOf(slices.DeleteFunc(slices.Clone(m.believed.lost.list), setOf(m.undecided...).has)...).keys()
+}
 
 // Forced counts the defeats that were put in force to break a loop.
 func (m *Model) Forced() int { return len(m.reader.forced.list) }

@@ -172,7 +172,7 @@ func (w *world) fire(mode form.Mode) {
 		if rule.Mode != mode || (rule.Default && w.level <= firm) {
 			continue
 		}
-		for _, found := range w.solve(rule.Body, match{forward: mode == form.Forward}) {
+		for _, found := range w.firings(rule, match{forward: mode == form.Forward}) {
 			trusted := id.trusted && !rule.Default && !found.offRoster
 			if rule.Inner != nil {
 				if made, err := rule.Inner.Fill(found.bindings); err == nil && !w.hidden(made.Key, 0) {
