@@ -2,10 +2,8 @@ package engine
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
-	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -86,52 +84,4 @@ func (r *Reader) decideByLookup(query sentence.Expr, plain map[literalShape]*tab
 		return Yes
 	}
 	return No
-}
-
-// answerByLookup returns nil for a query that lookUp cannot answer.
-func (r *Reader) answerByLookup(query sentence.Expr) *Answers {
-	if r.only != nil || !query.IsGround() && len(r.options.Params) == 0 {
-		return nil
-	}
-	q, err := r.compile(query)
-	if err != nil || q.Body.Kind != form.Match || !q.body.IsGround() {
-		return nil
-	}
-	label, sure := q.lookUp(&q.Body.Literal, q.plainTable(&q.Body.Literal))
-	if !sure {
-		return nil
-	}
-	a := new(q.blank)
-	if a.query, a.steps = q.body, 1; label < table.Defeated {
-		a.rows.Add(nil, label)
-	}
-	return a
-}
-
-// lookUp finds a ground literal in its plainTable. It is not sure if there is none, or if a lookalike might have matched.
-func (r *Reader) lookUp(literal *form.Literal, rows *table.Table) (label table.Label, sure bool) {
-	if rows == nil {
-		return table.Absent, false
-	}
-	var room [8]intern.Term
-	tuple := room[:0]
-	for _, arg := range literal.Args {
-		tuple = append(tuple, r.model.Dict.Find(arg))
-	}
-	label = rows.Get(tuple)
-	return label, label < table.Defeated || !slices.ContainsFunc(literal.Args, r.model.Dict.HasLookalike)
-}
-
-// plainTable returns the table that is the whole truth about a literal, and nil if readings, backward rules, merges, reports or doubts could bear on it.
-func (r *Reader) plainTable(literal *form.Literal) *table.Table {
-	m := r.model
-	if r.Merged() || r.HasReports() || r.stance.beside != nil || len(r.stance.around.Pervasive) > 0 || !m.Doubts.Clear() {
-		return nil
-	}
-	words := m.Vocabulary(m.Dict.Scratch())
-	shape := words.Shape(literal)
-	if sources := words.Asking(shape, false); len(sources) != 1 || sources[0].Relation != m.Dict.Lookup(shape) {
-		return nil
-	}
-	return m.Tables.Get(m.Dict.Lookup(shape))
 }

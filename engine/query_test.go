@@ -137,3 +137,20 @@ func TestAQueryThatMeetsADerivedCycleThroughABackwardGuardIsRefused(t *testing.T
 		t.Errorf("a query beside the cycle has %d answers", a.Len())
 	}
 }
+
+func TestLookUpIsSureOnlyOfWhatOneTableShows(t *testing.T) {
+	v := knowing(t, "(on A) (id 7) (ist CxLab (on B)) (two A) (two A B) (set/backwardRule (implies (on ?x) (lit ?x)))")
+	readerIn(t, v, "")
+	for _, c := range []struct {
+		context, query string
+		answers        int
+		sure           bool
+	}{
+		{"", "(on A)", 1, true}, {"", "(on B)", 0, true}, {"", "(id 7)", 1, true},
+		{"", "(on ?x)", 0, false}, {"", "(id |7|)", 0, false}, {"", "(lit A)", 0, false}, {"", "(two A)", 0, false}, {"CxLba", "(on A)", 0, false},
+	} {
+		if answers, sure := v.LookUp(c.context, mustParse(c.query)); len(answers) != c.answers || sure != c.sure {
+			t.Errorf("%s in %q: got %v, sure %t", c.query, c.context, answers, sure)
+		}
+	}
+}

@@ -124,6 +124,18 @@ func (v *Value) await(a *settleRun) error {
 	}
 }
 
+// readyModel is nil unless the context has been settled.
+func (v *Value) readyModel(context intern.Term) *model.Model {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, s := range v.readers {
+		if s.context == context && s.ready.Load() {
+			return s.start.Load()
+		}
+	}
+	return nil
+}
+
 func (v *Value) slot(context intern.Term) *settled {
 	v.mu.Lock()
 	defer v.mu.Unlock()

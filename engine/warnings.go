@@ -84,7 +84,8 @@ func (v *Value) hasFacts(context, predicate intern.Term) bool {
 // Warnings names likely slips in these facts, rules or queries, as read in a context.
 // For a write, ask the value that the write made.
 func (v *Value) Warnings(context string, sentences ...sentence.Expr) []Warning {
-	w := warner{Value: v, context: v.context(context), declared: v.store.Declared(), seen: map[checked]bool{}}
+	w := v.warner(context)
+	w.seen = map[checked]bool{}
 	w.checkContext(context)
 	for _, e := range sentences {
 		e, until, _ := form.Until(e)
@@ -102,12 +103,16 @@ func (v *Value) Warnings(context string, sentences ...sentence.Expr) []Warning {
 	return w.warnings
 }
 
+func (v *Value) warner(context string) warner {
+	return warner{Value: v, context: v.context(context), declared: v.store.Declared()}
+}
+
 type warner struct {
 	*Value
 	context  intern.Term
 	declared premise.Tables
-	table    *form.Rule // the declaration that was wanted last
-	seen     map[checked]bool
+	table    *form.Rule       // the declaration that was wanted last
+	seen     map[checked]bool // nil where only one literal is checked
 	warnings []Warning
 }
 
@@ -122,7 +127,9 @@ func (w *warner) first(c checked) bool {
 	if w.seen[c] || len(w.warnings) >= maxWarnings {
 		return false
 	}
-	w.seen[c] = true
+	if w.seen != nil {
+		w.seen[c] = true
+	}
 	return true
 }
 
@@ -136,8 +143,12 @@ func (w *warner) warn(kind, name, near, format string, args ...any) {
 	}
 }
 
+func (v *Value) knowsContext(name string) bool {
+	return name == "" || name == Universe || v.store.Knows(v.dict.FindSymbol(name))
+}
+
 func (w *warner) checkContext(name string) {
-	if name == "" || name == Universe || !w.first(checked{name: name, length: -1}) || w.store.Knows(w.dict.FindSymbol(name)) {
+	if w.knowsContext(name) || !w.first(checked{name: name, length: -1}) {
 		return
 	}
 	w.warn("unknown-context", name, nearest.Name(name, w.Contexts()),

@@ -31,6 +31,8 @@ type request struct {
 	answered atomic.Bool
 	// body is that of the message, or what was fetched in its place.
 	body []byte
+	// untaken is the body as it was decoded for a shortcut.
+	untaken any
 
 	// probed is its age when its sender was last looked for, and missedAt when that was last not found.
 	probed, missedAt time.Duration
@@ -46,15 +48,19 @@ type request struct {
 	attempts []context.CancelCauseFunc
 }
 
-func (s *Server) begin(e *endpoint, msg *nats.Msg) *request {
+func (s *Server) arrive(e *endpoint, msg *nats.Msg) *request {
 	r := &request{server: s, endpoint: e, msg: msg}
 	r.task = task{kind: e.kind, began: time.Now(), request: r}
 	r.ctx, r.span = e.telemetry.start(s.ctx, msg, e.internal)
-	r.ctx, r.task.cancel = context.WithCancelCause(context.WithValue(r.ctx, requestKey{}, r))
-	if e.listed() {
-		s.running.add(&r.task)
-	}
 	return r
+}
+
+// begin makes it work that can be listed and stopped.
+func (r *request) begin() {
+	r.ctx, r.task.cancel = context.WithCancelCause(context.WithValue(r.ctx, requestKey{}, r))
+	if r.endpoint.listed() {
+		r.server.running.add(&r.task)
+	}
 }
 
 // Header returns a header, in any letter case, of the request that ctx belongs to.
@@ -75,7 +81,9 @@ func (r *request) respond(v any, err error) {
 	if r.ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = context.Cause(r.ctx)
 	}
-	r.server.running.remove(&r.task)
+	if r.task.cancel != nil {
+		r.server.running.remove(&r.task)
+	}
 	if err == nil && r.msg.Reply != "" {
 		err = r.sendValue(v)
 	}

@@ -32,13 +32,21 @@ type Responder func(v any, err error)
 
 // Handle answers requests on a route with what handler returns.
 func Handle[Req, Reply any](s *Server, route Route, handler func(ctx context.Context, subject string, req *Req) (Reply, error)) (*nats.Subscription, error) {
-	return HandleAsync(s, route, func(ctx context.Context, subject string, req *Req, reply Responder) {
+	return HandleAsync(s, route, replying(handler))
+}
+
+func replying[Req, Reply any](handler func(context.Context, string, *Req) (Reply, error)) func(context.Context, string, *Req, Responder) {
+	return func(ctx context.Context, subject string, req *Req, reply Responder) {
 		reply(handler(ctx, subject, req))
-	})
+	}
 }
 
 // HandleAsync is Handle for a handler that may reply after it has returned.
 func HandleAsync[Req any](s *Server, route Route, handler func(ctx context.Context, subject string, req *Req, reply Responder)) (*nats.Subscription, error) {
+	return s.subscribe(newEndpoint(s, route, handler))
+}
+
+func newEndpoint[Req any](s *Server, route Route, handler func(ctx context.Context, subject string, req *Req, reply Responder)) *endpoint {
 	e := &endpoint{
 		Route:     route,
 		telemetry: newTelemetry(route),
@@ -46,8 +54,8 @@ func HandleAsync[Req any](s *Server, route Route, handler func(ctx context.Conte
 		internal:  strings.HasPrefix(route.Subject, s.subjects.Internal()),
 	}
 	e.serve = func(r *request, body []byte) {
-		req := new(Req)
-		if err := e.decode(body, req); err != nil {
+		req, err := decoded[Req](r, body)
+		if err != nil {
 			r.respond(nil, err)
 			return
 		}
@@ -58,7 +66,17 @@ func HandleAsync[Req any](s *Server, route Route, handler func(ctx context.Conte
 		}
 		handler(r.ctx, r.msg.Subject, req, r.respond)
 	}
-	return s.subscribe(e)
+	return e
+}
+
+// decoded reads a request's body, unless a shortcut has.
+func decoded[Req any](r *request, body []byte) (*Req, error) {
+	if req, done := r.untaken.(*Req); done {
+		r.untaken = nil // A handler may change it, and be run again.
+		return req, nil
+	}
+	req := new(Req)
+	return req, r.endpoint.decode(body, req)
 }
 
 type endpoint struct {
@@ -67,6 +85,7 @@ type endpoint struct {
 	internal  bool
 	kind      string
 	serve     func(r *request, body []byte)
+	shortcut  func(r *request) (taken bool)
 }
 
 // listed leaves out the housekeeping between services.

@@ -147,7 +147,11 @@ func (s *Server) receive(e *endpoint, msg *nats.Msg) {
 		s.drop(msg, why)
 		return
 	}
-	r := s.begin(e, msg)
+	r := s.arrive(e, msg)
+	if s.takenByShortcut(r) {
+		return
+	}
+	r.begin()
 	var err error
 	switch {
 	case !e.Inline || r.chunked():
@@ -195,13 +199,16 @@ func (s *Server) enqueue(r *request) error {
 	return errOverloaded
 }
 
+// survive must be deferred. It turns a handler's panic into a reply.
+func (s *Server) survive(r *request) {
+	if cause := recover(); cause != nil {
+		s.log.ErrorContext(r.ctx, "handler panicked", "subject", r.msg.Subject, "panic", cause, "stack", string(debug.Stack()))
+		r.respond(nil, transport.Errorf(transport.CodeInternal, "the service failed on this request: see its log"))
+	}
+}
+
 func (s *Server) run(r *request) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.log.ErrorContext(r.ctx, "handler panicked", "subject", r.msg.Subject, "panic", cause, "stack", string(debug.Stack()))
-			r.respond(nil, transport.Errorf(transport.CodeInternal, "the service failed on this request: see its log"))
-		}
-	}()
+	defer s.survive(r)
 	if r.ctx.Err() != nil {
 		r.respond(nil, context.Cause(r.ctx))
 		return

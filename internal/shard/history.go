@@ -28,7 +28,7 @@ const (
 
 // listenForHistory subscribes a leader to the past, to watches and to forget.
 func (s *Shard) listenForHistory(r *rpc.Routes, l *leader) {
-	p := &past.Past{Shard: s.config.Name, Store: s.store, Versions: s.versions, Present: s.reader(l.term).Versions, Reads: s.reads, Timeline: s.timeline}
+	p := &past.Past{Shard: s.config.Name, Store: s.store, Versions: s.versions, Present: s.present(l.term), Reads: s.reads, Timeline: s.timeline}
 	p.Listen(r, l.term.Route)
 	rpc.AddAsync(r, l.term.Route(transport.VerbWatch), func(ctx context.Context, subject string, req *transport.ChangesRequest, reply rpc.Responder) {
 		if req.Query.IsZero() && req.Watch == nil {

@@ -8,7 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/reads"
+	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/past"
 	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
@@ -30,8 +32,31 @@ type present struct {
 	secret atomic.Pointer[string]
 }
 
-func (s *Shard) reader(term *replica.Term) reads.Shard {
-	return reads.Shard{Server: s.reads, Versions: &present{replica: s.config.ID, term: term, store: s.store, versions: s.versions, standby: s.standby}}
+func (s *Shard) present(term *replica.Term) *present {
+	return &present{replica: s.config.ID, term: term, store: s.store, versions: s.versions, standby: s.standby}
+}
+
+func (s *Shard) listenForReads(r *rpc.Routes, term *replica.Term, route func(verb string) rpc.Route) {
+	now := s.present(term)
+	reads.Shard{Server: s.reads, Versions: now}.Listen(s.server, now, route, r.Keep)
+}
+
+// Newest implements reads.Present.
+func (p *present) Newest() (*engine.Value, uint64) {
+	v := p.versions.Newest()
+	if v == nil || p.store.State().Step == 0 {
+		return nil, 0
+	}
+	return v.Value, v.Revision
+}
+
+// Vouch implements reads.Present.
+func (p *present) Vouch(stale bool, then func(error)) bool {
+	if p.term != nil && !stale {
+		return p.term.ConfirmThen(then)
+	}
+	then(nil)
+	return true
 }
 
 // Version returns the newest that the options allow.

@@ -36,7 +36,7 @@ func (s *Shard) listen() error {
 		route := func(verb string) rpc.Route {
 			return rpc.Route{Subject: s.subject(transport.ReplicaVerb(id, verb)), Queue: "replicas", Name: "shard.replica." + verb}
 		}
-		s.reader(nil).Listen(s.server, route, r.Keep)
+		s.listenForReads(r, nil, route)
 		rpc.Add(r, prompt(route(transport.VerbStatus)), s.ownStatus)
 	}
 	// With no queue group, so that a replica that hangs cannot swallow it.
@@ -54,7 +54,7 @@ func (s *Shard) listenAsLeader(r *rpc.Routes, l *leader) {
 		inline.Inline, inline.OneWay = true, verb != transport.VerbRestore
 		return inline
 	}
-	s.reader(l.term).Listen(s.server, route, r.Keep)
+	s.listenForReads(r, l.term, route)
 	l.partition.Listen(r)
 	rpc.AddAsync(r, inOrder(transport.VerbAssert), l.writes.assert)
 	rpc.AddAsync(r, inOrder(transport.VerbRetract), l.writes.retract)

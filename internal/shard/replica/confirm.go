@@ -16,14 +16,21 @@ type rounds struct {
 type round struct {
 	done chan struct{}
 	err  error
+	// then are called when it ends.
+	then []func(error)
 }
+
+// maxThen bounds the calls that wait for one round.
+const maxThen = 4096
 
 // Confirm returns nil if no other leader had been elected when it was called.
 func (t *Term) Confirm(ctx context.Context) error {
-	if t.leading() && t.heardSince(time.Now()) { // It is the only voter.
+	if t.leadsAlone() {
 		return nil
 	}
-	shared := t.joinRound()
+	t.rounds.mu.Lock()
+	shared := t.nextRound()
+	t.rounds.mu.Unlock()
 	select {
 	case <-shared.done:
 		return shared.err
@@ -32,15 +39,34 @@ func (t *Term) Confirm(ctx context.Context) error {
 	}
 }
 
+// ConfirmThen is Confirm for a caller that cannot wait. It gives the outcome to then, which must not block.
+// It returns false, and does nothing, if too many are waiting.
+func (t *Term) ConfirmThen(then func(error)) bool {
+	if t.leadsAlone() {
+		then(nil)
+		return true
+	}
+	t.rounds.mu.Lock()
+	defer t.rounds.mu.Unlock()
+	shared := t.nextRound()
+	if len(shared.then) == maxThen {
+		return false
+	}
+	shared.then = append(shared.then, then)
+	return true
+}
+
+// leadsAlone is true of a shard's only voter.
+func (t *Term) leadsAlone() bool { return t.leading() && t.heardSince(time.Now()) }
+
 func (t *Term) leading() bool { return t.ctx.Err() == nil && t.replica.leads(t.number) }
 
 func (t *Term) heardSince(asked time.Time) bool {
 	return t.replica.peers.quorumSince(t.replica.members(), t.number, asked)
 }
 
-func (t *Term) joinRound() *round {
-	t.rounds.mu.Lock()
-	defer t.rounds.mu.Unlock()
+// nextRound needs the lock of the rounds.
+func (t *Term) nextRound() *round {
 	if t.rounds.next == nil {
 		t.rounds.next = &round{done: make(chan struct{})}
 	}
@@ -63,6 +89,9 @@ func (t *Term) runRounds() {
 		}
 		current.err = t.awaitQuorum(time.Now())
 		close(current.done)
+		for _, then := range current.then {
+			then(current.err)
+		}
 	}
 }
 
