@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -71,7 +72,7 @@ func repeat[Reply any](ctx context.Context, to service, subject string, body []b
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(to.client.options.RetryFor)
 		}
-		if time.Now().After(giveUp) || !outlasts(ctx, pause/2+rand.N(pause/2)) {
+		if time.Now().After(giveUp) || !wait.For(ctx, pause/2+rand.N(pause/2)) {
 			return none, err
 		}
 	}
@@ -131,18 +132,9 @@ func (s service) resend(ctx context.Context, reconnects uint64, pulse *transport
 		if seen.electing() {
 			pause = lookLasts
 		}
-		if !outlasts(ctx, pause) {
+		if !wait.For(ctx, pause) {
 			return copies
 		}
-	}
-}
-
-func outlasts(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -139,7 +140,7 @@ func (f *follower) connect(ctx context.Context) error {
 		if refusal, ok := errors.AsType[*Error](err); ok && (first || !refusal.Retryable) {
 			return err
 		}
-		if first && time.Since(began) > client.options.RetryFor || client.conn.IsClosed() || !outlasts(ctx, pause) {
+		if first && time.Since(began) > client.options.RetryFor || client.conn.IsClosed() || !wait.For(ctx, pause) {
 			return transport.Errorf(transport.CodeUnavailable, "read the feed %s: %w", f.where.Subject, cmp.Or(ctx.Err(), err))
 		}
 		ask = ask || errors.Is(err, jetstream.ErrStreamNotFound)
@@ -205,7 +206,7 @@ func (r Reader) findFeed(ctx context.Context) (transport.WatchReply, error) {
 		if err != nil || status.Stream != "" {
 			return transport.WatchReply{Stream: status.Stream, Subject: r.to.client.subjects.ViewFeed(r.view)}, err
 		}
-		if time.Since(began) > r.to.client.options.RetryFor || !outlasts(ctx, longestPause) {
+		if time.Since(began) > r.to.client.options.RetryFor || !wait.For(ctx, longestPause) {
 			return transport.WatchReply{}, transport.Errorf(transport.CodeUnavailable, "the view's feed has not started: check that JetStream is running, and try again")
 		}
 	}

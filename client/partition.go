@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -84,7 +85,7 @@ func (v View) AwaitMove(ctx context.Context, progress func(transport.MoveStatus)
 		case status.Stalled == nil && progress != nil:
 			progress(*status.Partitions.Move)
 		}
-		if !outlasts(ctx, longestPause) {
+		if !wait.For(ctx, longestPause) {
 			return transport.AsError(ctx.Err())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -34,7 +35,7 @@ func (c *Client) RelayOnce(ctx context.Context, subject string, header nats.Head
 		if absent := c.serviceOf(subject).absent(ctx); absent != nil {
 			return nil, absent
 		}
-		if !outlasts(patience, longestPause) {
+		if !wait.For(patience, longestPause) {
 			return nil, err
 		}
 	}

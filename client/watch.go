@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/wait"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -22,7 +23,7 @@ func (r Reader) Changes(ctx context.Context, query sentence.Expr, from transport
 		follow := from
 		for begun := false; ; {
 			reply, err := r.nextChanges(ctx, query, follow)
-			if err != nil && begun && transport.AsError(err).Retryable && !r.to.client.conn.IsClosed() && outlasts(ctx, longestPause) {
+			if err != nil && begun && transport.AsError(err).Retryable && !r.to.client.conn.IsClosed() && wait.For(ctx, longestPause) {
 				continue
 			}
 			if !yield(reply, err) || err != nil {

@@ -28,6 +28,14 @@ type Page struct {
 	Limit int  `json:"limit"`
 }
 
+// PageSize checks a request's limit, and gives the most items that its page may hold.
+func PageSize(limit int) (int, error) {
+	if limit < 0 {
+		return 0, malformed("the limit cannot be negative")
+	}
+	return min(cmp.Or(limit, defaultPage), maxPage), nil
+}
+
 // Part is the items that a Page asked for, or as many as might fit one message.
 type Part[Reply any] struct {
 	Reply Reply `json:"reply"`
@@ -106,15 +114,16 @@ type turn struct {
 func (p pager[Reply]) page(
 	ctx context.Context, s *Server, from Source, t turn, fetch func(context.Context, Snapshot, question, Page) (Part[Reply], error),
 ) (json.RawMessage, error) {
-	if t.Limit < 0 {
-		return nil, malformed("the limit cannot be negative")
+	most, err := PageSize(t.Limit)
+	if err != nil {
+		return nil, err
 	}
 	t.asked.Lenient = t.Lenient
 	ctx, at, asked, after, err := open(ctx, from, t)
 	if err != nil {
 		return nil, err
 	}
-	part, err := fetch(ctx, at, asked, Page{after, min(cmp.Or(t.Limit, defaultPage), maxPage)})
+	part, err := fetch(ctx, at, asked, Page{after, most})
 	if err != nil {
 		return nil, err
 	}

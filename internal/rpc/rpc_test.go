@@ -173,3 +173,28 @@ func TestTraceparentInAnyCase(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortcutLeavesTheRestToTheHandler(t *testing.T) {
+	s, nc := start(t, rpc.Options{})
+	_, err := rpc.HandleAfter(s, rpc.Route{Subject: "tenet.note", Name: "test"}, func(req *note, reply rpc.Responder) bool {
+		switch req.Text[0] {
+		case 'p':
+			panic("broken")
+		case 's':
+			reply(note{"short"}, nil)
+			return true
+		}
+		return false
+	}, double)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = transport.Call[note](t.Context(), nc, "tenet.note", note{"p"})
+	wantCode(t, err, transport.CodeInternal)
+	large := strings.Repeat("s", 2000)
+	for sent, want := range map[string]string{"s": "short", "a": "aa", large: large + large} {
+		if got, err := transport.Call[note](t.Context(), nc, "tenet.note", note{sent}); err != nil || got.Text != want {
+			t.Errorf("%.10s: got %.10s, %v", sent, got.Text, err)
+		}
+	}
+}

@@ -6,21 +6,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/tenet-kb/tenet/internal/shard/replica"
 	"github.com/tenet-kb/tenet/transport"
 )
 
 func TestAWriteThatWaitsForALeaderKeepsItsAuthor(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 3)
-	c.assert("(p A)")
-	c.agree("(p ?x)")
-	c.kill("2")
-	c.kill("3")
-	eventually(t, "the survivor stands in", func() bool {
-		_, err := once[struct{}](c, "query", "(p ?x)")
-		return err != nil && err.Error() == replica.ErrNoLeader.Error()
-	})
+	c := withoutQuorum(t)
 	c.start("2")
 	eventually(t, "a new leader takes the write", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), patience/3)

@@ -113,8 +113,8 @@ func TestALeaderThatIsCutOffGivesNoOldAnswer(t *testing.T) {
 	c.agree("(p ?x)")
 }
 
-func TestAShardWithoutAQuorumSaysSoAndCanBeRecovered(t *testing.T) {
-	t.Parallel()
+// withoutQuorum holds (p A), and only replica 1 of three is up.
+func withoutQuorum(t *testing.T) *cluster {
 	c := newCluster(t, 3)
 	c.assert("(p A)")
 	c.agree("(p ?x)")
@@ -124,6 +124,12 @@ func TestAShardWithoutAQuorumSaysSoAndCanBeRecovered(t *testing.T) {
 		_, err := once[struct{}](c, "query", "(p ?x)")
 		return err != nil && err.Error() == replica.ErrNoLeader.Error()
 	})
+	return c
+}
+
+func TestAShardWithoutAQuorumSaysSoAndCanBeRecovered(t *testing.T) {
+	t.Parallel()
+	c := withoutQuorum(t)
 	same(t, "leader", "", c.status().Leader)
 	c.expect(`{"query": "(p ?x)", "stale": true}`, "(p A)")
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -12,7 +13,7 @@ const maxClashes = 100
 
 // Diff answers with a page of the difference between two moments.
 func (s *Server) Diff(ctx context.Context, open Open, req *transport.DiffRequest) (*transport.DiffReply, error) {
-	most, err := PageSize(req.Limit)
+	most, err := reads.PageSize(req.Limit)
 	if err != nil {
 		return nil, err
 	}

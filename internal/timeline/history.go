@@ -9,6 +9,7 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/memory"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // History answers with a page of the spans in which each answer to a query held.
 func (s *Server) History(ctx context.Context, open Open, req *transport.HistoryRequest) (*transport.HistoryReply, error) {
-	most, err := PageSize(req.Limit)
+	most, err := reads.PageSize(req.Limit)
 	if err != nil {
 		return nil, err
 	}

@@ -21,9 +21,6 @@ import (
 )
 
 const (
-	defaultPage = 5000
-	maxPage     = 20000
-
 	// What is kept for later pages takes up to one part in keptShare of the memory.
 	keptShare = 16
 	maxKept   = 1024
@@ -131,17 +128,6 @@ var (
 	errReplaced    = transport.Errorf(transport.CodeNotFound, "the cursor is from a shard or a view that has been replaced since: ask again from the start")
 	errNoQuery     = transport.Errorf(transport.CodeMalformed, `the query is missing: send one, such as {"query": "(down ?x)"}`)
 )
-
-// PageSize checks a request's limit.
-func PageSize(limit int) (int, error) {
-	switch {
-	case limit < 0:
-		return 0, transport.Errorf(transport.CodeMalformed, "the limit cannot be negative")
-	case limit == 0:
-		return defaultPage, nil
-	}
-	return min(limit, maxPage), nil
-}
 
 // Space is what is left of a message.
 type Space struct {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
 	"github.com/tenet-kb/tenet/internal/timeline"
@@ -28,7 +29,7 @@ type logPlace struct {
 }
 
 func (p *Past) log(ctx context.Context, _ string, req *transport.LogRequest) (*transport.LogReply, error) {
-	most, err := timeline.PageSize(req.Limit)
+	most, err := reads.PageSize(req.Limit)
 	if err != nil {
 		return nil, err
 	}
