@@ -265,10 +265,9 @@ func (r *Reader) doubtsOfAll(all []Violation, questions []sentence.Expr) ([]Viol
 	for _, spelling := range r.model.Tables.Get(r.model.Dict.InForce).Prefixed() {
 		if rule := r.model.Dict.Spelled(spelling); rule.Mode > form.Inert && rule.Slip == nil {
 			questions = append(questions, rule.Body.Written)
-		} else if rule.Mode > form.Inert {
-			all = append(all, violationOf(doubt.Slip(rule)))
 		}
 	}
+	all = append(all, violationsOf(r.model.Doubts.InSolve())...)
 	for _, question := range questions {
 		doubts, err := r.With(QueryOptions{}).Doubtful(question)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/solver"
 )
 
 // verdictOn is a query's answers, each marked if it is contested, or else "doubtful" and the kind of the first doubt.
@@ -240,6 +241,64 @@ var doubtScripts = map[string]string{
 		(set/monotonic (not (allowed 1001)))
 		# 0
 		? (mayDeploy ?u) => (mayDeploy 1002)`,
+	"a denial of a higher predicate": `
+		(admin 1001) (admin 1002) (set/monotonic (not (staff |1001|))) (implies (admin ?u) (mayDeploy ?u))
+		# 0
+		(genl admin staff)
+		! given (admin 1001) (not (staff |1001|)): 1001 is a number
+		? (mayDeploy 1001) => doubtful lookalike
+		? (mayDeploy 1002) => (mayDeploy 1002)
+		- (genl admin staff)
+		# 0
+		(genl admin staff) (set/monotonic (not (staff 1001)))
+		- (not (staff |1001|))
+		? (mayDeploy ?u) => (mayDeploy 1002)`,
+	"lookalikes under disjoint types": `
+		(active 1001) (active 1002) (set/monotonic (fired |1001|)) (genl fired former) (implies (active ?u) (allowed ?u))
+		# 0
+		(disjoint active former)
+		# 1
+		! in the rule (disjoint active former), given (active 1001) (fired |1001|)
+		? (allowed 1001) => doubtful lookalike
+		? (allowed 1002) => (allowed 1002)
+		- (disjoint active former)
+		(disjoint_metatype status) (status active)
+		# 0
+		(status former)
+		? (allowed 1001) => doubtful lookalike
+		- (fired |1001|)
+		(set/monotonic (fired 1001))
+		? (allowed ?u) => (allowed 1002)`,
+	"lookalikes as the key of a function": `
+		(functional status) (status 1001 active) (status 1002 active) (status "1002" active) (implies (status ?u active) (allowed ?u))
+		# 0
+		(set/monotonic (status |1001| fired))
+		# 1
+		! in the rule (functional status), given (status 1001 active) (status |1001| fired)
+		? (allowed 1001) => doubtful lookalike
+		- (status |1001| fired) (status "1002" active)
+		(set/monotonic (status 1001 fired))
+		? (allowed ?u) => (allowed 1002)`,
+	"lookalikes under the other marks": `
+		(irreflexive approves) (approves 7 |7|) (approves 8 9) (implies (approves ?a ?b) (approved ?b))
+		? (approved |7|) => doubtful lookalike
+		? (approved 9) => (approved 9)
+		(asymmetric boss) (boss 1 amy) (boss amy |1|)
+		(anti_transitive parent) (parent amy 2) (parent |2| bob) (parent amy bob)
+		(covering person adult child) (person 3) (not (adult 3)) (not (child |3|))
+		# 4
+		? (boss amy ?x) => doubtful lookalike
+		? (parent amy bob) => doubtful lookalike
+		? (person 3) => doubtful lookalike`,
+	"a declaration would carry a backward conclusion": `
+		(set/backwardRule (implies (flagged ?t) (blocked ?t))) (flagged tool) (genl scanner tool)
+		(transitiveInArgInverse blocked 1 genl)
+		# 1
+		? (unknown (blocked scanner)) => doubtful backward
+		? (blocked tool) => (blocked tool)
+		- (set/backwardRule (implies (flagged ?t) (blocked ?t)))
+		(implies (flagged ?t) (blocked ?t))
+		? (blocked scanner) => (blocked scanner)`,
 	"an except that looks like its fact": `
 		(set/monotonic (allowed 1001)) (allowed 1002) (implies (allowed ?u) (mayDeploy ?u)) (except (allowed |1001|))
 		! given (allowed 1001) (except (allowed |1001|))
@@ -287,6 +346,26 @@ func TestDoubts(t *testing.T) {
 	for name, script := range doubtScripts {
 		t.Run(name, func(t *testing.T) { playDoubts(t, engine.New(engine.Options{}), script) })
 	}
+}
+
+func TestAConstraintThatMissesBackwardConclusionsIsADoubtOfEverySolve(t *testing.T) {
+	v := playDoubts(t, engine.New(engine.Options{}), `
+		(user amy) (flagged amy) (set/backwardRule (implies (flagged ?u) (spammer ?u)))
+		(set/assumptionRule (implies (user ?u) (admitted ?u))) (set/hardConstraint (implies (and (admitted ?u) (banned ?u)) (breach ?u)))
+		# 0
+		(genl spammer banned)
+		! (banned ?u) could match what a backward rule concludes, which no choice or constraint sees
+		? (user ?u) => (user amy)`)
+	if _, err := readerIn(t, v, "").Resolve(t.Context(), solver.SAT{}); codeOf(err) != sentence.Doubtful {
+		t.Errorf("resolve gives %v", err)
+	}
+	if _, err := readerIn(t, v, "").Solve(t.Context(), solver.SAT{}, mustParse("(bravely (admitted amy))")); codeOf(err) != sentence.Doubtful {
+		t.Errorf("bravely gives %v", err)
+	}
+	playDoubts(t, v, `
+		- (set/backwardRule (implies (flagged ?u) (spammer ?u)))
+		(implies (flagged ?u) (spammer ?u))
+		# 0`)
 }
 
 func TestAStoredSlipIsADoubtUntilItIsRetracted(t *testing.T) {

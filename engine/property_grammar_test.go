@@ -196,6 +196,7 @@ var mixes = []mix{
 	{"lookalikes", "guards taxonomy lookalikes excepts", "doubt doubtful spared"},
 	{"misreadings", "guards taxonomy backward numbers bad-operands misreadings", "misread doubtful spared"},
 	{"doubtful-defeats", "denials guards taxonomy disjoint marks backward numbers bad-operands lookalikes", "doubt defeat"},
+	{"doubtful-marks", "denials taxonomy siblings covers functional marks lookalikes", "doubt defeat"},
 	{"generators", "denials guards generators excepts", "defeat"},
 	{"backward", "graph denials guards taxonomy backward", "defeat"},
 	{"loops", "loops", "forced"},

@@ -37,9 +37,8 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 	}
 	own := nogood.Fact{Relation: relation, Tuple: tuple, Label: table.Default}
 	rival := func(f nogood.Fact) {
-		if !f.Is(own) && f.Label != table.Absent && !s.judge.Firm(f) {
-			s.threatening.Add(f.Relation, f.Tuple, c)
-			s.offer(f.Relation, f.Tuple, c)
+		if !f.Is(own) {
+			s.endanger(f, c)
 		}
 	}
 	if blanksOf(tuple) == 0 {
@@ -60,6 +59,14 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 				among(other, tuple)
 			}
 		}
+	}
+}
+
+// endanger taints a member of a nogood that could come about, if it could lose.
+func (s *spread) endanger(f nogood.Fact, c cause) {
+	if f.Label != table.Absent && !s.judge.Firm(f) {
+		s.threatening.Add(f.Relation, f.Tuple, c)
+		s.offer(f.Relation, f.Tuple, c)
 	}
 }
 

@@ -141,7 +141,7 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 		}
 	}
 	// The seeds are found before anything is tainted, and numbered in content order.
-	var seeds, hidden table.Batches
+	var seeds, hidden, members table.Batches
 	standing := w.taint.stand(&own, slices.Concat(s.standing, s.missing))
 	all := s.side(&own)
 	for i := range all.watches {
@@ -161,6 +161,9 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 			}
 			m.keyed(e.key, func(suspicion) bool {
 				into.Add(r.Head, m.tuple(r.HeadArgs), c)
+				for i := 0; r.origin == nil && r.except == nil && i < len(r.literals); i++ { // the body is a nogood
+					members.Add(r.literals[i].Sources[0].Relation, m.rows[r.goals[r.literals[i]].rank], c)
+				}
 				return true
 			})
 		}
@@ -180,6 +183,11 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 				if believed(b.Tables.Get(relation).Get(tuple)) { // and not the except's own spelling
 					carry.state(b.Dict.Shape(relation), tuple, true, c)
 				}
+			}
+		}
+		for relation, rows := range members {
+			for tuple, c := range rows.All() {
+				carry.endanger(nogood.Fact{Relation: relation, Tuple: tuple, Label: b.Tables.Get(relation).Get(tuple)}, c)
 			}
 		}
 		for i, p := range s.imported {

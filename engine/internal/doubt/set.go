@@ -26,6 +26,8 @@ type Set struct {
 	// classes are kept once the dictionary has a pair of lookalikes, as classified says.
 	classes    idmap.Map[intern.Relation, []classes]
 	classified bool
+	// mixed says that the facts of some length hold kinds of term that could look alike, so that a mark or an edge could call for a watch.
+	mixed bool
 	// tables are the declared ones, by predicate.
 	tables map[string]*form.Table
 
@@ -68,7 +70,7 @@ func Update(old *Set, was, now Beliefs, changed []Change, bound *meter.Meter) *S
 	resurvey, rewatch, reclassified := recompiled, recompiled, paired && next.classify(&was, &now)
 	for _, change := range changed {
 		resurvey = resurvey || old.surveyed && now.bearsOnStanding(change.Relation, change.Before, change.After)
-		rewatch = rewatch || old.fallible.Get(change.Relation).anyFaulted()
+		rewatch = rewatch || old.fallible.Get(change.Relation).anyFaulted() || old.mixed && now.bearsOnNogoods(change.Relation)
 	}
 	if !resurvey && !rewatch && !reclassified && len(old.watches)+old.count == 0 {
 		return old

@@ -20,6 +20,8 @@ type standing struct {
 	others intern.Relation
 	// places are the literals that could match anything or, with no goal, the clauses that could conclude anything.
 	places []place
+	// inSolve says that only a solve reads the rule.
+	inSolve bool
 }
 
 type place struct {
@@ -81,17 +83,22 @@ func (s *survey) sorted() []*standing {
 // forward surveys a model's own program.
 func (s *survey) forward() {
 	s.tables = map[string]*form.Table{}
+	backward := false
+	for _, conclusions := range s.program.AllConclusions() {
+		backward = backward || slices.ContainsFunc(conclusions, isBackward)
+	}
 	for _, spelling := range s.Tables.Get(s.Dict.InForce).Prefixed() {
 		switch rule := s.Dict.Spelled(spelling); {
 		case rule.Table != nil:
 			s.tables[rule.Table.Predicate] = rule.Table
 		case rule.Slip != nil && rule.Mode != form.Inert:
-			s.add(standing{Doubt: Slip(rule)})
+			s.add(standing{Doubt: Slip(rule), inSolve: rule.Mode > form.Inert})
+		case backward && rule.Mode > form.Inert:
+			s.backwardInSolve(rule)
 		}
 	}
-	backward := false
-	for _, conclusions := range s.program.AllConclusions() {
-		backward = backward || slices.ContainsFunc(conclusions, isBackward)
+	if backward {
+		s.backwardClaims()
 	}
 	for _, clause := range s.program.Clauses {
 		if clause.Origin == nil {
@@ -146,36 +153,10 @@ func Slip(rule *form.Rule) Doubt {
 	}
 }
 
-func isBackward(c program.Conclusion) bool { return c.Mode == form.Backward }
-
 func (s *survey) aboutLiteral(kind string, in *program.Instance, goal *join.Goal) standing {
 	d := about(in)
 	d.Kind, d.Goal = kind, form.Fill(goal.Form.Written, fixed(s.Terms, in))
 	return standing{Doubt: d}
-}
-
-func (s *survey) backwardHeads(clause *program.Clause, goal *join.Goal) {
-	shape, written := s.shapeOf(clause.Origin, goal, true)
-	if !written {
-		return
-	}
-	var rules []sentence.Expr
-	for _, c := range s.program.BackwardRules(s.Vocabulary, shape) {
-		rules = append(rules, form.Fill(c.Rule.Written, fixed(s.Terms, c.Instance)))
-	}
-	if len(rules) == 0 {
-		return
-	}
-	d := s.aboutLiteral(Backward, clause.Origin, goal)
-	d.Facts = []sentence.Expr{slices.MinFunc(rules, sentence.Compare)}
-	d.Cause = fmt.Sprintf("%s could match what a backward rule concludes, which no forward rule sees", d.Goal.Brief())
-	d.Remedy = "state that rule without set/backwardRule, or this one with it"
-	if clause.Origin.Spelling == 0 {
-		d.Goal, d.Rule = d.Rule, sentence.Expr{}
-		d.Cause = "it derives as a forward rule does, and so does not see what that backward rule concludes"
-		d.Remedy = "state the rule without set/backwardRule, or write what the declaration derives as a backward rule in its place"
-	}
-	s.add(d, place{clause.Clause, goal})
 }
 
 // choices looks for a guard's constant that is none of the terms which its column is declared to take.

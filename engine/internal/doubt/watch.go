@@ -10,6 +10,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
 // watch keeps the unsure matches of one body.
@@ -20,6 +21,8 @@ type watch struct {
 	// rules has one for each head.
 	rules   []*rule
 	faulted bool
+	// mark is the declaration whose nogoods the body finds, if it is of that kind.
+	mark sentence.Expr
 	// keys is nil until the body has been matched whole.
 	keys  *table.Table
 	width int
@@ -163,5 +166,9 @@ func (w *watch) spell(m *matcher, key []intern.Term) Doubt {
 		first = m.first(first, s)
 		return true
 	})
-	return m.rule.spell(m.terms, m.facts(m.rule.literals), first.sign)
+	d := m.rule.spell(m.terms, m.facts(m.rule.literals), first.sign)
+	if !w.mark.IsZero() {
+		d.Rule = w.mark
+	}
+	return d
 }

@@ -2,6 +2,7 @@ package nogood
 
 import (
 	"encoding/binary"
+	"iter"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
@@ -15,19 +16,28 @@ func (j *Judge) functional(shape intern.Shape) []finder {
 		return nil
 	}
 	var finders []finder
-	if shape.Width == 2 {
-		for _, mark := range j.marks(vocab.Functional, 1, shape.Predicate) {
-			finders = append(finders, j.functionalIn(mark, shape.Width, 1, true))
-		}
+	for mark, column := range j.functionalMarks(shape) {
+		finders = append(finders, j.functionalIn(mark, shape.Width, column, j.dict.Text(j.predicate(mark)) != vocab.Unique))
 	}
-	for _, name := range [...]string{vocab.FunctionalInArg, vocab.Unique} {
-		for _, mark := range j.marks(name, 2, shape.Predicate) {
-			if position, ok := Count(&j.dict.Terms, mark.Tuple[1]); ok && position >= 1 && position <= shape.Width {
-				finders = append(finders, j.functionalIn(mark, shape.Width, position-1, name != vocab.Unique))
+	return finders
+}
+
+// functionalMarks yields those that cover a relation, each with its column.
+func (j *Judge) functionalMarks(shape intern.Shape) iter.Seq2[Fact, int] {
+	return func(yield func(Fact, int) bool) {
+		for _, mark := range j.marks(vocab.Functional, 1, shape.Predicate) {
+			if shape.Width == 2 && !yield(mark, 1) {
+				return
+			}
+		}
+		for _, name := range [...]string{vocab.FunctionalInArg, vocab.Unique} {
+			for _, mark := range j.marks(name, 2, shape.Predicate) {
+				if position, ok := Count(&j.dict.Terms, mark.Tuple[1]); ok && position >= 1 && position <= shape.Width && !yield(mark, position-1) {
+					return
+				}
 			}
 		}
 	}
-	return finders
 }
 
 // crowded is how many rows that differ only in a marked position make a crowd.

@@ -14,20 +14,20 @@ import (
 // maxInheritedWidth keeps a claim and its destination within the columns that can be indexed.
 const maxInheritedWidth = 32
 
-// carrier is one transitiveInArg or transitiveInArgInverse, at one length of its predicate.
-type carrier struct {
-	declaration form.Literal
-	shape       intern.Shape
+// Carrier is one transitiveInArg or transitiveInArgInverse, at one length of its predicate.
+type Carrier struct {
+	Declaration form.Literal
+	Shape       intern.Shape
 	column      int
 }
 
-func (c *compiler) carriers() []carrier {
-	var found []carrier
+func (c *compiler) carriers() []Carrier {
+	var found []Carrier
 	for _, d := range append(c.declared(vocab.TransitiveInArg, 3), c.declared(vocab.TransitiveInArgInverse, 3)...) {
 		position, ok := nogood.Count(c.Terms, c.Terms.Term(d.Args[1]))
 		for _, width := range c.widths(d.Args[0]) {
 			if ok && position >= 1 && position <= width && width <= maxInheritedWidth {
-				found = append(found, carrier{d, intern.Shape{Predicate: c.Predicate(c.Terms.Term(d.Args[0])), Width: width}, position - 1})
+				found = append(found, Carrier{d, intern.Shape{Predicate: c.Predicate(c.Terms.Term(d.Args[0])), Width: width}, position - 1})
 			}
 		}
 	}
@@ -37,8 +37,8 @@ func (c *compiler) carriers() []carrier {
 // prepareInheritance makes the tables of inherited readings, so that goals are routed to them.
 func (c *compiler) prepareInheritance() {
 	for _, k := range c.carriers() {
-		c.Dict.Relation(k.shape)
-		c.ensure(k.shape.As(intern.Inherited))
+		c.Dict.Relation(k.Shape)
+		c.ensure(k.Shape.As(intern.Inherited))
 	}
 }
 
@@ -52,12 +52,13 @@ func (c *compiler) pairs(shape intern.Shape, kind intern.Kind, unmoved int) inte
 // transitive already, and a reading is no claim, so nothing goes up and then down again.
 func (c *compiler) inheritance() {
 	carriers := c.carriers()
+	c.Carriers = carriers
 	var shapes []intern.Shape
 	for _, k := range carriers {
-		shapes = appendNew(shapes, k.shape)
+		shapes = appendNew(shapes, k.Shape)
 	}
 	for _, shape := range shapes {
-		own := slices.DeleteFunc(slices.Clone(carriers), func(k carrier) bool { return k.shape != shape })
+		own := slices.DeleteFunc(slices.Clone(carriers), func(k Carrier) bool { return k.Shape != shape })
 		var columns []int
 		for _, k := range own {
 			columns = appendNew(columns, k.column)
@@ -115,10 +116,10 @@ func (c *compiler) opposed(shape intern.Shape, opposed intern.Relation) {
 }
 
 // carry moves the destination of a pair one link along the declared position.
-func (c *compiler) carry(k carrier, pairs, moved intern.Relation) {
+func (c *compiler) carry(k Carrier, pairs, moved intern.Relation) {
 	clause := &join.Clause{}
-	from, next := fresh(clause, "x", 2*k.shape.Width), clause.Variable("next")
-	place := k.shape.Width + k.column
+	from, next := fresh(clause, "x", 2*k.Shape.Width), clause.Variable("next")
+	place := k.Shape.Width + k.column
 	clause.HeadArgs = slices.Clone(from)
 	clause.HeadArgs[place] = next
 	clause.Body.Goals = append([]*join.Goal{join.Matching(pairs, from...)}, c.link(clause, k, from[place], next)...)
@@ -126,18 +127,18 @@ func (c *compiler) carry(k carrier, pairs, moved intern.Relation) {
 }
 
 // link returns the goals that hold when a declaration carries one term to another.
-func (c *compiler) link(clause *join.Clause, k carrier, from, to join.Slot) []*join.Goal {
+func (c *compiler) link(clause *join.Clause, k Carrier, from, to join.Slot) []*join.Goal {
 	goal := func(l form.Literal, args ...join.Slot) *join.Goal {
 		for _, arg := range l.Args[len(args):] {
 			args = append(args, clause.Constant(c.Term(arg)))
 		}
 		return &join.Goal{Sources: c.route(c.Shape(&l), false), Args: args, Form: &form.Goal{Literal: l}}
 	}
-	if k.declaration.Predicate.Text() == vocab.TransitiveInArgInverse {
+	if k.Declaration.Predicate.Text() == vocab.TransitiveInArgInverse {
 		from, to = to, from
 	}
-	r := k.declaration.Args[2]
-	goals := []*join.Goal{goal(k.declaration), goal(literal(r, varA, varB), from, to)}
+	r := k.Declaration.Args[2]
+	goals := []*join.Goal{goal(k.Declaration), goal(literal(r, varA, varB), from, to)}
 	if r.Text() != vocab.Genl {
 		goals = append(goals, goal(builtin(vocab.Transitive, r)))
 	}
@@ -146,8 +147,8 @@ func (c *compiler) link(clause *join.Clause, k carrier, from, to join.Slot) []*j
 
 // undercut concludes the readings: every monotonic one, and a default one unless an
 // opposed tuple reaches the same place without being strictly more general than the claim.
-func (c *compiler) undercut(carriers []carrier, columns []int) {
-	shape := carriers[0].shape
+func (c *compiler) undercut(carriers []Carrier, columns []int) {
+	shape := carriers[0].Shape
 	carried, opposed := c.pairs(shape, intern.Carried, 0), c.pairs(shape, intern.Opposed, 0)
 	pair := func(pairs intern.Relation, from, to []join.Slot) *join.Goal {
 		return join.Matching(pairs, slices.Concat(from, to)...)
@@ -178,7 +179,7 @@ func (c *compiler) undercut(carriers []carrier, columns []int) {
 }
 
 // unreached returns the goals that hold when, in one position, nothing carries one tuple's term to the other's.
-func (c *compiler) unreached(clause *join.Clause, carriers []carrier, column int, from, to []join.Slot) []*join.Goal {
+func (c *compiler) unreached(clause *join.Clause, carriers []Carrier, column int, from, to []join.Slot) []*join.Goal {
 	unlinked := &join.Goal{Kind: join.Unknown}
 	for _, k := range carriers {
 		if k.column == column {

@@ -43,8 +43,8 @@ func (c *compiler) shapesFeeding(p intern.Term, denied bool) []intern.Shape {
 
 // inheritsInPublic reports whether every link that carries a predicate's claims is on the boundary.
 func (c *compiler) inheritsInPublic(shape intern.Shape, public map[intern.Term]bool) bool {
-	return !slices.ContainsFunc(c.carriers(), func(k carrier) bool {
-		return k.shape.Predicate == shape.Predicate && !public[c.Terms.Term(k.declaration.Args[2])]
+	return !slices.ContainsFunc(c.carriers(), func(k Carrier) bool {
+		return k.Shape.Predicate == shape.Predicate && !public[c.Terms.Term(k.Declaration.Args[2])]
 	})
 }
 

@@ -23,6 +23,8 @@ type Program struct {
 	Loops  map[int][]intern.Relation
 	// Instances are the rules that run forward, with those that declarations and generators give.
 	Instances []*Instance
+	// Carriers are the declarations that carry claims.
+	Carriers []Carrier
 	// Generations describes each relation of generator matches.
 	Generations map[intern.Relation]*Generation
 	// MergeInputs are the relations that derived merges could rest on. It is nil
