@@ -94,11 +94,13 @@ func (f fleet) loadHosts(ctx context.Context, write writer, from, to int) error 
 
 // startAlone runs shards of one replica, or a coordinator, whose heaps can be read.
 func (s *site) startAlone(ctx context.Context, program string, names ...string) (all []*loopback.Process, err error) {
+	s.env = []string{fmt.Sprint("GODEBUG=memprofilerate=", sampleBytes)}
 	for _, name := range names {
 		host := loopback.NewHost()
 		args := []string{"--pprof", net.JoinHostPort(host, profilePort)}
 		if raft := net.JoinHostPort(host, raftPort); program == "shard" {
-			args = append(args, "--name", name, "--id", "0", "--data", filepath.Join(s.home, name), "--raft", raft, "--peers", "0="+raft)
+			// A feed that nobody follows starts after a minute, and so would fall into one measurement and not another.
+			args = append(args, "--no-streams", "--name", name, "--id", "0", "--data", filepath.Join(s.home, name), "--raft", raft, "--peers", "0="+raft)
 		}
 		p, err := s.startService(program, name, host, args...)
 		if err != nil {
@@ -135,8 +137,9 @@ func (s *site) createFleet(ctx context.Context, members int) (view client.View, 
 
 // spent is what a process has come to hold, and to use.
 type spent struct {
-	heap float64
-	cpu  time.Duration
+	// heap is what is live, but for caches, which are the store's.
+	heap, caches float64
+	cpu          time.Duration
 }
 
 func (s *site) spentBy(ctx context.Context, processes ...*loopback.Process) (all []spent, err error) {
@@ -146,7 +149,7 @@ func (s *site) spentBy(ctx context.Context, processes ...*loopback.Process) (all
 	for _, p := range processes {
 		one := spent{cpu: cpuTime(p)}
 		for range 2 { // What is pooled lasts for one collection.
-			if one.heap, err = figureOn(ctx, p, profilePort, "/debug/pprof/heap?gc=1&debug=1", heapInUse); err != nil {
+			if one.heap, one.caches, err = liveHeap(ctx, p); err != nil {
 				return nil, err
 			}
 		}
@@ -187,6 +190,10 @@ func (b *bench) costOfFleet(ctx context.Context, f fleet, hosts, members int) (c
 		if err := f.loadCommon(ctx, write); err != nil {
 			return err
 		}
+		// A member that is slow to copy the common facts is not waited for by their write, but by a read.
+		if err := s.await(ctx, func() error { return expectCount(ctx, reader, "(installed ?h ?p)", 0) }); err != nil {
+			return err
+		}
 		time.Sleep(versionsLast)
 		before, err := s.spentBy(ctx, shards...)
 		if err != nil {
@@ -223,7 +230,8 @@ func (b *bench) costOfFleet(ctx context.Context, f fleet, hosts, members int) (c
 		time.Sleep(versionsLast)
 		after, err := s.spentBy(ctx, shards...)
 		for i := range after {
-			cost.keyed, cost.common = spent{max(cost.keyed.heap, after[i].heap-before[i].heap), max(cost.keyed.cpu, used[i])}, before[i].heap
+			cost.keyed = spent{max(cost.keyed.heap, after[i].heap-before[i].heap), max(cost.keyed.caches, after[i].caches), max(cost.keyed.cpu, used[i])}
+			cost.common = before[i].heap
 		}
 		if err == nil && members == 4 {
 			cost.moved, err = s.addFifth(ctx, hosts)
@@ -272,7 +280,7 @@ func (b *bench) partitions(ctx context.Context) (results []result, err error) {
 	}
 	size := func(bytes float64) string { return digits(bytes/(1<<20)) + " MiB" }
 	results = []result{{work: fmt.Sprintf("One shard: %s keyed facts and %s that follow from them, beside the common ones", grouped(facts), grouped(plain.counts[1]+plain.counts[2])),
-		measured: size(plain.keyed.heap), baseline: "common: " + size(plain.common)}}
+		measured: size(plain.keyed.heap), baseline: "common: " + size(plain.common) + "; store's caches: " + size(plain.keyed.caches)}}
 	for _, members := range []int{1, 2, 4, 8} {
 		cost, err := b.costOfFleet(ctx, f, hosts, members)
 		if err != nil {

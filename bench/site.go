@@ -40,6 +40,8 @@ type site struct {
 	*bench
 	home, url string
 	client    *client.Client
+	// env is for the processes that are started from now on.
+	env []string
 
 	server    *loopback.Process
 	processes []*loopback.Process
@@ -77,7 +79,7 @@ func (b *bench) onSite(ctx context.Context, f func(*site) error) (err error) {
 const self = "/proc/self/exe"
 
 func (s *site) start(name, host string, command ...string) (*loopback.Process, error) {
-	p := &loopback.Process{Name: name, Host: host, Command: command, LogPath: filepath.Join(s.home, name+".log")}
+	p := &loopback.Process{Name: name, Host: host, Command: command, Env: s.env, LogPath: filepath.Join(s.home, name+".log")}
 	if err := p.Start(); err != nil {
 		return nil, err
 	}

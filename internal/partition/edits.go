@@ -46,7 +46,7 @@ func (e *Edits) All(unread *error) iter.Seq[engine.Edit] {
 	return func(yield func(engine.Edit) bool) {
 		for _, run := range e.Runs {
 			for line := range strings.Lines(run.Text) {
-				s, err := sentence.Parse(line)
+				s, err := sentence.Parse(strings.Clone(line)) // A rule that is kept would keep the whole run.
 				if err != nil {
 					*unread = err
 					return

@@ -192,6 +192,8 @@ type GatherRequest struct {
 	Slots *transport.SlotSet `json:"slots,omitempty"`
 	// Since, if set, asks only for the difference from a state in which the shard owned the same slots.
 	Since *At `json:"since,omitempty"`
+	// Held is how many premises the receiver has from then. A difference that costs more than those is refused as not-found.
+	Held int `json:"held,omitempty"`
 	// Most is how many edits the receiver will take.
 	Most int `json:"most"`
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -93,11 +94,19 @@ func (h *Host) poll(ctx context.Context, req *pollRequest) (reply pollReply, err
 	}
 	heard, _ := h.members.all()
 	reply.News, reply.Secret = news(heard, p.shape.Involved()), h.cursorSecret(p.shape)
-	reply.update, err = h.updateTo(ctx, now, p, req.Common, nil)
+	reply.update, err = h.sharedUpdate(now, p, req.Common)
 	if p.shape.Digest == req.Shape {
 		reply.Shape = nil
 	}
 	return reply, err
+}
+
+// sharedUpdate lists the edits once for all the members that ask at a time. It goes on if they give up, so that they can ask again.
+func (h *Host) sharedUpdate(to state, p *planned, since uint64) (update, error) {
+	u, err, _ := h.updating.Do(fmt.Sprint(since, " ", to.revision), func() (any, error) {
+		return h.updateTo(h.config.Term.Context(), to, p, since, nil)
+	})
+	return u.(update), err
 }
 
 // dismiss answers a member that has no place in the view. Undecided says that a definition which gives it one may be on its way.

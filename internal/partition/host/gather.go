@@ -11,6 +11,8 @@ import (
 	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/partition"
+	"github.com/tenet-kb/tenet/raftfsm"
+	"github.com/tenet-kb/tenet/transport"
 )
 
 // gathering is one shard's share of a need, as it is being listed.
@@ -30,6 +32,9 @@ func (h *Host) gather(ctx context.Context, req *partition.GatherRequest) (partit
 	since := req.At
 	if since.Suppose = nil; req.Since != nil {
 		since = *req.Since
+		if err := h.within(since.Revision, req.Revision, max(req.Held, fewEdits)); err != nil {
+			return partition.Gathered{}, err
+		}
 	}
 	ctx, before, after, err := h.pair(ctx, since, req.At)
 	if err != nil {
@@ -46,6 +51,29 @@ func (h *Host) gather(ctx context.Context, req *partition.GatherRequest) (partit
 		g.Edits = partition.Edits{}
 	}
 	return g.Gathered, err
+}
+
+// fewEdits are always worth undoing, to find a difference.
+const fewEdits = 50_000
+
+// within fails as not-found if one revision would have to be rebuilt from another through more than so many edits.
+func (h *Host) within(a, b uint64, most int) error {
+	if at, _ := h.config.Versions.InMemory(min(a, b)); at != nil {
+		return nil
+	}
+	store, err := h.config.Store.View()
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	err = store.Writes(min(a, b), max(a, b), func(w raftfsm.Logged) bool {
+		most -= w.Added + w.Removed
+		return most >= 0
+	})
+	if err == nil && most < 0 {
+		return transport.Errorf(transport.CodeNotFound, "shard %s has changed too much since revision %d: ask for the whole", h.config.Shard, a)
+	}
+	return h.gone(err, min(a, b))
 }
 
 func (g *gathering) premises(before, after viewed) {

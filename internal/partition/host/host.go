@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/idle"
 	"github.com/tenet-kb/tenet/internal/partition"
@@ -72,6 +74,7 @@ type Host struct {
 	members  *members
 	plans    *plans
 	defining sync.Mutex
+	updating singleflight.Group
 	// undecided is set while members are joining that the definition does not name yet.
 	undecided atomic.Bool
 

@@ -153,6 +153,7 @@ func (p *pins) fetch(ctx context.Context, req partition.GatherRequest, shards []
 			own := req
 			if own.At = p.at(ctx, shard); last != nil {
 				own.Since = &partition.At{Of: p.Of, Revision: last.revisions[shard], Common: last.revisions[p.common]}
+				own.Held = last.value.Size()
 			} else {
 				own.Most -= value.Size()
 			}
