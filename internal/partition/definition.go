@@ -14,12 +14,13 @@ import (
 	"time"
 
 	"github.com/tenet-kb/tenet/engine/placement"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
 const (
 	// Source states what a shard knows of its part in a view.
-	Source = "tenet:view"
+	Source = reads.RoleSource
 	// CopySource begins the source of a common premise on a member. Its own source follows.
 	CopySource = "tenet:common:"
 	// MaxMembers leaves each at least 16 slots, so that shares differ by no more than a sixteenth.

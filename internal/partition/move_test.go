@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -184,6 +185,39 @@ func TestAMoveLosesAndDoublesNothing(t *testing.T) {
 		var host, version int
 		if n, _ := fmt.Sscanf(p.Sentence.String(), "(installed h%d v%d)", &host, &version); n == 2 && (version != versions[host] || p.Expires.IsZero() != (host%2 == 0 || version == 0)) {
 			t.Errorf("%s expires at %v, and version %d was the last", p.Sentence, p.Expires, versions[host])
+		}
+	}
+}
+
+func TestAFactKeepsItsAuthorNoteAndTimeThroughMoves(t *testing.T) {
+	c, one, two := newFleet(t, "m3")
+	ctx := t.Context()
+	for _, w := range []client.Write{
+		{Text: "(installed " + one + " xz)", Author: "amy", Note: "first: a scan"},
+		{Text: "(set/monotonic (installed " + two + " xz))", Author: "bob", TTL: transport.Duration(time.Hour)},
+		{Text: installs(30, "vim"), Note: "moved; first stated at an unknown time: not so"},
+	} {
+		_, err := c.fleet.Write(ctx, w)
+		c.ok(err)
+	}
+	describe := func() (all []string) {
+		for p, err := range c.fleet.Premises(ctx, transport.PremisesRequest{Predicate: "installed", Kind: "fact"}) {
+			c.ok(err)
+			all = append(all, fmt.Sprint(p.Premise, p.Time.UTC(), p.Author, p.Note, p.Expires.UTC()))
+		}
+		proof, err := c.fleet.Why(ctx, parse("(installed "+one+" xz)"), 0)
+		c.ok(err)
+		p := proof.Proof[0].Stated[0]
+		return append(all, fmt.Sprint(p.Time.UTC(), p.Author, p.Note))
+	}
+	want := describe()
+	if !strings.HasSuffix(want[len(want)-1], "first: a scan") {
+		t.Fatalf("before any move, the proof has %s", want[len(want)-1])
+	}
+	for _, members := range [][]string{{"m3"}, {"m1", "m2"}} {
+		c.moveTo(members...)
+		if got := describe(); !slices.Equal(got, want) {
+			t.Errorf("on %v the facts are\n%q, and were\n%q", members, got, want)
 		}
 	}
 }

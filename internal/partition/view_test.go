@@ -299,3 +299,14 @@ func TestAWatchSeesEachCommitAndOutlastsAMove(t *testing.T) {
 		}
 	}
 }
+
+func TestAShardDoesNotListItsRoleAmongItsPremises(t *testing.T) {
+	c, _, _ := newFleet(t)
+	for _, shard := range []string{"policy", "m1"} {
+		stated, err := premises(c.Shard(shard).Premises(t.Context(), transport.PremisesRequest{Paging: transport.Paging{Limit: 2}}))
+		c.ok(err)
+		if want := map[string]int{"policy": 4, "m1": 3}[shard]; len(stated) != want {
+			t.Errorf("%s lists %v, want %d premises", shard, stated, want)
+		}
+	}
+}

@@ -67,17 +67,41 @@ func (v Version) Premises(ctx context.Context, filter engine.Filter, page Page) 
 	if page.After != nil {
 		after = &engine.Premise{Context: page.After.Terms[0].Text(), Sentence: page.After.Terms[1], Source: page.After.Terms[2].Text()}
 	}
-	found, err := v.within(ctx).PremisesAfter(filter, after, page.Limit)
+	hidden := v.roleRecords(filter)
+	found, err := v.within(ctx).PremisesAfter(filter, after, page.Limit+hidden)
 	if err != nil {
 		return part, err
 	}
-	part.More, part.Reply.Total = found.More, found.Total
-	part.Reply.Premises = make([]transport.StatedPremise, len(found.Premises))
-	for i, p := range found.Premises {
-		part.Reply.Premises[i].Premise = p
+	listed := slices.DeleteFunc(found.Premises, func(p engine.Premise) bool { return hidden > 0 && isRoleRecord(p) })
+	part.More, part.Reply.Total = found.More || len(listed) > page.Limit, found.Total-hidden
+	part.Reply.Premises = make([]transport.StatedPremise, min(len(listed), page.Limit))
+	for i := range part.Reply.Premises {
+		part.Reply.Premises[i].Premise = listed[i]
 	}
 	if v.Describe != nil {
 		err = v.Describe(part.Reply.Premises)
 	}
 	return part, err
+}
+
+// A shard keeps its role in a partitioned view as premises of this source and context.
+const (
+	RoleSource  = "tenet:view"
+	RoleContext = "CxTenetView"
+)
+
+func isRoleRecord(p engine.Premise) bool { return p.Source == RoleSource && p.Context == RoleContext }
+
+// roleRecords counts those that a filter selects. Nobody stated them, so they are listed only if it names their source.
+func (v Version) roleRecords(filter engine.Filter) (n int) {
+	if filter.Source != "" {
+		return 0
+	}
+	filter.Source = RoleSource
+	for p := range v.Value.Premises(filter) {
+		if isRoleRecord(p) {
+			n++
+		}
+	}
+	return n
 }

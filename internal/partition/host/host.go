@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -173,9 +172,9 @@ func (h *Host) newest() (state, error) {
 // errOvertaken means that the role changed while a step was being worked out, so the step must be taken again.
 var errOvertaken = transport.Errorf(transport.CodeUnavailable, "the view has just changed: try again")
 
-// amend commits, as one revision, the role and the edits that change gives for the present ones, with some expiries.
-// It may change the role that it is given.
-func (h *Host) amend(ctx context.Context, note string, change func(d *writer.Draft, r *role) (*role, []engine.Edit, error), expiries ...raftfsm.Edit) error {
+// amend commits, as one revision, the role and the edits that change gives for the present ones, with some revisions
+// before it. It may change the role that it is given.
+func (h *Host) amend(ctx context.Context, note string, change func(d *writer.Draft, r *role) (*role, []engine.Edit, error), first ...writer.Replayed) error {
 	return h.writer.Change(ctx, func(d *writer.Draft) error {
 		r, err := h.roles.of(d.Value())
 		if err != nil {
@@ -188,7 +187,7 @@ func (h *Host) amend(ctx context.Context, note string, change func(d *writer.Dra
 		if err != nil {
 			return err
 		}
-		return d.Replay(partition.Source, note, slices.Values(append(edits, next.edits(d.Value())...)), expiries)
+		return d.Replay(partition.Source, append(first, writer.Replayed{Note: note, Edits: append(edits, next.edits(d.Value())...)})...)
 	})
 }
 

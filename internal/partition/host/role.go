@@ -12,6 +12,7 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/partition"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -19,7 +20,7 @@ import (
 // It is two documents of JSON, each in pieces: (tenetView KIND N TEXT), where piece 0 is a digest of the rest.
 // They are in a context that nobody reads, so they are never settled.
 const (
-	roleContext   = "CxTenetView"
+	roleContext   = reads.RoleContext
 	rolePredicate = "tenetView"
 	roleFormat    = 1
 	pieceBytes    = sentence.MaxTermBytes / 2

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/partition"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -50,7 +51,8 @@ func Describe(store *raftfsm.Store, revision uint64) func([]transport.StatedPrem
 				w, _, err = v.Write(version.Since)
 			}
 			if p.Revision = version.Since; w.Revision != 0 && w.Kind != raftfsm.Grouped {
-				p.Time, p.Author, p.Note = timeOf(w.Time), w.Author, w.Note
+				first := partition.Origin{Time: timeOf(w.Time), Author: w.Author, Note: w.Note}.First(w.Source)
+				p.Time, p.Author, p.Note = first.Time, first.Author, first.Note
 			}
 		}
 		return err

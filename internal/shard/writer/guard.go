@@ -2,7 +2,6 @@ package writer
 
 import (
 	"context"
-	"iter"
 	"slices"
 	"time"
 
@@ -64,33 +63,43 @@ func (wr *Write) Try(ctx context.Context, limits engine.Limits, fork *engine.Val
 // Value is the shard with all that the entry holds so far.
 func (d *Draft) Value() *engine.Value { return d.state.value }
 
-// Replay makes some edits as one revision, and then sets these expiries. It settles nothing, and
-// refuses only many more premises than there is room for.
-func (d *Draft) Replay(source, note string, edits iter.Seq[engine.Edit], expiries []raftfsm.Edit) error {
+// Replayed is a revision that makes some edits, and then sets some expiries.
+type Replayed struct {
+	Author, Note string
+	Edits        []engine.Edit
+	Expiries     []raftfsm.Edit
+}
+
+// Replay makes all these revisions, or none. It settles nothing, and refuses only many more premises than there is room for.
+func (d *Draft) Replay(source string, revisions ...Replayed) error {
 	const few = 64
-	next, err := d.state.value.Replay(edits)
-	if err == nil && next.Size() > d.state.value.Size()+few {
-		err = next.Fits(int64(d.state.expiries.bytes))
+	value, writes := d.state.value, make([]raftfsm.Write, len(revisions))
+	for i, r := range revisions {
+		next, err := value.Replay(slices.Values(r.Edits))
+		if err != nil {
+			return err
+		}
+		writes[i] = raftfsm.Write{Source: source, Author: r.Author, Note: r.Note, Edits: versions.Packed(next.Edits(value)), Expiries: raftfsm.Pack(slices.Values(r.Expiries))}
+		value = next
 	}
-	if err != nil {
-		return err
-	}
-	logged := raftfsm.Write{Source: source, Note: note, Edits: versions.Packed(next.Edits(d.state.value)), Expiries: raftfsm.Pack(slices.Values(expiries))}
 	all := d.state.expiries
-	for e := range logged.Edits.All() {
-		if e.Removed {
-			all.remove(e.ID())
+	if value.Size() > d.state.value.Size()+few {
+		if err := value.Fits(int64(all.bytes)); err != nil {
+			return err
 		}
 	}
-	for _, e := range expiries {
-		if e.Expires == 0 {
-			all.remove(e.ID())
-		} else {
+	for i, w := range writes {
+		for e := range w.Edits.All() {
+			if e.Removed {
+				all.remove(e.ID())
+			}
+		}
+		for _, e := range revisions[i].Expiries {
 			all.set(e.ID(), e.Spelling, e.Expires)
 		}
+		d.log(w)
 	}
-	d.state.value = next
-	d.log(logged)
+	d.state.value = value
 	return nil
 }
 
