@@ -68,7 +68,7 @@ func (r *recorder) writeWithEdits(w Write, outcome *Outcome) (iter.Seq[Edit], er
 // brief reports whether the write only retracts a few sentences, and then states a few facts.
 func (w Write) brief() bool {
 	const few = 16
-	if len(w.Assert)+len(w.Retract) > few || w.More != nil || w.Replace || len(w.RetractNamed)+len(w.RetractWhere) > 0 {
+	if len(w.Assert)+len(w.Retract) > few || w.More != nil || w.Table != nil || w.Replace || len(w.RetractNamed)+len(w.RetractWhere) > 0 {
 		return false
 	}
 	for _, s := range w.Assert {

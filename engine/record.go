@@ -56,9 +56,17 @@ func (r *recorder) write(w Write, outcome *Outcome) error {
 	}
 	admitted := admission{dict: r.dict, write: &w, before: r.draft.Declared()}
 	r.replacing, r.upload, r.like = w.Replace, nil, likeFacts{}
-	for e, err := range w.sentences {
+	for e, err := range w.single {
 		if err == nil {
 			err = r.assert(&w, e, &admitted)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for block, err := range w.blocks {
+		if err == nil {
+			err = r.assertBlock(&w, &block, &admitted)
 		}
 		if err != nil {
 			return err
@@ -94,6 +102,25 @@ func (r *recorder) assert(w *Write, e sentence.Expr, admitted *admission) error 
 	return nil
 }
 
+// assertBlock makes a sentence only of a fact that is not surely like the one before it, or that a set/table must see.
+func (r *recorder) assertBlock(w *Write, block *Facts, admitted *admission) error {
+	like, width := &r.like, block.Width
+	for rest := block.Terms; len(rest) > 0; {
+		if err := r.assert(w, block.sentence(rest[:width]), admitted); err != nil {
+			return err
+		}
+		rest = rest[width:]
+		if like.predicate == "" || admitted.table != nil {
+			continue
+		}
+		r.flushLike()
+		alike := form.LikeTerms(rest) / width * width
+		r.stateLike(rest[:alike])
+		rest = rest[alike:]
+	}
+	return nil
+}
+
 // likeFacts are those that have followed one of the same predicate and length. They need few checks, and are numbered together.
 type likeFacts struct {
 	predicate string
@@ -103,16 +130,23 @@ type likeFacts struct {
 }
 
 func (r *recorder) flushLike() {
-	like := &r.like
-	if len(like.terms) == 0 {
+	r.stateLike(r.like.terms)
+	r.like.terms = r.like.terms[:0]
+}
+
+// stateLike takes the arguments of some like facts.
+func (r *recorder) stateLike(terms []sentence.Expr) {
+	if len(terms) == 0 {
 		return
 	}
-	r.tuple = slices.Grow(r.tuple[:0], len(like.terms))[:len(like.terms)]
-	r.dict.Number(like.terms, r.tuple)
-	for like.premise.Tuple = range slices.Chunk(r.tuple, len(like.statement.Fact.Args)) {
-		r.state(like.premise)
+	like := &r.like
+	r.tuple = slices.Grow(r.tuple[:0], len(terms))[:len(terms)]
+	r.dict.Number(terms, r.tuple)
+	if width := len(like.statement.Fact.Args); r.replacing || !r.draft.StateAll(like.premise, width, r.tuple) {
+		for like.premise.Tuple = range slices.Chunk(r.tuple, width) {
+			r.state(like.premise)
+		}
 	}
-	like.terms = like.terms[:0]
 }
 
 func (r *recorder) state(p premise.Premise) {

@@ -35,6 +35,10 @@ func Trim(text string) string {
 	if text == "" || isGraphic(text[0]) && isGraphic(text[len(text)-1]) {
 		return text
 	}
+	return trimEnds(text)
+}
+
+func trimEnds(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune("\u200b\u200e\u200f\u202a\u202c\u2060\ufeff", r)
 	})

@@ -96,8 +96,13 @@ func (a *app) record(ctx context.Context, sources importer.Sources, now time.Tim
 				}
 			}
 		}
+		write := engine.Write{More: readSentencesAhead(standing)}
+		// Besides the blocks that wait, one is being recorded.
+		if blocks := source.Blocks(batchesAhead + 1); blocks != nil && samples.addTable(source) {
+			write = engine.Write{Table: readAhead(blocks)}
+		}
 		var err error
-		if value, _, err = value.Record(engine.Write{More: readAhead(standing)}); err != nil {
+		if value, _, err = value.Record(write); err != nil {
 			return nil, nil, source.Locate(err)
 		}
 		if err := a.tellRepeats(ctx, source, value.Size()-before, allNew); err != nil {
@@ -155,6 +160,18 @@ func (k *sampler) states(predicate string) bool {
 		_, of := literalOf(s)
 		return of.predicate == predicate
 	})
+}
+
+// addTable samples a table by its first row, and reports whether that will do, as it does for plain facts.
+func (k *sampler) addTable(source *importer.Source) bool {
+	for first, err := range source.Sentences() {
+		if err != nil || !engine.Plain(first) {
+			break
+		}
+		k.add(first)
+		return true
+	}
+	return false
 }
 
 // add reports whether it kept s.

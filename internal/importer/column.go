@@ -100,6 +100,10 @@ func (c *column) observe(where place, v value) error {
 		return c.table.refuse(where, sentence.Limit, "a cell in column %s is longer than %s: leave the column out with --columns",
 			c.label, humanize.IBytes(sentence.MaxTermBytes))
 	}
+	if c.Type == typeAuto && c.codes.count > 0 && cell.IsPlainCode(v.text) { // the commonest cell, which needs no sample
+		c.codes.count++
+		return nil
+	}
 	at := sample{where, cell.Trim(v.text)}
 	switch c.Type {
 	case typeSymbol, typeString:

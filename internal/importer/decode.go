@@ -3,6 +3,7 @@ package importer
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"unicode/utf8"
@@ -84,12 +85,17 @@ func (c *cleaner) Transform(dst, src []byte, atEOF bool) (written, read int, err
 
 // plainPrefix counts the first bytes that need no care.
 func plainPrefix(text []byte) int {
-	for i, b := range text {
-		if b-1 >= utf8.RuneSelf-1 || b == '\r' {
-			return i
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	n := 0
+	for ; n+8 <= len(text); n += 8 { // Taking 1 from a byte of 0 sets its high bit.
+		if word := binary.LittleEndian.Uint64(text[n:]); (word|(word-ones)|((word^'\r'*ones)-ones))&highs != 0 {
+			break
 		}
 	}
-	return len(text)
+	for n < len(text) && text[n]-1 < utf8.RuneSelf-1 && text[n] != '\r' {
+		n++
+	}
+	return n
 }
 
 func (c *cleaner) refusal(r rune, line int) error {

@@ -26,7 +26,7 @@ type delimited struct {
 
 // rows splits lines until it meets a quote, and then reads CSV strictly. If it meets a quote inside a cell,
 // as in 5" disk, it takes such quotes as text from there on.
-func (d *delimited) rows(yield func(row, error) bool) {
+func (d *delimited) rows(yield func(*row, error) bool) {
 	above, err := d.split(yield)
 	done := above
 	if errors.Is(err, errQuote) {
@@ -43,7 +43,7 @@ func (d *delimited) rows(yield func(row, error) bool) {
 		err = d.input.refuse(done+1, 0, sentence.Limit, "a row is longer than "+humanize.IBytes(sentence.MaxSentenceBytes)+": if a quote is left open, "+quoteRemedy)
 	}
 	if err != nil {
-		yield(row{}, err)
+		yield(nil, err)
 	}
 }
 
@@ -51,14 +51,14 @@ func (d *delimited) rows(yield func(row, error) bool) {
 var errQuote = errors.New("a quote")
 
 // split returns how many lines it has passed. It is several times quicker than read, since many rows share one string.
-func (d *delimited) split(yield func(row, error) bool) (int, error) {
+func (d *delimited) split(yield func(*row, error) bool) (int, error) {
 	from, err := d.input.text()
 	if err != nil {
 		return 0, err
 	}
 	defer from.Close()
 	from.skipLines(d.skipped)
-	r, delimiter := row{place: place{line: d.skipped}}, string(d.delimiter)
+	r, delimiter := &row{place: place{line: d.skipped}}, string(d.delimiter)
 	for lines, err := range from.wholeLines(sentence.MaxSentenceBytes) {
 		if err != nil {
 			return r.line, err
@@ -68,10 +68,8 @@ func (d *delimited) split(yield func(row, error) bool) (int, error) {
 			if hasQuote && strings.Contains(line, `"`) {
 				return r.line, errQuote
 			}
-			r.line, r.cells = r.line+1, r.cells[:0]
-			for text := range strings.SplitSeq(strings.TrimSuffix(line, "\n"), delimiter) {
-				r.cells = append(r.cells, d.value(text))
-			}
+			r.line++
+			d.cut(r, strings.TrimSuffix(line, "\n"), delimiter)
 			if r.used() > 0 && !yield(r, nil) {
 				return r.line, nil
 			}
@@ -80,8 +78,21 @@ func (d *delimited) split(yield func(row, error) bool) (int, error) {
 	return r.line, nil
 }
 
+// cut makes the cells of a line that has no quotes.
+func (d *delimited) cut(r *row, line, delimiter string) {
+	r.cells = r.cells[:0]
+	start, first := 0, delimiter[0]
+	for i := range len(line) { // Cells are short, so a call to search each would cost more.
+		if line[i] == first && (len(delimiter) == 1 || strings.HasPrefix(line[i:], delimiter)) {
+			r.cells = append(r.cells, d.value(line[start:i]))
+			start = i + len(delimiter)
+		}
+	}
+	r.cells = append(r.cells, d.value(line[start:]))
+}
+
 // read starts below so many lines, and returns the line of the last row.
-func (d *delimited) read(above int, strayQuotes bool, yield func(row, error) bool) (int, error) {
+func (d *delimited) read(above int, strayQuotes bool, yield func(*row, error) bool) (int, error) {
 	from, err := d.input.text()
 	if err != nil {
 		return 0, err
@@ -92,7 +103,7 @@ func (d *delimited) read(above int, strayQuotes bool, yield func(row, error) boo
 	reader := csv.NewReader(limited)
 	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord, reader.LazyQuotes = d.delimiter, -1, true, strayQuotes
 	reader.TrimLeadingSpace = d.delimiter != '\t' && d.delimiter != ' ' // It would swallow empty cells.
-	for r := (row{place: place{line: above}}); ; limited.taken = 0 {
+	for r := (&row{place: place{line: above}}); ; limited.taken = 0 {
 		record, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return r.line, nil

@@ -39,14 +39,14 @@ type place struct {
 	document int // from 1, or 0 where the line says enough
 }
 
-// row is a part of a table that is not blank. The next row reuses cells.
+// row is a part of a table that is not blank. The next row reuses its memory.
 type row struct {
 	place
 	cells []value
 }
 
 // at returns a cell, which a short row lacks.
-func (r row) at(i int) value {
+func (r *row) at(i int) value {
 	if i >= len(r.cells) {
 		return value{}
 	}
@@ -54,7 +54,7 @@ func (r row) at(i int) value {
 }
 
 // used is the length of a row without the empty cells at its end.
-func (r row) used() int {
+func (r *row) used() int {
 	n := len(r.cells)
 	for n > 0 && r.cells[n-1].origin == absent {
 		n--
@@ -62,7 +62,7 @@ func (r row) used() int {
 	return n
 }
 
-func (r row) filled() int {
+func (r *row) filled() int {
 	count := 0
 	for _, v := range r.cells {
 		if v.origin != absent {
@@ -72,7 +72,7 @@ func (r row) filled() int {
 	return count
 }
 
-func (r row) texts() []string {
+func (r *row) texts() []string {
 	texts := make([]string, len(r.cells))
 	for i, v := range r.cells {
 		texts[i] = v.text
@@ -84,7 +84,7 @@ func (r row) texts() []string {
 type grid struct {
 	inputs []input
 	names  []string // of the columns; nil if they have none
-	rows   iter.Seq2[row, error]
+	rows   iter.Seq2[*row, error]
 
 	// The rest is for CSV and TSV.
 	delimiter  rune

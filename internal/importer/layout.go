@@ -42,7 +42,7 @@ func readDelimited(in input, format string, options Options, isHeader func([]str
 	}
 	if hasHeader {
 		g.names, g.headerLine = first.texts(), first.line
-		g.rows = func(yield func(row, error) bool) {
+		g.rows = func(yield func(*row, error) bool) {
 			for r, err := range d.rows {
 				if (err != nil || r.line != first.line) && !yield(r, err) {
 					return

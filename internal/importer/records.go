@@ -199,16 +199,16 @@ func (c *collector) placeOf(key string, r record) (int, error) {
 }
 
 func (c *collector) finish() grid {
-	c.rows = func(yield func(row, error) bool) {
+	c.rows = func(yield func(*row, error) bool) {
 		from := rowDecoder{Reader: bufio.NewReader(c.spool.reader())}
-		var r row
+		r := new(row)
 		for range c.count {
 			r.place, r.cells = place{from.number(), from.number(), from.number()}, r.cells[:0]
 			for range from.number() {
 				r.cells = append(r.cells, from.value())
 			}
 			if from.err != nil {
-				yield(row{}, fmt.Errorf("read the load's temporary file: %w", from.err))
+				yield(nil, fmt.Errorf("read the load's temporary file: %w", from.err))
 				return
 			}
 			if r.cells == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
@@ -81,6 +82,15 @@ func (s *Source) Sentences() iter.Seq2[sentence.Expr, error] {
 			}
 		}
 	}
+}
+
+// Blocks is a quicker Sentences for a table whose facts do not expire. For any other source it is nil.
+// The reader may keep the last few blocks, and the memory of those before them is used again.
+func (s *Source) Blocks(few int) iter.Seq2[engine.Facts, error] {
+	if s.table == nil || s.table.until != nil || len(s.table.columns) == 0 {
+		return nil
+	}
+	return func(yield func(engine.Facts, error) bool) { s.table.blocks(few+1, yield) }
 }
 
 func (s *Source) forms(yield func(sentence.Expr, error) bool) {

@@ -18,7 +18,8 @@ var (
 type surveyor struct {
 	*table
 	rows          int
-	first, last   row
+	first         row
+	lastTotal     place
 	lastIsTotal   bool
 	totals        int
 	leftOut       tally
@@ -27,7 +28,7 @@ type surveyor struct {
 
 func (t *table) survey(ctx context.Context) error {
 	s := surveyor{table: t, headerIsKnown: t.named || t.options.Header}
-	err := t.body(func(number int, r row) error {
+	err := t.body(func(number int, r *row) error {
 		if number%rowsPerLook == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -35,7 +36,7 @@ func (t *table) survey(ctx context.Context) error {
 	})
 	// A row of totals or of units is often also short, or of the wrong type. Its own remedy is the better one.
 	if s.lastIsTotal && s.totals == 1 && s.rows > 1 && t.width > 1 {
-		return t.errorf(s.last.place, "this looks like a row of totals: give --footer 1 to leave it out, or --footer 0 to keep it")
+		return t.errorf(s.lastTotal, "this looks like a row of totals: give --footer 1 to leave it out, or --footer 0 to keep it")
 	}
 	if s.rows == 1 && err != nil || err == nil {
 		if refusal := s.checkFirstRow(err == nil); refusal != nil {
@@ -56,12 +57,12 @@ func (t *table) survey(ctx context.Context) error {
 	return nil
 }
 
-func (s *surveyor) add(number int, r row) error {
-	if s.rows, s.last = number, r; number == 1 {
+func (s *surveyor) add(number int, r *row) error {
+	if s.rows = number; number == 1 {
 		s.first = row{r.place, slices.Clone(r.cells)}
 	}
 	if s.lastIsTotal = s.options.Footer == nil && s.isDelimited() && isTotal(r); s.lastIsTotal {
-		s.totals++
+		s.totals, s.lastTotal = s.totals+1, r.place
 	}
 	if err := s.checkAgainstHeader(r); err != nil {
 		return err
@@ -93,12 +94,16 @@ func (s *surveyor) add(number int, r row) error {
 	return nil
 }
 
-func isTotal(r row) bool {
+func isTotal(r *row) bool {
 	label := r.cells[slices.IndexFunc(r.cells, func(v value) bool { return v.origin != absent })].text
-	return strings.ContainsRune("tTsSgG(", rune(label[0])) && totalLabel.MatchString(label)
+	switch label[0] {
+	case 't', 'T', 's', 'S', 'g', 'G', '(':
+		return totalLabel.MatchString(label)
+	}
+	return false
 }
 
-func (s *surveyor) checkLength(r row) error {
+func (s *surveyor) checkLength(r *row) error {
 	switch length := r.used(); {
 	case length <= s.width:
 		return nil
@@ -115,7 +120,7 @@ func (s *surveyor) checkLength(r row) error {
 }
 
 // refuseGaps lets an empty cell pass only if the user keeps them, and the column can hold a symbol.
-func (s *surveyor) refuseGaps(number int, r row) error {
+func (s *surveyor) refuseGaps(number int, r *row) error {
 	for _, c := range s.columns {
 		if s.value(c, number, r).origin != absent {
 			continue
@@ -151,12 +156,12 @@ func (t *table) checkHeaderShape() error {
 	return nil
 }
 
-func (t *table) isHeaderAgain(r row) bool {
+func (t *table) isHeaderAgain(r *row) bool {
 	return t.headerLine > 0 && slices.EqualFunc(r.cells[:min(len(r.cells), t.width)], t.names[:t.width],
 		func(v value, name string) bool { return strings.EqualFold(v.text, name) })
 }
 
-func (s *surveyor) checkAgainstHeader(r row) error {
+func (s *surveyor) checkAgainstHeader(r *row) error {
 	if s.headerLine == 0 {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/cell"
 )
@@ -116,7 +117,7 @@ func (t *table) measure() (first row, err error) {
 }
 
 // body yields the rows between the header and the footer, with their numbers from 1.
-func (t *table) body(yield func(number int, r row) error) error {
+func (t *table) body(yield func(number int, r *row) error) error {
 	count, number := 0, 0
 	for r, err := range t.rows {
 		if count++; t.last >= 0 && count > t.last {
@@ -137,14 +138,18 @@ func (t *table) body(yield func(number int, r row) error) error {
 }
 
 // value is a column's cell in a row. What stands for an empty cell is absent.
-func (t *table) value(c *column, number int, r row) value {
+func (t *table) value(c *column, number int, r *row) value {
+	if uint(c.place) < uint(len(r.cells)) && r.cells[c.place].origin == untyped && t.options.Missing == nil {
+		return r.cells[c.place]
+	}
+	return t.unusualValue(c, number, r)
+}
+
+func (t *table) unusualValue(c *column, number int, r *row) value {
 	if c.place == rowNumberPlace {
 		return value{strconv.Itoa(number), jsonNumber}
 	}
 	v := r.at(c.place)
-	if v.origin == untyped && t.options.Missing == nil {
-		return v
-	}
 	// A document's "" is a symbol, unless the column cannot have one or the user wants such rows left out.
 	noText := c.asType && (c.Type == typeNumber || c.Type == typeTime) || t.options.Empty == skip
 	if v.origin == quoted && noText && cell.Trim(v.text) == "" || v.origin != nested && slices.Contains(t.options.Missing, v.text) {
@@ -154,7 +159,7 @@ func (t *table) value(c *column, number int, r row) value {
 }
 
 // gap returns the first column that is empty in r, or nil.
-func (t *table) gap(number int, r row) *column {
+func (t *table) gap(number int, r *row) *column {
 	for _, c := range t.columns {
 		if t.value(c, number, r).origin == absent {
 			return c
@@ -168,7 +173,7 @@ var errStopped = errors.New("stopped")
 
 func (t *table) facts(yield func(sentence.Expr, error) bool) {
 	var room []sentence.Expr // Many facts share one allocation.
-	err := t.body(func(number int, r row) error {
+	err := t.body(func(number int, r *row) error {
 		if t.options.Empty == skip && t.gap(number, r) != nil {
 			return nil
 		}
@@ -195,6 +200,42 @@ func (t *table) facts(yield func(sentence.Expr, error) bool) {
 	})
 	if err != nil && !errors.Is(err, errStopped) {
 		yield(sentence.Expr{}, err)
+	}
+}
+
+// blockTerms is about how many terms a block of facts has.
+const blockTerms = 4096
+
+// blocks is facts without a sentence for each. The blocks take turns in that many buffers.
+func (t *table) blocks(buffers int, yield func(engine.Facts, error) bool) {
+	width, ring, turn, used := len(t.columns), make([][]sentence.Expr, buffers), 0, 0
+	flush := func() bool {
+		block := engine.Facts{Predicate: t.predicate, Width: width, Terms: ring[turn][:used]}
+		turn, used = (turn+1)%buffers, 0
+		return len(block.Terms) == 0 || yield(block, nil)
+	}
+	err := t.body(func(number int, r *row) error {
+		if t.options.Empty == skip && t.gap(number, r) != nil {
+			return nil
+		}
+		if ring[turn] == nil {
+			ring[turn] = make([]sentence.Expr, max(min(blockTerms/width, t.count), 1)*width)
+		}
+		terms := ring[turn][used:]
+		for i, c := range t.columns {
+			if v := t.value(c, number, r); c.Type == typeSymbol { // Most are, and an Expr is slow to return.
+				terms[i] = sentence.Symbol(cell.Trim(v.text))
+			} else {
+				terms[i] = c.term(v)
+			}
+		}
+		if used += width; len(terms) == width && !flush() {
+			return errStopped
+		}
+		return nil
+	})
+	if !errors.Is(err, errStopped) && flush() && err != nil {
+		yield(engine.Facts{}, err)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
-// BatchTerms is the most terms that Number takes at once.
+// BatchTerms is how many terms Number looks for at once.
 const BatchTerms = 128
 
 // Number is Term for each of some terms. In a large dictionary that is three cache misses
@@ -18,6 +18,12 @@ func (t *Terms) Number(terms []sentence.Expr, numbers []Term) {
 		}
 		return
 	}
+	for at := 0; at < len(terms); at += BatchTerms {
+		t.numberBatch(terms[at:min(at+BatchTerms, len(terms))], numbers[at:])
+	}
+}
+
+func (t *Terms) numberBatch(terms []sentence.Expr, numbers []Term) {
 	var room [BatchTerms]uint32
 	hashes := room[:len(terms)]
 	for i := range terms {

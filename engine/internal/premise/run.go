@@ -37,6 +37,17 @@ func (d *Draft) extendRun(p Premise, exact bool) bool {
 	return true
 }
 
+// StateAll is State for some premises that are like p but for their tuples, which lie end to end.
+// If they must be stated one by one it does nothing, and returns false.
+func (d *Draft) StateAll(p Premise, width int, tuples []intern.Term) bool {
+	p.Tuple = tuples[:width]
+	if d.journal.open || !d.extendRun(p, false) {
+		return false
+	}
+	d.run.rows.AddAll(tuples[width:], p.Source, p.Label)
+	return true
+}
+
 func (d *Draft) endRun() {
 	r := &d.run
 	if r.rows.Words() == 0 {

@@ -17,6 +17,22 @@ func (r *Rows) Add(tuple []uint32, label Label) {
 	r.words = append(append(r.words, tuple...), label)
 }
 
+// AddAll appends tuples that lie end to end, and all lack the same last term.
+func (r *Rows) AddAll(tuples []uint32, last uint32, label Label) {
+	given, end := r.Width-1, len(r.words)
+	more := len(tuples) / given * (r.Width + 1)
+	if cap(r.words)-end < more {
+		r.words = slices.Grow(r.words, max(more, end))
+	}
+	r.words = r.words[:end+more]
+	for row := r.words[end:]; len(row) > 0; row, tuples = row[given+2:], tuples[given:] {
+		for i, term := range tuples[:given] {
+			row[i] = term
+		}
+		row[given], row[given+1] = last, label
+	}
+}
+
 // Gather appends the tuple made of those places in values.
 func (r *Rows) Gather(values []uint32, places []int, label Label) {
 	r.reserve()
