@@ -222,12 +222,20 @@ func (c *column) settle() error {
 	return nil
 }
 
+// isSymbol is a quick way to learn that a cell in a settled column is the symbol of its very text.
+func (c *column) isSymbol(v value) bool {
+	return v.origin == untyped && (c.Type == typeSymbol || c.Type == typeMixed && v.text != "" && v.text[0] > '9')
+}
+
 // term is the value of a cell in a settled column.
 func (c *column) term(v value) sentence.Expr {
 	text := cell.Trim(v.text)
+	if v.origin != marked && c.Type != typeString { // a marked cell keeps its padding
+		v.text = text
+	}
 	switch c.Type {
 	case typeSymbol:
-		return sentence.Symbol(text)
+		return sentence.Symbol(v.text)
 	case typeString:
 		return sentence.String(v.text)
 	}
@@ -252,7 +260,7 @@ func (c *column) term(v value) sentence.Expr {
 			return number
 		}
 	}
-	return sentence.Symbol(text)
+	return sentence.Symbol(v.text)
 }
 
 // member finds a cell among a oneOf's terms: by its spelling, or else by its value.

@@ -136,7 +136,7 @@ func (d *delimited) value(text string) value {
 		if v.text, isText = cell.Unguard(v.text); isText {
 			v.origin = marked
 		} else if inner, ok := strings.CutPrefix(v.text, `="`); ok && len(inner) > 1 && strings.IndexByte(inner, '"') == len(inner)-1 {
-			v = value{inner[:len(inner)-1], marked} // Exports write ="007" so that a spreadsheet keeps the zeros.
+			v = value{cell.Trim(inner[:len(inner)-1]), marked} // Exports write ="007" so that a spreadsheet keeps the zeros.
 		}
 	}
 	return v

@@ -223,8 +223,8 @@ func (t *table) blocks(buffers int, yield func(engine.Facts, error) bool) {
 		}
 		terms := ring[turn][used:]
 		for i, c := range t.columns {
-			if v := t.value(c, number, r); c.Type == typeSymbol { // Most are, and an Expr is slow to return.
-				terms[i] = sentence.Symbol(cell.Trim(v.text))
+			if v := t.value(c, number, r); c.isSymbol(v) { // Most are, and an Expr is slow to return.
+				terms[i] = sentence.Symbol(v.text)
 			} else {
 				terms[i] = c.term(v)
 			}

@@ -99,10 +99,13 @@ type delta struct {
 
 // saturate fires on what is new until nothing is.
 func (p *pass) saturate() {
+	p.saturating = true
 	for p.flush(); len(p.grown) > 0; p.flush() {
 		p.work.Rounds++
 		p.fireDeltas(false)
 	}
+	p.saturating = false
+	p.endBacklogs()
 }
 
 func (p *pass) fireDeltas(skipFresh bool) {
@@ -163,11 +166,37 @@ func (p *pass) flushOne(r *relation) {
 	p.meter.Tick(r.buffer.Len())
 	r.buffer.Distinct(p.scratch)
 	rows := p.draft.Write(r.id, r.shape.Width)
-	defeatable := p.stratum != monotonicPhase && p.defeatable(r)
+	defeatable, indexing := p.stratum != monotonicPhase && p.defeatable(r), p.summary.Apart && IsType(r.shape)
 	triggers := r.node.Inner || r.node.Outer && p.everyStratum()
-	before, bytes, defeats := rows.Len(), rows.Footprint(), 0
 	p.work.Steps += r.buffer.Len()
-	indexing, merge := p.summary.Apart && IsType(r.shape), (*table.Table).Merge
+	if defeatable {
+		p.endBacklogs() // the judge may read any table
+	}
+	var added int
+	if !defeatable && !indexing && p.holdBack(r, rows) {
+		added = r.buffer.Len()
+	} else {
+		added = p.merge(r, rows, defeatable, indexing)
+	}
+	p.work.Derived += r.buffer.Len()
+	p.summary.Rows += added
+	if p.summary.Rows > p.maxRows && added > 0 {
+		p.refuseTooMany(r)
+	}
+	p.earn(r, r.buffer.Len())
+	p.meter.Hold(rows.FootprintOf(added))
+	if triggers && r.buffer.Words() > 0 {
+		p.meter.Hold(r.buffer.Bytes())
+		p.grown = append(p.grown, delta{r, r.buffer.Clone()})
+	}
+	r.buffer.Clear()
+	p.touch(r)
+}
+
+// merge leaves in the buffer the rows that count as new, and returns how many the table has gained.
+func (p *pass) merge(r *relation, rows *table.Table, defeatable, indexing bool) int {
+	before := rows.Len()
+	defeats, merge := 0, (*table.Table).Merge
 	if !defeatable && !indexing {
 		merge = (*table.Table).MergeApart
 	}
@@ -190,19 +219,7 @@ func (p *pass) flushOne(r *relation) {
 	if defeats > 0 {
 		r.buffer.Relabel(believedOnly)
 	}
-	p.work.Derived += r.buffer.Len()
-	p.summary.Rows += rows.Len() - before
-	if p.summary.Rows > p.maxRows && rows.Len() > before {
-		p.refuseTooMany(r)
-	}
-	p.earn(r, r.buffer.Len())
-	p.meter.Hold(rows.Footprint() - bytes)
-	if triggers && r.buffer.Words() > 0 {
-		p.meter.Hold(r.buffer.Bytes())
-		p.grown = append(p.grown, delta{r, r.buffer.Clone()})
-	}
-	r.buffer.Clear()
-	p.touch(r)
+	return rows.Len() - before
 }
 
 func believedOnly(_ []intern.Term, label table.Label) table.Label {

@@ -46,6 +46,7 @@ func (p *pass) lanesOf(r *runner) *[2]lane {
 			l.Guards, l.Nested, l.Demand, l.Builder = r.Guards, r.Nested, r.Demand, builder
 			l.Meter, l.Task, l.Account = r.Meter, r.Task, r.Account
 			l.sink.Least = firstDepth
+			l.Use(&p.directories)
 		}
 	}
 	return r.lanes
@@ -89,6 +90,7 @@ func (p *pass) runInLanes(r *runner, entry *join.Entry, rows *table.Rows, least 
 // runAll finds every firing of a clause. A short one over large tables begins with the rows of the smallest, so that lanes can share them.
 func (p *pass) runAll(clause *program.Clause) {
 	const short = 3
+	p.endBacklogs()
 	r, triggers := p.runner(clause, deriving), clause.Triggers()
 	plain := func(t *join.Trigger) bool {
 		return t.Scoped != nil || len(t.Goal.Sources) == 1 && !slices.ContainsFunc(t.Goal.Args, func(slot join.Slot) bool { return clause.Constants[slot] != 0 })

@@ -9,6 +9,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/tree"
 )
 
 // monotonicPhase stands for a stratum while the monotonic facts, which need none, are settled.
@@ -39,14 +40,17 @@ type pass struct {
 	supposing bool
 	relabels  bool
 
-	guards    *table.Set // what guards and defeats read: the draft, except within a loop
-	nested    *table.Set // within a loop, what guards within guards read
-	judge     *nogood.Judge
-	tallying  *join.Tallying
-	forced    table.Draft   // within a loop, the defeats that were put in force
-	laneRoom  [2]table.Rows // empty buffers, which the lanes of one clause after another use
-	buffering []*relation   // those with firings to flush
-	grown     []delta       // what has yet to fire
+	guards      *table.Set // what guards and defeats read: the draft, except within a loop
+	nested      *table.Set // within a loop, what guards within guards read
+	judge       *nogood.Judge
+	tallying    *join.Tallying
+	forced      table.Draft // within a loop, the defeats that were put in force
+	directories tree.Directories
+	laneRoom    [2]table.Rows // empty buffers, which the lanes of one clause after another use
+	buffering   []*relation   // those with firings to flush
+	saturating  bool
+	backlogged  []*relation
+	grown       []delta // what has yet to fire
 }
 
 // agenda is what one stratum, or the monotonic phase, has to look at.
@@ -81,6 +85,9 @@ type relation struct {
 	buffer                     table.Sink
 	listed, touched, buffering bool
 	inRows, inStated           table.Finger
+	backlog                    *table.Backlog
+	hadBacklog                 bool
+	thinRows                   int
 	account                    meter.Account
 	concluder                  *program.Clause // the last to conclude a row
 }

@@ -52,6 +52,7 @@ func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
 	r.Guards, r.Nested = p.guards, p.nested
 	r.Meter, r.Task, r.Account = p.meter, r, &r.head.account
 	r.Demand = join.EveryHead
+	r.Use(&p.directories)
 	if p.guards == &p.draft.Set {
 		r.Tallying = p.tallying
 	}
@@ -113,6 +114,7 @@ func (p *pass) flushMidway(r *relation) {
 
 // runEach runs an entry on each row, at no better a label than least.
 func (p *pass) runEach(r *runner, entry *join.Entry, rows *table.Rows, least table.Label) {
+	p.endBacklogsOf(entry)
 	if r.purpose == deriving && rows.Len() >= worthSharing && shareable(r.clause) {
 		p.runInLanes(r, entry, rows, least)
 		return

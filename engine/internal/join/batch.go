@@ -82,10 +82,11 @@ func (r *Runner) RunArranged(entry *Entry, rows *table.Rows, hand Hand, least ta
 		for rest.Words() > 0 {
 			*group, rest = rest.CutGroup(plan.unread, maxGroup)
 			r.group.number, r.group.size = 0, group.Len()
-			best := table.Absent
+			best, worst := table.Absent, table.Monotonic
 			for _, label := range group.All() {
-				best = min(best, label)
+				best, worst = min(best, label), max(worst, label)
 			}
+			r.group.worst = worst
 			if first, _ := group.At(0); !r.enter(plan, first, max(best, least)) || !goOn() {
 				return
 			}
@@ -97,6 +98,7 @@ func (r *Runner) RunArranged(entry *Entry, rows *table.Rows, hand Hand, least ta
 type sharing struct {
 	rows    table.Rows
 	size    int
+	worst   table.Label
 	carried []carry
 	// number is the same only for groups that carry the same to the head. It is 0 until it is asked for.
 	number, last uint32

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
 
@@ -58,6 +59,15 @@ func (c *Clause) Wanting(slot Slot) *Entry {
 
 // Backward is the entry that takes a row of the head and finds its firings.
 func (c *Clause) Backward() *Entry { return c.back }
+
+// Reads visits the relations whose tables a run may read.
+func (e *Entry) Reads(visit func(intern.Relation)) {
+	(&Body{Goals: e.goals}).Walk(func(goal *Goal, _ bool) {
+		for _, source := range goal.Sources {
+			visit(source.Relation)
+		}
+	})
+}
 
 func (e *Entry) planned(demand Demand) *entryPlan {
 	kept := &e.projected

@@ -4,10 +4,14 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/table"
+	"github.com/tenet-kb/tenet/engine/internal/tree"
 )
 
 // In a cyclic body, such as that of a triangle, two goals come to lack only the same variable. Their postings
 // are both in its order, so they are walked side by side, in place of a probe of one for each row of the other.
+
+// farRows is how many rows are quicker to search than to walk.
+const farRows = 32
 
 // meeting is the second of two such goals.
 type meeting struct {
@@ -53,6 +57,10 @@ func (r *Runner) intersect(c *choice, label table.Label) bool {
 				if len(theirs) == 0 {
 					return r.Steps <= r.Budget
 				}
+			}
+			if far := farRows * theirStride; far < len(theirs) && theirs[far+theirAt] < term {
+				r.key = append(append(r.key[:0], follow.key...), term)
+				theirs = tree.From(theirs, theirStride, r.key)
 			}
 			for theirs[theirAt] < term {
 				theirs = theirs[theirStride:]

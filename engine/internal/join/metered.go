@@ -47,8 +47,24 @@ func (r *Runner) sliceOf(c *choice) table.Slices {
 	return table.SliceOf(r.Values[c.key[0]])
 }
 
+// lastIndex saves a goal from looking for the same index on each run.
+type lastIndex struct {
+	choice  *choice
+	table   *table.Table
+	changes uint64
+	index   *tree.Tree
+}
+
 // index builds it if need be, and books its memory first. A runner's first few lookups in a large table build one slice each.
 func (r *Runner) index(relation intern.Relation, c *choice) *tree.Tree {
+	rows, last := r.Facts.Get(relation), &r.frames[c.goal.frame].last
+	if last.choice == c && last.table == rows && last.changes == rows.Changes() {
+		return last.index
+	}
+	if whole := rows.Built(c.columns, table.AllSlices); whole != nil {
+		*last = lastIndex{c, rows, rows.Changes(), whole}
+		return whole
+	}
 	if built := r.built(relation, c); built != nil {
 		return built
 	}
@@ -60,8 +76,7 @@ func (r *Runner) index(relation intern.Relation, c *choice) *tree.Tree {
 		}
 	}
 	const worthSlicing, fewSlices = 1 << 13, 4
-	rows, read := r.Facts.Get(relation), table.AllSlices
-	size := table.Footprint(rows.Len(), rows.Width())
+	read, size := table.AllSlices, table.Footprint(rows.Len(), rows.Width())
 	if rows.Len() >= worthSlicing && r.sliced < fewSlices && r.Steps < rows.Len()/16 && !r.bulk {
 		read, size = r.sliceOf(c), size/64
 		r.sliced++

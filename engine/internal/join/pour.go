@@ -1,6 +1,10 @@
 package join
 
-import "github.com/tenet-kb/tenet/engine/internal/table"
+import (
+	"slices"
+
+	"github.com/tenet-kb/tenet/engine/internal/table"
+)
 
 // pouring is an Emit that the runner can do by itself, without a call for each row of a group.
 type pouring struct {
@@ -22,6 +26,13 @@ func (r *Runner) Pour(sink *table.Sink, most int, full func() bool) {
 // pourGroup is that Emit for each row of the group.
 func (r *Runner) pourGroup(joined table.Label) bool {
 	g, sink, values, head := &r.group, r.pouring.sink, r.Values, r.clause.HeadArgs
+	r.Steps, r.Poured = r.Steps+g.size-1, r.Poured+g.size
+	if len(head) == 2 && len(g.carried) == 1 && head[0] != head[1] && g.worst < r.Bound { // as in a closure
+		c := g.carried[0]
+		if place := slices.Index(head, c.slot); place >= 0 && sink.OfferPairs(values[head[1-place]], place, &g.rows, c.column, joined) {
+			return sink.Load() <= r.pouring.most || r.pouring.full()
+		}
+	}
 	for tuple, label := range g.rows.All() {
 		if !r.admits(label) {
 			continue
@@ -31,6 +42,5 @@ func (r *Runner) pourGroup(joined table.Label) bool {
 		}
 		sink.Offer(values, head, max(joined, label+1))
 	}
-	r.Steps, r.Poured = r.Steps+g.size-1, r.Poured+g.size
 	return sink.Load() <= r.pouring.most || r.pouring.full()
 }

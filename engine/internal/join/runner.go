@@ -66,6 +66,7 @@ type Runner struct {
 // frame is what a goal keeps between its runs.
 type frame struct {
 	cursor   tree.Cursor
+	last     lastIndex
 	key      []uint32
 	first    []uint32 // the run that choosing this goal has found already
 	source   int
@@ -83,6 +84,13 @@ func NewRunner(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {
 	return &Runner{
 		Facts: tables, Guards: tables, Terms: terms, Bound: table.Defeated, Budget: math.MaxInt,
 		Values: slices.Clone(clause.Constants), clause: clause, frames: make([]frame, clause.frames),
+	}
+}
+
+// Use lets the runner's searches share some directories.
+func (r *Runner) Use(directories *tree.Directories) {
+	for i := range r.frames {
+		r.frames[i].cursor.Directories = directories
 	}
 }
 

@@ -215,7 +215,7 @@ func (s *settle) restate(dirty table.Batches) {
 		s.Ensure(relation)
 		rows.Distinct(&s.state.Scratch)
 		s.state.Meter.Allow(rows.Len())
-		rows.Relabel(func(tuple []intern.Term, _ table.Label) table.Label {
+		relabel := func(tuple []intern.Term, _ table.Label) table.Label {
 			s.state.Meter.Tick(1)
 			label, hiding := premises.written.label(tuple...), table.Absent
 			if premises.excepts.inForce(tuple) {
@@ -235,7 +235,14 @@ func (s *settle) restate(dirty table.Batches) {
 				s.changes.Restated.Add(relation, tuple, 0)
 			}
 			return label
-		})
+		}
+		// In a first load no row can go, so all that one table states can be read off in one sweep.
+		if !merged && hidden == 0 && len(premises.written) == 1 && premises.written.size() == rows.Len() && s.state.Draft.Get(stated).Len() == 0 {
+			s.state.Meter.Tick(rows.Len())
+			premises.written[0].rows.BestOfPrefixes(rows)
+		} else {
+			rows.Relabel(relabel)
+		}
 		s.state.Meter.Hold(table.Footprint(rows.Len(), rows.Width))
 		s.state.Draft.Merge(stated, rows, table.Offered)
 		s.changes.Restated.Take(relation, rows)

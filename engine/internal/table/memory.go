@@ -11,7 +11,12 @@ func (t *Table) Footprint() int64 {
 	if t == nil {
 		return 0
 	}
-	return Footprint(t.Len(), t.Width()) * int64(1+len(t.built()))
+	return t.FootprintOf(t.Len())
+}
+
+// FootprintOf is that of so many of its rows.
+func (t *Table) FootprintOf(rows int) int64 {
+	return Footprint(rows, t.Width()) * int64(1+len(t.built()))
 }
 
 // Bytes is the memory of the rows.

@@ -13,7 +13,7 @@ type Rows struct {
 
 // Add appends a copy of tuple.
 func (r *Rows) Add(tuple []uint32, label Label) {
-	r.reserve()
+	r.reserve(r.Width + 1)
 	r.words = append(append(r.words, tuple...), label)
 }
 
@@ -21,9 +21,7 @@ func (r *Rows) Add(tuple []uint32, label Label) {
 func (r *Rows) AddAll(tuples []uint32, last uint32, label Label) {
 	given, end := r.Width-1, len(r.words)
 	more := len(tuples) / given * (r.Width + 1)
-	if cap(r.words)-end < more {
-		r.words = slices.Grow(r.words, max(more, end))
-	}
+	r.reserve(more)
 	r.words = r.words[:end+more]
 	for row := r.words[end:]; len(row) > 0; row, tuples = row[given+2:], tuples[given:] {
 		for i, term := range tuples[:given] {
@@ -35,8 +33,10 @@ func (r *Rows) AddAll(tuples []uint32, last uint32, label Label) {
 
 // Gather appends the tuple made of those places in values.
 func (r *Rows) Gather(values []uint32, places []int, label Label) {
-	r.reserve()
 	end := len(r.words)
+	if cap(r.words)-end <= len(places) {
+		r.reserve(len(places) + 1)
+	}
 	r.words = r.words[:end+len(places)+1]
 	row := r.words[end:]
 	for i, place := range places {
@@ -46,9 +46,9 @@ func (r *Rows) Gather(values []uint32, places []int, label Label) {
 }
 
 // reserve doubles where append would add a quarter, which copies a large batch five times over.
-func (r *Rows) reserve() {
-	if cap(r.words)-len(r.words) <= r.Width {
-		r.words = slices.Grow(r.words, max(len(r.words), 2*(r.Width+1)))
+func (r *Rows) reserve(words int) {
+	if cap(r.words)-len(r.words) < words {
+		r.words = slices.Grow(r.words, max(len(r.words), words, 2*(r.Width+1)))
 	}
 }
 
@@ -94,6 +94,15 @@ func (r *Rows) All() iter.Seq2[[]uint32, Label] {
 	}
 }
 
+// AllAre reports whether every row has that standing.
+func (r *Rows) AllAre(standing Label) bool {
+	var others Label
+	for at := r.Width; at < len(r.words); at += r.Width + 1 {
+		others |= r.words[at] ^ standing
+	}
+	return Standing(others) == 0
+}
+
 // Clear empties the batch, and keeps its memory.
 func (r *Rows) Clear() { r.words = r.words[:0] }
 
@@ -136,7 +145,10 @@ func (r *Rows) Clone() *Rows { return &Rows{Width: r.Width, words: slices.Clone(
 func (r *Rows) Grow(rows int) { r.words = slices.Grow(r.words, rows*(r.Width+1)) }
 
 // Append adds copies of other's rows.
-func (r *Rows) Append(other *Rows) { r.words = append(r.words, other.words...) }
+func (r *Rows) Append(other *Rows) {
+	r.reserve(len(other.words))
+	r.words = append(r.words, other.words...)
+}
 
 // Between returns the rows from one place up to another, or up to the end. They are part of the batch.
 func (r *Rows) Between(from, to int) Rows {

@@ -53,6 +53,25 @@ func (s *Sink) Offer(values []uint32, places []int, label Label) {
 	s.Gather(values, places, max(label, Standing(label)+s.Least))
 }
 
+// OfferPairs is Offer for a pair with each row of a group, at no better a label than least, and one deeper than the row.
+// One term of the pair is fixed, and a column of the row goes in the other place. If the sink is to look for repeats it does nothing, and returns false.
+func (s *Sink) OfferPairs(fixed uint32, place int, group *Rows, column int, least Label) bool {
+	count := group.Len()
+	if s.looking || s.left < count {
+		return false
+	}
+	s.left -= count
+	s.reserve(3 * count)
+	end := len(s.words)
+	s.words = s.words[:end+3*count]
+	pairs, width, depth := s.words[end:], group.Width, s.Least
+	for rows := group.words; len(pairs) >= 3; rows, pairs = rows[width+1:], pairs[3:] {
+		label := max(least, rows[width]+1)
+		pairs[place&1], pairs[place&1^1], pairs[2] = rows[column], fixed, max(label, Standing(label)+depth)
+	}
+	return true
+}
+
 func (s *Sink) review() {
 	first := s.pause == 0
 	s.left, s.pause = sinkTrial, max(s.pause, sinkTrial)

@@ -22,11 +22,11 @@ type half struct {
 
 // Distinct sorts the batch and keeps each tuple once, at its best label.
 func (r *Rows) Distinct(scratch *Scratch) {
-	if r.Len() < 2*worthHalving || r.Width == 0 {
-		r.distinct(scratch)
+	if len(r.words) <= r.Width+1 || r.Len() >= worthPacking && r.Width > 0 && (r.increasing() || r.distinctPacked(scratch)) {
 		return
 	}
-	if r.increasing() {
+	if r.Len() < 2*worthHalving || r.Width == 0 {
+		r.distinct(scratch)
 		return
 	}
 	if scratch.upper == nil {
@@ -56,13 +56,8 @@ func (r *Rows) moveUpper(upper *Rows) {
 		}
 		// The row is written to both, since a branch here could not be predicted.
 		above := int((uint64(pivot) - uint64(words[at])) >> 63)
-		if stride == 3 {
-			row := [3]uint32(words[at:])
-			*(*[3]uint32)(words[lows:]), *(*[3]uint32)(high[highs:]) = row, row
-		} else {
-			for i, word := range words[at:][:stride] {
-				words[lows+i], high[highs+i] = word, word
-			}
+		for i, word := range words[at:][:stride] {
+			words[lows+i], high[highs+i] = word, word
 		}
 		lows, highs = lows+(1-above)*stride, highs+above*stride
 	}
@@ -71,7 +66,7 @@ func (r *Rows) moveUpper(upper *Rows) {
 
 func (r *Rows) distinct(scratch *Scratch) {
 	width, stride := r.Width, r.Width+1
-	if len(r.words) <= stride || r.Len() >= worthPacking && r.distinctPacked(scratch) {
+	if len(r.words) <= stride {
 		return
 	}
 	r.sortBy(width, scratch)

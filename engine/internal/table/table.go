@@ -3,6 +3,7 @@ package table
 
 import (
 	"iter"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -230,6 +231,28 @@ func (t *Table) AllRows() *Rows {
 		rows.words = append(rows.words, leaf...)
 	}
 	return rows
+}
+
+// BestOfPrefixes fills a batch with the tuples cut to its width, each once and at its best label.
+func (t *Table) BestOfPrefixes(batch *Rows) {
+	batch.Clear()
+	batch.Grow(t.Len())
+	words, width, stride := batch.words, batch.Width, t.Width()+1
+	for rows := range t.rows.Leaves {
+		for ; len(rows) > 0; rows = rows[stride:] {
+			end := len(words)
+			if end > 0 && slices.Equal(words[end-1-width:end-1], rows[:width]) {
+				words[end-1] = min(words[end-1], rows[stride-1])
+				continue
+			}
+			words = words[:end+width+1]
+			for i, term := range rows[:width] {
+				words[end+i] = term
+			}
+			words[end+width] = rows[stride-1]
+		}
+	}
+	batch.words = words
 }
 
 // Batches yields copies of the rows, about that many words at a time. Each is valid until the next.

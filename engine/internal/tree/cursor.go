@@ -3,6 +3,11 @@ package tree
 // Cursor remembers a place in a tree, so that a key near the last one is found
 // without a descent. The zero Cursor is ready for any tree.
 type Cursor struct {
+	// Directories, if set, may make a run as long as the tree.
+	Directories *Directories
+	directory   *directory
+	searches    int
+
 	tree      *Tree
 	version   uint64
 	leaf      *page
@@ -40,6 +45,12 @@ func (c *Cursor) Find(t *Tree, key []uint32) (uint32, bool) {
 		c.tree = nil
 		return 0, false
 	}
+	if c.directory.isOf(t) {
+		return c.directory.find(key)
+	}
+	if c.Directories != nil {
+		c.searched(t)
+	}
 	if !c.isOn(t) || c.high != nil && comparePrefix(c.high, key) <= 0 || c.low != nil && comparePrefix(c.low, key) > 0 {
 		c.descend(t, key, false)
 	}
@@ -57,10 +68,17 @@ func (c *Cursor) Seek(t *Tree, prefix []uint32) []uint32 {
 		c.tree = nil
 		return nil
 	}
+	if c.directory.isOf(t) && len(prefix) > 0 {
+		c.tree = nil
+		return c.directory.seek(prefix)
+	}
 	stride := t.width + 1
 	if c.isOn(t) && c.at > 0 && c.at < len(c.leaf.words) && // prefixes that come in order mostly start where the last one ended
 		comparePrefix(c.leaf.words[c.at:], prefix) >= 0 && comparePrefix(c.leaf.words[c.at-stride:], prefix) < 0 {
 		return c.run(prefix)
+	}
+	if c.Directories != nil {
+		c.searched(t)
 	}
 	if !c.isOn(t) || c.high != nil && comparePrefix(c.high, prefix) < 0 || c.low != nil && comparePrefix(c.low, prefix) >= 0 {
 		c.descend(t, prefix, true)

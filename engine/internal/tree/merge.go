@@ -26,14 +26,14 @@ func (t *Tree) Merge(owner Owner, rows []uint32, choose func(row []uint32, was u
 		for _, s := range fetch(t.route(rows, stops[:0])) {
 			arrivals, start, at := room[:0], len(changed), 0
 			for end := len(rows) - s.words; len(rows) > end; rows = rows[stride:] {
-				key, was, rest := rows[:t.width], None, s.leaf.words[at:]
-				if len(rest) > 0 && comparePrefix(rest, key) < 0 {
-					at += rowsBelow(rest, countRows(rest, stride), stride, key) * stride
-					rest = s.leaf.words[at:]
+				key, was, found := rows[:t.width], None, false
+				if len(key) == 2 {
+					at, found = walkPairs(s.leaf.words, at, twoWords(key))
+				} else {
+					at, found = placeFrom(s.leaf.words, at, key)
 				}
-				found := len(rest) > 0 && hasPrefix(rest, key)
 				if found {
-					was, at = rest[t.width], at+stride
+					was, at = s.leaf.words[at+t.width], at+stride
 				}
 				now := choose(rows[:stride:stride], was)
 				if now == was {
@@ -47,12 +47,35 @@ func (t *Tree) Merge(owner Owner, rows []uint32, choose func(row []uint32, was u
 				} else {
 					arrivals = append(arrivals, arrival{int32(len(changed) - start), int32(at)})
 				}
-				changed = append(append(changed, key...), now)
+				changed = changed[:len(changed)+stride]
+				row := changed[len(changed)-stride:]
+				for i, word := range key {
+					row[i] = word
+				}
+				row[t.width] = now
 			}
 			t.admit(owner, s.leaf, changed[start:], arrivals)
 		}
 	}
 	return changed
+}
+
+// placeFrom is place for a key that belongs at an offset or after it.
+func placeFrom(words []uint32, at int, key []uint32) (int, bool) {
+	if rest, stride := words[at:], len(key)+1; len(rest) > 0 && comparePrefix(rest, key) < 0 {
+		at += rowsBelow(rest, countRows(rest, stride), stride, key) * stride
+	}
+	return at, at < len(words) && hasPrefix(words[at:], key)
+}
+
+// walkPairs is placeFrom for keys of two words. A batch passes each row of a leaf once, which costs less than a search for each of its own.
+func walkPairs(words []uint32, at int, key uint64) (int, bool) {
+	for ; at+1 < len(words); at += 3 {
+		if has := uint64(words[at])<<32 | uint64(words[at+1]); has >= key {
+			return at, has == key
+		}
+	}
+	return at, false
 }
 
 var noLeaf page
@@ -76,19 +99,22 @@ func (t *Tree) route(rows []uint32, stops []stop) []stop {
 		}
 		parent = parent.children[i]
 	}
-	for len(stops) < cap(stops) {
-		i, limit := t.childOf(parent, rows[:t.width]), high
+	for i := t.childOf(parent, rows[:t.width]); len(stops) < cap(stops); i++ {
+		for i < len(parent.children)-1 && !precedes(rows, parent.words[i*t.width:][:t.width]) {
+			i++
+		}
+		limit := high
 		last := i == len(parent.children)-1
 		if !last {
 			limit = parent.words[i*t.width:][:t.width]
 		}
 		words, most := stride, min(len(rows), t.full)
-		for words < most && (limit == nil || comparePrefix(rows[words:], limit) < 0) {
+		for words < most && (limit == nil || precedes(rows[words:], limit)) {
 			words += stride
 		}
 		stops, rows = append(stops, stop{parent.children[i], words}), rows[words:]
 		// After a full stop the next row may belong in a page that is yet to be split off.
-		if last || words == most || high != nil && comparePrefix(rows, high) >= 0 {
+		if last || words == most || high != nil && !precedes(rows, high) {
 			break
 		}
 	}

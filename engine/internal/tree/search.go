@@ -101,6 +101,14 @@ func comparePrefix(row, key []uint32) int {
 	return 0
 }
 
+// precedes is comparePrefix(row, key) < 0, with no branch on the words of a pair.
+func precedes(row, key []uint32) bool {
+	if len(key) == 2 {
+		return twoWords(row) < twoWords(key)
+	}
+	return comparePrefix(row, key) < 0
+}
+
 func hasPrefix(row, key []uint32) bool {
 	for i, word := range key {
 		if row[i] != word {

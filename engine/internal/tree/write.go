@@ -125,8 +125,10 @@ func (t *Tree) insert(p *page, rows []uint32, arrivals []arrival, base int) {
 		if at < end {
 			copy(words[to+stride:], words[at:end])
 		}
-		for j, word := range rows[a.row:][:stride] {
-			words[to+j] = word
+		if row := rows[a.row:][:stride]; stride == 3 {
+			words[to], words[to+1], words[to+2] = row[0], row[1], row[2]
+		} else {
+			copy(words[to:], row)
 		}
 		end = at
 	}
