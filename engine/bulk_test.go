@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -91,6 +92,70 @@ func TestBulkWorkGivesWhatAPlainSearchDoes(t *testing.T) {
 		}
 	}
 	check("after retractions", v)
+}
+
+// Each round takes a hundred tokens one step round a ring, so the rounds are thin and their rows wait in a backlog.
+func TestThinRoundsLoseNoRow(t *testing.T) {
+	const tokens, places = 100, 200
+	const move = "(implies (and (at ?t ?p) (next ?p ?q)) (at ?t ?q))"
+	ring := chainOf("next", places-1) + fmt.Sprintf("(next N%d N0) (next N3 N5)", places-1)
+	firmly := strings.NewReplacer("(", "(set/monotonic (", ")", "))").Replace
+	starts := repeated("(at T# N0)", tokens)
+	for name, c := range map[string]struct {
+		text, goal string
+		want       int
+	}{
+		"defaults":      {move + ring + starts, "(at ?t ?p)", tokens * places},
+		"both classes":  {move + firmly(ring+starts) + repeated("(at U# N7) (at T# N150)", tokens), "(at ?t ?p)", 2 * tokens * places},
+		"a later guard": {move + ring + starts + "(at U N9) (implies (and (at ?t N0) (unknown (at ?t N199))) (short ?t))", "(short ?t)", 0},
+		"a defeat":      {move + ring + starts + "(set/monotonic (not (at T1 N150)))", "(at ?t ?p)", tokens*places - 50},
+		"a late read of the table": {
+			move + ring + starts + "(implies (and (at ?t N190) (at ?t ?p) (prize ?p)) (won ?t)) (implies (won ?t) (at ?t Home)) (prize N180)",
+			"(at ?t ?p)", tokens * (places + 1),
+		},
+	} {
+		v := knowing(t, c.text)
+		if got := countOf(t, v, c.goal); got != c.want {
+			t.Errorf("%s: %d answers, want %d", name, got, c.want)
+		}
+		if got := countOf(t, retracting(t, v, "(next N99 N100)"), "(at T2 N120)"); got != 0 {
+			t.Errorf("%s: a token still passes a gap in the ring", name)
+		}
+	}
+}
+
+func TestATableStatesWhatItsSentencesDo(t *testing.T) {
+	v := knowing(t, "(set/table sized [name symbol] [size number])")
+	long := strings.Repeat("x", 2000)
+	for _, c := range []struct{ predicate, terms string }{
+		{"p", repeated("A# #", 300) + " A1 1 " + long + " B C D"},
+		{"genl", "a b b c"},
+		{"sized", "A 1 B 2 C 3"},
+		{"sized", "A 1 B 2 C big"},
+		{"p", "A B C ?x D E"},
+		{"not", "A B"},
+	} {
+		block := engine.Facts{Predicate: sentence.Symbol(c.predicate), Width: 2, Terms: sentencesOf(t, "(%s)", c.terms)[0].Items()}
+		plain := engine.Write{Source: "file"}
+		for args := range slices.Chunk(block.Terms, block.Width) {
+			plain.Assert = append(plain.Assert, sentence.Literal(c.predicate, args...))
+		}
+		want, _, refusal := v.Apply(plain)
+		got, _, err := v.Apply(engine.Write{Source: "file", Table: func(yield func(engine.Facts, error) bool) { _ = yield(block, nil) && yield(block, nil) }})
+		if fmt.Sprint(err) != fmt.Sprint(refusal) {
+			t.Fatalf("%s: the error is %v, want %v", c.predicate, err, refusal)
+		}
+		if err != nil {
+			continue
+		}
+		if changes, err := readerIn(t, got, "").Changes(readerIn(t, want, ""), 0); err != nil || len(changes.Added)+len(changes.Removed) > 0 || got.Size() != want.Size() {
+			t.Errorf("%s: %d premises, want %d; the beliefs differ by %+v, %v", c.predicate, got.Size(), want.Size(), changes, err)
+		}
+	}
+	ragged := engine.Facts{Predicate: sentence.Symbol("p"), Width: 2, Terms: []sentence.Expr{sentence.Int(1)}}
+	if _, _, err := v.Apply(engine.Write{Table: func(yield func(engine.Facts, error) bool) { yield(ragged, nil) }}); codeOf(err) != sentence.Malformed {
+		t.Errorf("half a fact gave %v", err)
+	}
 }
 
 func TestStoppedBulkWorkLeavesNoGoroutine(t *testing.T) {

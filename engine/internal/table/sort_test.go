@@ -8,15 +8,18 @@ import (
 	"testing"
 )
 
-// The spans and sizes reach every way of sorting: by insertion, packed, and a column at a time.
+// The spans and sizes reach every way of sorting: by insertion, packed, a column at a time, and in halves.
 func TestDistinctKeepsEachTupleOnceInOrderAtItsBestLabel(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	var scratch Scratch
-	for range 400 {
-		width := rng.IntN(10)
+	for trial := range 400 {
+		width, size := rng.IntN(10), 1<<rng.IntN(12)
+		if trial%16 == 0 {
+			width, size = 1+rng.IntN(3), 2*worthHalving
+		}
 		rows, best := Rows{Width: width}, map[[9]uint32]Label{}
 		least, span, labels := rng.Uint32N(1<<31), uint32(1)<<rng.IntN(32), uint32(1)<<rng.IntN(32)
-		for range 1 << rng.IntN(12) {
+		for range size {
 			var tuple [9]uint32
 			for i := range width {
 				tuple[i] = least + rng.Uint32N(span)

@@ -102,16 +102,13 @@ func TestEveryVersionAgreesWithAMap(t *testing.T) {
 			for range 20 {
 				probe := key{rng.Uint32N(30), rng.Uint32N(30), rng.Uint32N(30)}
 				prefix := probe[:rng.IntN(width+1)]
-				var want, got []uint32
+				var want []uint32
 				for _, k := range keys {
 					if hasPrefix(k[:], prefix) {
 						want = append(append(want, k[:width]...), v.want[k])
 					}
 				}
-				for run := cursor.Seek(&v.tree, prefix); len(run) > 0; run = cursor.More(prefix) {
-					got = append(got, run...)
-				}
-				if !slices.Equal(got, want) {
+				if got := allUnder(&cursor, &v.tree, prefix); !slices.Equal(got, want) {
 					t.Fatalf("width %d, prefix %v: got %v, want %v", width, prefix, got, want)
 				}
 			}
@@ -164,4 +161,47 @@ func TestDiffTurnsOneVersionIntoAnother(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestACursorWithADirectoryFindsWhatAPlainOneDoes(t *testing.T) {
+	for width := 1; width < 4; width++ {
+		for _, spread := range []uint32{1, 1000} { // a bucket for each first word, or for many
+			rng, tree, owner := rand.New(rand.NewPCG(4, uint64(width))), New(width), NewOwner()
+			some := func() []uint32 {
+				k := key{5 + rng.Uint32N(1+rng.Uint32N(900))*spread, rng.Uint32N(200), rng.Uint32N(3)}
+				return k[:width]
+			}
+			quick, served := Cursor{Directories: &Directories{}}, 0
+			for range 3 {
+				for range 3000 {
+					tree.Put(owner, some(), rng.Uint32N(9))
+				}
+				for range 4000 {
+					probe := some()
+					probe[0] -= rng.Uint32N(8) / 7
+					value, found := quick.Find(&tree, probe)
+					if want, present := tree.Get(probe); value != want || found != present {
+						t.Fatalf("%v is %d, %t; want %d, %t", probe, value, found, want, present)
+					}
+					if quick.directory.isOf(&tree) {
+						served++
+					}
+					prefix := probe[:1+rng.IntN(width)]
+					if got, want := allUnder(&quick, &tree, prefix), allUnder(&Cursor{}, &tree, prefix); !slices.Equal(got, want) {
+						t.Fatalf("prefix %v: got %v, want %v", prefix, got, want)
+					}
+				}
+			}
+			if served == 0 {
+				t.Errorf("width %d: no search used a directory", width)
+			}
+		}
+	}
+}
+
+func allUnder(cursor *Cursor, tree *Tree, prefix []uint32) (rows []uint32) {
+	for run := cursor.Seek(tree, prefix); len(run) > 0; run = cursor.More(prefix) {
+		rows = append(rows, run...)
+	}
+	return rows
 }
