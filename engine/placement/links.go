@@ -45,8 +45,8 @@ func declared(s sentence.Expr, name string, args []sentence.Expr) ([]*link, erro
 			predicates = append(predicates, arg.Text())
 		}
 	}
-	if vocab.Equalities.Has(name) {
-		return nil, refuse(s, "it could merge two keys, or terms that different members hold", "use one spelling, or relate the two by a predicate of your own")
+	if vocab.Equalities.Has(name) && Equates(s) == nil {
+		return nil, nil
 	}
 	carrier := vocab.Carriers.Has(name) && predicates[1] == vocab.Genl
 	if i := slices.IndexFunc(predicates, vocab.Builtin); i >= 0 && name != vocab.GenlCx && (!carrier || i == 0) {
@@ -59,6 +59,8 @@ func declared(s sentence.Expr, name string, args []sentence.Expr) ([]*link, erro
 	switch name {
 	case vocab.Genl, vocab.Covering, vocab.Separating, vocab.Partition, vocab.Disjoint:
 		return []*link{{from: s, tied: predicates, supplies: true}}, nil
+	case vocab.SameAs, vocab.Equals, vocab.RewriteOf: // The two may be predicates.
+		return []*link{{from: s, tied: predicates, supplies: true, equates: true}}, nil
 	case vocab.Functional, vocab.Surjection:
 		return mark(true, 2)
 	case vocab.Injection, vocab.Bijection:
@@ -83,6 +85,19 @@ func declared(s sentence.Expr, name string, args []sentence.Expr) ([]*link, erro
 	}
 	// The others convict one fact alone, or are about types that genl ties already.
 	return nil, nil
+}
+
+// Equalities lists the predicates that state a merge.
+func Equalities() []string { return vocab.Equalities.Names() }
+
+// Equates gives the two symbols that a stated sentence merges, or nil.
+func Equates(s sentence.Expr) []string {
+	s = unwrapped(s)
+	terms := s.Items()
+	if !vocab.Equalities.Has(s.Head()) || len(terms) != 3 || terms[1].Kind() != sentence.KindSymbol || terms[2].Kind() != sentence.KindSymbol || terms[1].Equal(terms[2]) {
+		return nil
+	}
+	return []string{terms[1].Text(), terms[2].Text()}
 }
 
 func literal(predicate string, args ...sentence.Expr) form.Literal {

@@ -16,6 +16,8 @@ import (
 type Plan struct {
 	Keys   Keys
 	Places Places
+	// Equated are the symbols that stated merges name, in order. None may be the key of a keyed fact.
+	Equated []string
 
 	why   map[string]string
 	links []*link
@@ -37,6 +39,8 @@ type link struct {
 	reads []string
 	// merges says that it can merge the terms that differ.
 	merges bool
+	// equates says that it merges the two that are tied, which are most often no predicates.
+	equates bool
 	// supplies says that it can make a literal hold that no rule concludes.
 	supplies bool
 }
@@ -48,13 +52,13 @@ func Shapes(s sentence.Expr) bool {
 	return IsRule(s) || head != vocab.Except && head != vocab.GenlCx && vocab.Builtin(head)
 }
 
-// Constrains reports whether a sentence is a declaration that facts already stated could break: a set/table, or a mark that merges.
+// Constrains reports whether a sentence is a declaration that facts already stated could break: a set/table, a merge, or a mark that merges.
 func Constrains(s sentence.Expr) bool {
 	if s = unwrapped(s); !Shapes(s) {
 		return false
 	}
 	links, _ := linksOf(s) // Analyse reports what is wrong with it.
-	return s.Head() == vocab.Table || slices.ContainsFunc(links, func(l *link) bool { return l.merges })
+	return s.Head() == vocab.Table || slices.ContainsFunc(links, func(l *link) bool { return l.merges || l.equates })
 }
 
 // Shaping lists the predicates whose facts can change a plan, as rules can.
@@ -83,6 +87,8 @@ func Analyse(keys Keys, premises iter.Seq[sentence.Expr]) (*Plan, error) {
 	for name, position := range keys {
 		p.Places[name], p.why[name] = position, fmt.Sprintf("it is keyed by the term in position %d", position)
 	}
+	slices.Sort(p.Equated)
+	p.Equated = slices.Compact(p.Equated)
 	p.spread()
 	for _, l := range p.links {
 		if l.merges && p.Places.Of(l.tied[0]) == Global {
@@ -98,6 +104,9 @@ func refuse(s sentence.Expr, cause, remedy string) error {
 
 func (p *Plan) add(l *link) {
 	p.links = append(p.links, l)
+	if l.equates {
+		p.Equated = append(p.Equated, l.tied...)
+	}
 	for _, name := range l.inputs() {
 		p.mentioning[name] = append(p.mentioning[name], l)
 	}
@@ -227,7 +236,12 @@ type Placed struct {
 
 // Explain lists, by name, the predicates that the plan mentions, and these others.
 func (p *Plan) Explain(others []string) []Placed {
-	all := slices.Concat(others, slices.Collect(maps.Keys(p.mentioning)), slices.Collect(maps.Keys(p.Keys)))
+	all := slices.AppendSeq(slices.Clone(others), maps.Keys(p.Places))
+	for name, links := range p.mentioning {
+		if slices.ContainsFunc(links, func(l *link) bool { return !l.equates }) {
+			all = append(all, name)
+		}
+	}
 	slices.Sort(all)
 	placed := []Placed{}
 	for _, name := range slices.Compact(all) {

@@ -54,15 +54,24 @@ func (k Keys) Check() error {
 // Home says where a stated sentence lives: in a slot if it is a fact or a denial of a keyed predicate, and
 // otherwise on the common shard. It does not check the sentence, except that a keyed fact has its key.
 func (k Keys) Home(s sentence.Expr) (slot int, keyed bool, err error) {
+	key, keyed, err := k.Of(s)
+	if !keyed || err != nil {
+		return 0, keyed, err
+	}
+	return Slot(key), true, nil
+}
+
+// Of is Home that gives the key itself.
+func (k Keys) Of(s sentence.Expr) (key sentence.Expr, keyed bool, err error) {
 	literal := Bare(s)
 	position, keyed := k[literal.Head()]
 	if !keyed {
-		return 0, false, nil
+		return key, false, nil
 	}
 	if position >= len(literal.Items()) {
-		return 0, true, s.Errorf(sentence.Malformed, "%s has no term in position %d, which is the key of %s: add it", s.Brief(), position, literal.Head())
+		return key, true, s.Errorf(sentence.Malformed, "%s has no term in position %d, which is the key of %s: add it", s.Brief(), position, literal.Head())
 	}
-	return Slot(literal.Items()[position]), true, nil
+	return literal.Items()[position], true, nil
 }
 
 // Bare takes the wrappers and denials off a stated fact.

@@ -134,13 +134,21 @@ func Rebalance(now transport.Owners, members []string) transport.Owners {
 type Shape struct {
 	Definition
 	Places placement.Places `json:"places"`
+	// Equated, if there are stated merges, is a digest of the symbols that they name.
+	Equated string `json:"equated,omitempty"`
 	// Digest is the same for equal shapes.
 	Digest string `json:"digest"`
 }
 
-// NewShape gives a shape its digest.
-func NewShape(d Definition, places placement.Places) *Shape {
-	s := &Shape{Definition: d, Places: places}
+// NewShape is one with no places, as the common shard stores it.
+func NewShape(d Definition) *Shape { return Planned(d, new(placement.Plan)) }
+
+// Planned is the shape that a plan gives a definition.
+func Planned(d Definition, p *placement.Plan) *Shape {
+	s := &Shape{Definition: d, Places: p.Places}
+	if len(p.Equated) > 0 {
+		s.Equated = Digest(p.Equated)
+	}
 	s.Digest = Digest(s)
 	return s
 }

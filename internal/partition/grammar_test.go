@@ -15,6 +15,8 @@ type grammar struct {
 	keys placement.Keys
 	// odd lets in lookalikes, and terms that are no numbers where one is compared.
 	odd bool
+	// merges lets in symbols that are never keys, and merges of those and of predicates.
+	merges bool
 }
 
 var (
@@ -27,6 +29,7 @@ var (
 func newGrammar(seed uint64) grammar {
 	g := grammar{Rand: rand.New(rand.NewPCG(seed, 20))}
 	g.keys, g.odd = placement.Keys{"a": 1, "b": 1 + g.IntN(2), "u": 1}, g.IntN(3) == 0
+	g.merges = seed%3 == 2
 	return g
 }
 
@@ -48,7 +51,26 @@ func (g grammar) literal(predicate string, term func(position int) string) strin
 }
 
 func (g grammar) ground(predicate string) string {
-	return g.literal(predicate, func(int) string { return g.term() })
+	return g.literal(predicate, func(position int) string {
+		if g.merges && position != g.keys[predicate] && g.IntN(2) == 0 {
+			return g.alias()
+		}
+		return g.term()
+	})
+}
+
+func (g grammar) alias() string { return pick(g, "i", "j", "l", "m") }
+
+func (g grammar) merge() string {
+	a, b := g.alias(), g.alias()
+	switch g.IntN(6) {
+	case 0:
+		a, b = pick(g, "a", "b", "c", "p"), pick(g, "b", "c", "r")
+	case 1:
+		a, b = pick(g, "u", "h"), pick(g, "h", "q", "g")
+	}
+	s := "(" + pick(g, "sameAs", "equals", "rewriteOf") + " " + a + " " + b + ")"
+	return pick(g, s, s, s, "(ist CxOther "+s+")")
 }
 
 func (g grammar) fact() string {
@@ -130,6 +152,9 @@ func (g grammar) rule() string {
 }
 
 func (g grammar) declaration() string {
+	if g.merges && g.IntN(4) > 0 {
+		return g.merge()
+	}
 	two := func() string { return pick(g, "a", "b", "c", "p", "r") }
 	one := func() string { return pick(g, "u", "h", "q", "g") }
 	return pick(g,
@@ -148,6 +173,9 @@ func (g grammar) query() string {
 	}
 	predicate := pick(g, slices.Concat(all, derived, derived)...)
 	query := g.literal(predicate, func(position int) string {
+		if g.merges && g.IntN(5) == 0 {
+			return g.alias()
+		}
 		return pick(g, g.term(), fmt.Sprint("?v", position), fmt.Sprint("?v", position))
 	})
 	if g.IntN(10) == 0 {

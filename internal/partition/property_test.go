@@ -117,6 +117,8 @@ func (tr *trial) write(step int) client.Write {
 	switch kind := tr.IntN(14); {
 	case step == 0:
 		w.Text = facts(20)
+	case step == 2 && tr.merges:
+		w.Text = tr.merge()
 	case kind < 5:
 		w.Text = tr.rule()
 	case kind < 7:

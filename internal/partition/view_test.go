@@ -59,15 +59,15 @@ func TestEachShardTakesOnlyItsShare(t *testing.T) {
 		{"m1", "(installed " + two + " vim)", "belongs to m2"},
 		{"m1", "(bad vim)", "takes only keyed facts"},
 		{"policy", "(installed " + one + " vim)", "live on the members"},
-		{"policy", "(sameAs " + one + " " + two + ")", "could merge two keys"},
+		{"policy", "(sameAs " + one + " " + two + ")", "would merge the key"},
 		{"policy", "(functionalInArg installed 1)", "could merge two keys"},
 		{"policy", "(implies (installed ?a ?b) (genl ?a ?b))", "concludes genl"},
 	} {
 		_, err := c.Shard(bad.shard).Write(ctx, client.Write{Text: bad.text})
 		c.refused(err, transport.CodeMalformed, bad.mention)
 	}
-	_, err := c.fleet.Write(ctx, client.Write{Text: "(installed h9 vim) (sameAs a b)"})
-	c.refused(err, transport.CodeMalformed, "could merge")
+	_, err := c.fleet.Write(ctx, client.Write{Text: "(installed h9 vim) (sameAs h9 b)"})
+	c.refused(err, transport.CodeMalformed, "the key of (installed h9 vim)")
 	_, err = c.fleet.Write(ctx, client.Write{Text: installs(9, "vim") + "(bad ?x)"})
 	c.refused(err, transport.CodeUnboundVariable, "?x")
 	_, err = c.fleet.Write(ctx, client.Write{Text: "(installed)"})
@@ -222,19 +222,63 @@ func TestAMergeIsRefusedOrStopsEveryRead(t *testing.T) {
 	c.ok(err)
 	_, err = c.fleet.Write(t.Context(), twice)
 	c.ok(err)
-	_, err = c.fleet.Assert(t.Context(), parse("(functional installed)"))
-	c.refused(err, transport.CodeMalformed, "would merge")
-	_, err = c.fleet.Assert(t.Context(), parse("(set/table installed [host symbol] [package (oneOf xz agent)])"))
-	c.refused(err, transport.CodeMalformed, "lzma")
+	for text, mention := range map[string]string{"(functional installed)": "would merge", "(set/table installed [host symbol] [package (oneOf xz agent)])": "lzma"} {
+		_, err = c.fleet.Assert(t.Context(), parse(text))
+		c.refused(err, transport.CodeMalformed, mention)
+		_, err = c.Shard("policy").Assert(t.Context(), parse(text))
+		c.refused(err, transport.CodeMalformed, mention)
+	}
 
-	// A write straight to the common shard is not tried on the members first.
-	_, err = c.Shard("policy").Assert(t.Context(), parse("(functional installed)"))
-	c.ok(err)
+	// A member that is down cannot try it.
+	c.stop("m1")
+	c.state("(functional installed)")
+	c.start("m1")
+	c.eventually("m2 to hear of the merge", func() bool { _, err := c.try(c.fleet.Reader, "(vulnerable "+two+" ?p)"); return err != nil })
 	_, err = c.try(c.fleet.Reader, "(vulnerable "+two+" ?p)")
 	c.refused(err, transport.CodeCondition, "m1 has merged")
 	_, err = c.fleet.Retract(t.Context(), parse("(functional installed)"))
 	c.ok(err)
 	c.answers(c.fleet.Reader, "(vulnerable "+two+" ?p)")
+}
+
+func TestTermsThatAreNoKeysCanBeMerged(t *testing.T) {
+	c, one, two := newFleet(t)
+	ctx := t.Context()
+	c.state(fmt.Sprintf("(installed %s lzma) (installed %s xz) (rewriteOf xz lzma)", one, two))
+	c.answers(c.fleet.Reader, "(vulnerable "+one+" ?p)", "(vulnerable "+one+" xz)")
+	c.answers(c.fleet.Reader, "(spread ?p ?n)", "(spread xz 2)")
+	for _, key := range []string{"lzma", `"xz"`} {
+		_, err := c.fleet.Assert(ctx, parse("(installed "+key+" vim)"))
+		c.refused(err, transport.CodeMalformed, "a merge of keys")
+	}
+
+	c.stop("m1")
+	c.state("(sameAs " + one + " elsewhere)")
+	c.start("m1")
+	c.eventually("m2 to hear of the merge", func() bool { _, err := c.try(c.fleet.Reader, "(vulnerable "+two+" ?p)"); return err != nil })
+	_, err := c.try(c.fleet.Reader, "(vulnerable elsewhere ?p)")
+	c.refused(err, transport.CodeCondition, "m1 has merged the key")
+	_, err = c.fleet.Retract(ctx, parse("(installed "+one+" lzma)"))
+	c.ok(err)
+	c.eventually("the view to answer again", func() bool { _, err := c.try(c.fleet.Reader, "(spread xz 1)"); return err == nil })
+	c.answers(c.fleet.Reader, "(spread ?p ?n)", "(spread xz 1)")
+}
+
+func TestAWriteToTheCommonShardNamesTheDoubtsThatItOpensElsewhere(t *testing.T) {
+	c, one, _ := newFleet(t)
+	c.state("(installed " + one + " new)")
+	for _, step := range []struct {
+		text   string
+		doubts int
+	}{
+		{"(implies (and (installed ?h ?v) (lessThan ?v 6)) (old ?h))", 1},
+		{"(implies (agg/sum ?s [?v ?h] (installed ?h ?v)) (total ?s))", 1},
+		{"(bad vim)", 0},
+	} {
+		if reply := c.state(step.text); len(reply.Doubts) != step.doubts || len(reply.Warnings) != step.doubts {
+			t.Errorf("%s opened %v, and warned of %v", step.text, reply.Doubts, reply.Warnings)
+		}
+	}
 }
 
 func TestOnlyWhatAGlobalRuleReadsCrosses(t *testing.T) {

@@ -38,6 +38,7 @@ const (
 	Premises Op[ReadRequest, reads.Part[transport.PremisesReply]]     = "premises"
 	Describe Op[DescribeRequest, []transport.StatedPremise]           = "describe"
 	Changes  Op[ChangesRequest, Changed]                              = "changes"
+	Doubts   Op[ChangesRequest, []engine.Violation]                   = "doubts"
 	Log      Op[LogRequest, LogReply]                                 = "log"
 	Gather   Op[GatherRequest, Gathered]                              = "gather"
 )
@@ -215,6 +216,8 @@ type WriteRequest struct {
 	Write transport.WriteRequest `json:"write"`
 	// Layout is the one by which the write was split.
 	Layout transport.LayoutID `json:"layout"`
+	// Tried says that the members have tried its declarations, together with their own shares.
+	Tried bool `json:"tried,omitempty"`
 	// Done are slots whose former owners took this write already.
 	Done *transport.SlotSet `json:"done,omitempty"`
 }

@@ -84,7 +84,7 @@ func (h *Host) create(ctx context.Context, now state, req *partition.DefineReque
 	}
 	return h.amend(ctx, "create view "+d.View, func(draft *writer.Draft, _ *role) (*role, []engine.Edit, error) {
 		d.Created = time.Now().UTC()
-		return &role{stamp: stamp{Shard: d.Common, View: d.View, Common: d.Common}, shape: partition.NewShape(d, nil)}, nil, checkCommon(draft.Value(), &d)
+		return &role{stamp: stamp{Shard: d.Common, View: d.View, Common: d.Common}, shape: partition.NewShape(d)}, nil, checkCommon(draft.Value(), &d)
 	})
 }
 
@@ -144,7 +144,7 @@ func (h *Host) change(ctx context.Context, note string, edit func(*partition.Def
 			d.Move = new(*d.Move)
 		}
 		err := edit(&d)
-		r.shape = partition.NewShape(d, nil)
+		r.shape = partition.NewShape(d)
 		return r, nil, err
 	})
 }

@@ -197,13 +197,18 @@ func (h *Host) updateTo(ctx context.Context, to state, p *planned, since uint64,
 		}
 	}
 	if u.NewRules {
-		for stated := range to.value.Premises(engine.Filter{Kind: "rule"}) {
-			if p.shape.Places.OnMembers(stated.Sentence) {
-				u.Edits.Add(stated, false)
-			}
-		}
+		u.addRules(to.value)
 	}
 	return u, nil
+}
+
+// addRules adds all those that the members are to have.
+func (u *update) addRules(value *engine.Value) {
+	for stated := range value.Premises(engine.Filter{Kind: "rule"}) {
+		if u.Shape.Places.OnMembers(stated.Sentence) {
+			u.Edits.Add(stated, false)
+		}
+	}
 }
 
 // difference lets a member answer one request from a later revision than its own, or from a supposed one.

@@ -89,9 +89,7 @@ func (h *Host) pollRequest(now state) pollRequest {
 		if err != nil {
 			return err
 		}
-		if req.Conflicted = !reader.Satisfiable(); reader.Merged() {
-			req.Merge = merged(reader)
-		}
+		req.Conflicted, req.Merge = !reader.Satisfiable(), h.roles.equated.inexact(now, reader, false)
 		return nil
 	})
 	if problem = cmp.Or(problem, c.failure, c.stuck); problem != nil {

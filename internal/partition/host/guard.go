@@ -14,6 +14,8 @@ import (
 // guard keeps a shard to its share of a view, whichever way a write comes. It lets all pass on a shard that is in none.
 type guard struct {
 	roles *roles
+	// asker, if set, has the members try a declaration that their facts could break.
+	asker *Host
 
 	// These are set for a write that came by way of the view.
 	view   string
@@ -76,8 +78,12 @@ func (g guard) vetCommon(r *role, before, after *engine.Value, w *writer.Write) 
 			return e.Source != partition.Source, check(e.Sentence)
 		})
 	}
-	if err == nil && shapes {
-		_, err = analyse(r.shape.Keys, after)
+	if err != nil || !shapes {
+		return after, spared, err
+	}
+	p, err := analyse(r.shape.Keys, after)
+	if err == nil && g.asker != nil {
+		err = g.asker.tryOnMembers(r, p, before, after, w.Context)
 	}
 	return after, spared, err
 }
@@ -86,7 +92,17 @@ func (g guard) vetMember(r *role, before, after *engine.Value, w *writer.Write) 
 	if r.shape == nil || r.Leaving {
 		return nil, 0, partition.Misrouted("shard %s is joining or leaving view %s", r.Shard, r.View)
 	}
-	owned := r.owned()
+	owned, equated := r.owned(), g.roles.equated.in(r, before)
+	vetKey := func(s sentence.Expr) error {
+		if len(equated) == 0 {
+			return nil
+		}
+		if key, _, _ := r.shape.Keys.Of(s); equated[key.Text()] {
+			return s.Errorf(sentence.Malformed, "the key of %s is named by a sameAs, equals or rewriteOf, and view %s cannot keep a merge of keys exact: retract that merge, and use one spelling", s.Brief(), r.View)
+		}
+		return nil
+	}
+	retractions := len(w.Retract)
 	for s := range w.Spelled {
 		switch slot, keyed, err := r.shape.Keys.Home(s); {
 		case err != nil:
@@ -97,6 +113,12 @@ func (g guard) vetMember(r *role, before, after *engine.Value, w *writer.Write) 
 			return nil, 0, s.Errorf(sentence.Malformed, "the key of %s belongs to %s, not to %s: write it to view %s", s.Brief(), r.shape.Slots.Of(slot), r.Shard, r.View)
 		case r.frozen(slot):
 			return nil, 0, r.moving()
+		case retractions > 0:
+			retractions--
+		default:
+			if err := vetKey(s); err != nil {
+				return nil, 0, err
+			}
 		}
 	}
 	if !w.Sweeps() && g.done == nil {
@@ -107,6 +129,9 @@ func (g guard) vetMember(r *role, before, after *engine.Value, w *writer.Write) 
 		own := keyed && owned.Has(slot) && !g.done.Has(slot)
 		if own && r.frozen(slot) {
 			return false, r.moving()
+		}
+		if own && e.Removed { // The edits lead back from the write, so it has stated this.
+			return true, vetKey(e.Sentence)
 		}
 		return own, nil
 	})
@@ -150,9 +175,9 @@ func (g guard) vetBeliefs(r *role, before, after *engine.Value, w *writer.Write)
 	if err != nil {
 		return err
 	}
-	if reader.Merged() {
-		if was, err := before.Reader(w.Context); err == nil && !was.Merged() {
-			return merging(reader)
+	if reader.MergedByMarks() {
+		if was, err := before.Reader(w.Context); err == nil && !was.MergedByMarks() {
+			return merging(mergedByMark(reader))
 		}
 	}
 	if g.gate.IsZero() {
@@ -186,17 +211,6 @@ func (r *role) vetGate(after *engine.Value, gate sentence.Expr) error {
 		return malformed("shard %s cannot judge the refuse_if %s, which rests on facts of other shards of view %s: ask it of the view, as tenet plan --view does", r.Shard, gate.Brief(), r.View)
 	}
 	return err
-}
-
-func merging(reader *engine.Reader) error {
-	return malformed("the write would merge %s, and a partitioned view cannot keep a merge exact: take back one of the facts, or declare unique, which reports a clash instead", merged(reader))
-}
-
-func merged(reader *engine.Reader) string {
-	for _, m := range reader.Clashes().Merges {
-		return sentence.List(m.Symbols...).Brief() + " by " + sentence.List(m.Grounds...).Brief()
-	}
-	return "two terms"
 }
 
 // Warnings implements writer.Guard. What one shard of a view has not met, another may hold.

@@ -95,7 +95,7 @@ func New(config Config) *Host {
 }
 
 // Guard keeps writes to the shard's share.
-func (h *Host) Guard() writer.Guard { return guard{roles: h.roles} }
+func (h *Host) Guard() writer.Guard { return guard{roles: h.roles, asker: h} }
 
 // Start begins to play the shard's role, and any that it is given later, until the term ends.
 func (h *Host) Start(w *writer.Writer) error {
@@ -239,6 +239,8 @@ func (h *Host) Listen(routes *rpc.Routes) {
 	handle(h, routes, partition.Changes, queued, h.changes)
 	handle(h, routes, partition.Log, queued, h.log)
 	handle(h, routes, partition.Gather, queued, h.gather)
+	handle(h, routes, partition.Doubts, queued, h.doubts)
+	handle(h, routes, trial, queued, h.trial)
 	handle(h, routes, join, queued, h.join)
 	handle(h, routes, tell, prompt, h.told)
 	handle(h, routes, difference, queued, h.difference)

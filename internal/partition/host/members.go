@@ -18,7 +18,7 @@ type standing struct {
 
 	Revision uint64 `json:"revision"`
 	Premises int    `json:"premises"`
-	// Merge names terms that it reads as one, which no other member does.
+	// Merge describes one that it has made, and that the view cannot keep exact.
 	Merge      string `json:"merge,omitempty"`
 	Conflicted bool   `json:"conflicted,omitempty"`
 	Problem    string `json:"problem,omitempty"`

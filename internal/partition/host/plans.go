@@ -26,7 +26,7 @@ func plan(s state) (*planned, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &planned{s.revision, p, partition.NewShape(s.role.shape.Definition, p.Places)}, nil
+	return &planned{s.revision, p, partition.Planned(s.role.shape.Definition, p)}, nil
 }
 
 // plans places the rules again only when a write has changed them, or the definition.

@@ -115,15 +115,7 @@ func (h *Host) report(ctx context.Context, req *partition.ReadRequest) (report e
 }
 
 func (h *Host) changes(ctx context.Context, req *partition.ChangesRequest) (changed partition.Changed, err error) {
-	ctx, before, after, err := h.pair(ctx, req.Since, req.At)
-	if err != nil {
-		return changed, err
-	}
-	was, err := before.reader(ctx, req.Context)
-	if err != nil {
-		return changed, err
-	}
-	is, err := after.reader(ctx, req.Context)
+	before, after, was, is, err := h.readers(ctx, req)
 	if err != nil {
 		return changed, err
 	}
@@ -140,6 +132,34 @@ func (h *Host) changes(ctx context.Context, req *partition.ChangesRequest) (chan
 	changed.Doubts, changed.DoubtsClosed = r.keep(to).Violations(changed.Doubts), r.keep(from).Violations(changed.DoubtsClosed)
 	changed.Warnings = after.warnings
 	return changed, err
+}
+
+// doubts lists the first of the member's own that have opened. It looks at the earlier state only if it has any.
+func (h *Host) doubts(ctx context.Context, req *partition.ChangesRequest) ([]engine.Violation, error) {
+	const most = 100
+	work, v, err := h.open(ctx, req.At)
+	if err != nil {
+		return nil, err
+	}
+	if is, err := v.reader(work, req.Context); err != nil || is.DoubtCount() == 0 {
+		return nil, err
+	}
+	_, after, was, is, err := h.readers(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	opened, _ := is.DoubtChanges(was, most)
+	return after.role.keep(after.role.shape.Places).Violations(opened), nil
+}
+
+func (h *Host) readers(ctx context.Context, req *partition.ChangesRequest) (before, after viewed, was, is *engine.Reader, err error) {
+	if ctx, before, after, err = h.pair(ctx, req.Since, req.At); err == nil {
+		was, err = before.reader(ctx, req.Context)
+	}
+	if err == nil {
+		is, err = after.reader(ctx, req.Context)
+	}
+	return before, after, was, is, err
 }
 
 // pair returns two states that are quick to compare. Only the second can suppose a write.

@@ -119,8 +119,9 @@ func (r *role) keyed(p engine.Premise) (slot int, keyed bool) {
 
 // roles reads a shard's role from its values, and remembers the last.
 type roles struct {
-	shard string
-	last  atomic.Pointer[role]
+	shard   string
+	last    atomic.Pointer[role]
+	equated equated
 }
 
 // of returns nil for a shard that is in no view.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/partition"
 )
@@ -44,7 +45,7 @@ func TestAStoredRoleOpensAndANewerOneIsRefused(t *testing.T) {
 
 	// One that is longer than a term comes back whole.
 	long := strings.Repeat("é", sentence.MaxTermBytes)
-	r.shape = partition.NewShape(r.shape.Definition, map[string]int{long: 1})
+	r.shape = partition.Planned(r.shape.Definition, &placement.Plan{Places: placement.Places{long: 1}})
 	if value, err = value.Replay(slices.Values(r.edits(value))); err == nil {
 		r, err = (&roles{shard: "m2"}).of(value)
 	}

@@ -47,10 +47,6 @@ func (h *Host) serves(r *role, view string) error {
 	return nil
 }
 
-func unmergeable(view, merge string) error {
-	return conflict("view %s cannot answer exactly, since %s: take back one of those, or declare unique, which reports a clash instead", view, merge)
-}
-
 func (h *Host) pin(ctx context.Context, req *partition.PinRequest) (reply partition.Pinned, err error) {
 	named := req.Revision != nil || !req.Time.IsZero()
 	now, c, err := h.present(ctx, req.View, req.Stale || named)
@@ -163,6 +159,7 @@ type viewed struct {
 	base     *engine.Value
 	warnings []engine.Warning
 	supposed bool
+	equated  *equated
 	key      string
 }
 
@@ -176,7 +173,7 @@ func (h *Host) stateAt(ctx context.Context, at partition.At) (viewed, error) {
 
 // view brings a revision to the common revision that a request names, and tries the writes that it supposes.
 func (h *Host) view(ctx context.Context, s state, at partition.At) (v viewed, err error) {
-	v = viewed{state: s, supposed: at.Suppose != nil, key: fmt.Sprint(h.secret, "@", s.revision, " in view ", at.Common)}
+	v = viewed{state: s, equated: &h.roles.equated, supposed: at.Suppose != nil, key: fmt.Sprint(h.secret, "@", s.revision, " in view ", at.Common)}
 	r := &role{stamp: s.role.stamp, shape: s.role.shape}
 	v.role = r
 	behind := r.isMember() && (at.Common != r.Revision || at.Suppose[r.Common] != nil)
@@ -241,9 +238,14 @@ func (h *Host) catchUp(ctx context.Context, r *role, value *engine.Value, at par
 	if !r.canOwn(u.Shape.Slots[r.Shard]) {
 		return nil, partition.Misrouted("%s@%d is from before the move that %s@%d has made", r.Shard, at.Revision, r.Common, at.Common)
 	}
+	return r.suppose(value, &u)
+}
+
+// suppose moves a role, and a fork of its member's value, on by an update.
+func (r *role) suppose(value *engine.Value, u *update) (*engine.Value, error) {
 	edits, err := u.read()
 	if err == nil {
-		edits, err = r.take(value, &u, edits)
+		edits, err = r.take(value, u, edits)
 	}
 	if err != nil {
 		return nil, err
@@ -285,16 +287,20 @@ func (r *role) narrow(reader *engine.Reader, route placement.Route, query senten
 	return reader.Only(route.Key.Text(), func(key sentence.Expr) bool { return owned.Has(placement.Slot(key)) }), nil
 }
 
-// reader refuses one that has merged terms, since the other shards have not.
+// reader refuses one that has merged terms which the other shards have not, or has merged a key.
 func (v viewed) reader(ctx context.Context, context string) (*engine.Reader, error) {
 	reader, err := v.value.Within(ctx, reads.Limits(ctx)).Reader(context)
-	switch {
-	case err != nil || !reader.Merged():
-		return reader, err
-	case v.supposed:
-		return nil, merging(reader)
+	if err != nil {
+		return nil, err
 	}
-	return nil, unmergeable(v.role.View, "shard "+v.role.Shard+" has merged "+merged(reader))
+	switch merge := v.equated.inexact(v.state, reader, v.base != nil); {
+	case merge == "":
+		return reader, nil
+	case v.supposed:
+		return nil, merging(merge)
+	default:
+		return nil, unmergeable(v.role.View, "shard "+v.role.Shard+" has merged "+merge)
+	}
 }
 
 // keep picks out what the shard speaks for: the common shard for what is common, and a member for its own keys.

@@ -27,6 +27,9 @@ func (h *Host) write(ctx context.Context, subject string, req *partition.WriteRe
 		return
 	}
 	g := guard{roles: h.roles, view: req.View, layout: req.Layout, done: req.Done}
+	if !req.Tried {
+		g.asker = h
+	}
 	if now.role.isMember() {
 		g.gate, w.RefuseIf = w.RefuseIf, sentence.Expr{}
 	}

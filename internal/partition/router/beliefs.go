@@ -315,6 +315,7 @@ func (b *beliefs) report(ctx context.Context, allContexts bool) (whole engine.Re
 	if err != nil {
 		return whole, err
 	}
+	whole.Merges = parts[len(b.shape.Slots)].Merges // They are all the common shard's.
 	for _, part := range parts {
 		whole.Conflicts, whole.Dilemmas = append(whole.Conflicts, part.Conflicts...), append(whole.Dilemmas, part.Dilemmas...)
 		whole.Violations, whole.Truncated = append(whole.Violations, part.Violations...), whole.Truncated || part.Truncated

@@ -135,6 +135,10 @@ type writing struct {
 	req *transport.WriteRequest
 	// since is the first epoch under which it can have been sent.
 	since uint64
+	// tried says that the members have tried its declarations.
+	tried bool
+	// before is the view before a write to the common shard, if that could be had.
+	before *pins
 
 	mu    sync.Mutex
 	taken map[string]transport.WriteReply
@@ -168,6 +172,9 @@ func (v View) Write(ctx context.Context, req *transport.WriteRequest) (reply tra
 	if reply = w.reply(); err != nil {
 		return reply, w.partly(err, reply.Revisions)
 	}
+	if w.before != nil && reply.Revisions[v.common] > w.before.revisions[v.common] {
+		v.addDoubts(ctx, w.before, req.Context, &reply)
+	}
 	if req.Report {
 		err = v.reportOn(ctx, req, &reply)
 	}
@@ -197,7 +204,7 @@ func (w *writing) send(ctx context.Context, shape *partition.Shape) error {
 		all[w.common] = &transport.WriteRequest{ID: w.req.ID, Headers: headers, Author: w.req.Author, Note: w.req.Note}
 	}
 	give := func(ctx context.Context, shard string) (failure error, _ error) {
-		req := partition.WriteRequest{Of: w.Of, Write: *all[shard], Layout: shape.LayoutFor(shard), Done: done}
+		req := partition.WriteRequest{Of: w.Of, Write: *all[shard], Layout: shape.LayoutFor(shard), Done: done, Tried: w.tried}
 		if req.Write.Upload != "" {
 			req.Write.Upload = partition.Scope(shape.LayoutFor("")) + partition.Digest(req.Write.Upload)
 		}
@@ -207,7 +214,10 @@ func (w *writing) send(ctx context.Context, shape *partition.Shape) error {
 		}
 		return err, nil // The others go on, so that a member which is down holds up only its own keys.
 	}
-	if all[w.common] != nil {
+	if share := all[w.common]; share != nil {
+		if w.before == nil && !w.req.More && !w.req.Strict && (share.Asserts() || len(share.Retract)+len(share.Named) > 0 || !share.Where.IsZero() || share.Upload != "") {
+			w.before = w.pinBriefly(ctx)
+		}
 		if err, _ := give(ctx, w.common); err != nil {
 			return err
 		}
@@ -290,7 +300,7 @@ func (w *writing) vet(ctx context.Context, shape *partition.Shape, all shares) e
 	return err
 }
 
-// vetDeclarations has the members try one that their facts could break. One that is down is not waited for.
+// vetDeclarations has the members try one that their facts could break. If one is down, that is left to the common shard.
 func (w *writing) vetDeclarations(ctx context.Context, all shares) error {
 	if all[w.common] == nil || w.req.Upload != "" {
 		return nil
@@ -309,7 +319,7 @@ func (w *writing) vetDeclarations(ctx context.Context, all shares) error {
 			return call(ctx, w.View, partition.Decide, member, partition.ReadRequest{At: p.at(ctx, member), Context: w.req.Context})
 		})
 	}
-	if transport.HasCode(err, transport.CodeMalformed) {
+	if w.tried = err == nil; transport.HasCode(err, transport.CodeMalformed) {
 		return err
 	}
 	return nil
