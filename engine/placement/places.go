@@ -157,11 +157,7 @@ func (p Places) ruleRoute(goals, heads []form.Literal) Route {
 }
 
 // match places a match of a rule, given the facts that it matched.
-func (p Places) match(rule sentence.Expr, facts []sentence.Expr) (place Place, slot int, known bool) {
-	r := ruleOf(rule)
-	if r == nil {
-		return Common, 0, false
-	}
+func (p Places) match(r *form.Rule, facts []sentence.Expr) (place Place, slot int, known bool) {
 	goals, heads := flatten(r)
 	route := p.ruleRoute(goals, heads)
 	if route.Place != Local || route.Keyed() {
@@ -216,8 +212,8 @@ func flatten(rule *form.Rule) (goals, heads []form.Literal) {
 
 // Reported places a clash or a violation, by the sentences that it names. A local one has a slot if those show its key.
 func (p Places) Reported(rule sentence.Expr, facts []sentence.Expr) (place Place, slot int, known bool) {
-	if !rule.IsZero() {
-		return p.match(rule, facts)
+	if r := ruleOf(rule); r != nil { // The doubt of a declaration or an except lies where its facts do.
+		return p.match(r, facts)
 	}
 	place = Common
 	for _, fact := range facts {

@@ -143,7 +143,7 @@ func TestAReadOnlyGatewayChangesNothing(t *testing.T) {
 	s.server = s.listen(Config{ReadOnly: true}, Listening{})
 	for _, path := range []string{
 		"shard/main/assert", "shard/main/retract", "shard/main/write", "shard/main/facts/CxUniverse", "shard/main/facts/CxUniverse/scan", "shard/main/prepare",
-		"shard/main/watch", "shard/main/load?name=a.kb", "ingest/main", "view/all/create", "view/all/update", "view/all/delete", "handle/create", "handle/release",
+		"shard/main/watch", "shard/main/load?name=a.kb", "view/all/load?name=a.kb", "ingest/main", "view/all/create", "view/all/update", "view/all/delete", "handle/create", "handle/release",
 	} {
 		s.expect(http.StatusForbidden, "read-only", "POST /v1/"+path, "(runs Web Zlib)")
 	}

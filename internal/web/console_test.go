@@ -284,6 +284,12 @@ func TestConsoleShowsAPartitionedViewAsOneThing(t *testing.T) {
 	b.click("Apply")
 	b.sees("Applied: fleet is at")
 	s.expect(200, `"total":21`, "POST /v1/view/fleet/query", "(exposed ?host)")
+	b.click("Bring data")
+	b.drop("installed.csv", "host,package\nweb1,zlib\nweb2,zlib\n")
+	b.sees("2 facts", "+ (total 23)")
+	b.click("Load")
+	b.sees("Loaded: fleet is at")
+	s.expect(200, `"total":23`, "POST /v1/view/fleet/query", "(exposed ?host)")
 }
 
 func TestConsoleKeepsTextAsText(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tenet-kb/tenet/client"
+	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/catalog"
 	"github.com/tenet-kb/tenet/internal/importer"
@@ -46,7 +47,9 @@ type LoadRequest struct {
 // LoadReply is a write's, and how its file was read.
 type LoadReply struct {
 	transport.WriteReply
-	File FileReading `json:"file"`
+	// Revisions are set for a partitioned view.
+	Revisions map[string]uint64 `json:"revisions,omitempty"`
+	File      FileReading       `json:"file"`
 }
 
 // FileReading says how a file was read.
@@ -69,7 +72,8 @@ func tableFlags(options *importer.Options) *pflag.FlagSet {
 	return safe
 }
 
-func loadRoute() route {
+// loadRoutes are those of a shard and of a partitioned view.
+func loadRoutes() []route {
 	turns := semaphore.NewWeighted(maxLoads)
 	inTurn := func(ctx context.Context, x *exchange) error {
 		if err := turns.Acquire(ctx, 1); err != nil {
@@ -89,7 +93,9 @@ func loadRoute() route {
 		_, usage := pflag.UnquoteUsage(flag)
 		r.extras = append(r.extras, inQuery(flag.Name, "string", usage))
 	})
-	return r
+	view := r
+	view.Pattern, view.Summary = "view.{view}.load", "Spread a file of sentences or a table over a partitioned view"
+	return []route{r, view}
 }
 
 func loadFile(ctx context.Context, x *exchange) error {
@@ -114,7 +120,11 @@ func loadFile(ctx context.Context, x *exchange) error {
 		ctx, stop = x.caller.within(ctx, strings.TrimSuffix(x.subject, "load")+verb)
 		defer stop()
 	}
-	reply, err := request.load(ctx, x.caller.client.Shard(x.request.PathValue("shard")), x.caller.user, content, options)
+	to := target{Shard: x.caller.client.Shard(x.request.PathValue("shard")), view: x.request.PathValue("view")}
+	if to.view != "" {
+		to.Shard = client.Shard(x.caller.client.View(to.view))
+	}
+	reply, err := request.load(ctx, to, x.caller.user, content, options)
 	if err != nil {
 		return causeOf(ctx, err)
 	}
@@ -134,16 +144,22 @@ func tableOptions(given url.Values) (importer.Options, error) {
 	return options, nil
 }
 
-func (r LoadRequest) load(ctx context.Context, shard client.Shard, author string, content []byte, options importer.Options) (reply LoadReply, err error) {
+// target is a shard or, if view is set, the partitioned view of that name.
+type target struct {
+	client.Shard
+	view string
+}
+
+func (r LoadRequest) load(ctx context.Context, to target, author string, content []byte, options importer.Options) (reply LoadReply, err error) {
 	w := client.Write{
 		ID: r.ID, Source: r.Source, Context: r.Context, Replace: r.Replace, MaxRemoved: r.MaxRemoved,
-		IfRevision: r.IfRevision, TTL: r.TTL, Author: author, Note: r.Note, Plan: r.Preview,
+		IfRevision: r.IfRevision, TTL: r.TTL, Author: author, Note: r.Note, Plan: r.Preview && to.view == "",
 	}
-	bulk := client.Bulk{Preview: r.Preview, Repeatable: r.Predicate != ""}
+	bulk := client.Bulk{Preview: w.Plan, Repeatable: r.Predicate != ""}
 	if r.Predicate == "" {
 		w.Text, reply.File, err = readSentences(content, options.Encoding)
 	} else {
-		reply.File, err = r.readTable(ctx, shard, &w, &bulk, content, options)
+		reply.File, err = r.readTable(ctx, to.Shard, &w, &bulk, content, options)
 	}
 	if err != nil {
 		return reply, err
@@ -151,8 +167,38 @@ func (r LoadRequest) load(ctx context.Context, shard client.Shard, author string
 	if reply.File.Sentences == 0 && r.Replace && r.MaxRemoved == nil {
 		return reply, transport.Errorf(transport.CodeMalformed, "the file is empty, so replace would remove all that the source states: give max_removed to allow that")
 	}
-	reply.WriteReply, err = shard.Load(ctx, w, bulk)
+	switch {
+	case to.view == "":
+		reply.WriteReply, err = to.Load(ctx, w, bulk)
+	case r.Preview:
+		err = to.previewView(ctx, w, bulk, &reply)
+	default:
+		var written transport.ViewWriteReply
+		written, err = client.View(to.Shard).Load(ctx, w, bulk)
+		reply.WriteReply, reply.Revisions = written.WriteReply, written.Revisions
+	}
 	return reply, err
+}
+
+// previewView gives only a note for a file that is past the limits of a view's preview, since it can be loaded all the same.
+func (to target) previewView(ctx context.Context, w client.Write, bulk client.Bulk, reply *LoadReply) error {
+	if w.Headers = nil; bulk.Sentences != nil {
+		w.Assert = []sentence.Expr{}
+		for s, err := range bulk.Sentences {
+			if err != nil {
+				return misread(err)
+			}
+			w.Assert = append(w.Assert, s)
+		}
+	}
+	preview, err := client.View(to.Shard).Preview(ctx, map[string]client.Write{to.view: w})
+	reply.Warnings = append([]engine.Warning{}, preview.Warnings...)
+	if transport.HasCode(err, transport.CodeLimit) {
+		reply.File.Notes = append(reply.File.Notes, "What follows from the file cannot be shown: "+transport.AsError(err).Message)
+		return nil
+	}
+	reply.BeliefChanges, reply.Doubts, reply.Revisions = &preview.BeliefChanges, preview.Doubts, preview.Revisions
+	return err
 }
 
 func readSentences(content []byte, encoding string) (string, FileReading, error) {

@@ -29,3 +29,15 @@ func TestAFileLoadsAsTheCommandWouldLoadIt(t *testing.T) {
 	s.expect(http.StatusOK, `"sentences":100000`, rules, numbered("(host h%d)", 100_000))
 	s.expect(http.StatusOK, `"total":100000`, "GET /v1/shard/main/query?count=true&query=(host+?h)", "")
 }
+
+func TestAFileIsSpreadOverAPartitionedView(t *testing.T) {
+	s := openSite(t, "east", "policy", "west")
+	s.spread("fleet", "policy", "east", "west")
+	const load = "POST /v1/view/fleet/load?name=installed.csv&predicate=installed"
+	s.expect(http.StatusOK, `"added_count":1`, load+"&preview=true", "host,package\ndb1,xz\n")
+	large := "host,package\n" + numbered("h%d,"+strings.Repeat("x", 1000), 1200)
+	s.expect(http.StatusOK, "cannot be shown", load+"&preview=true", large)
+	s.expect(http.StatusOK, `"total":0`, "POST /v1/view/fleet/query", "(installed ?h ?p)")
+	s.expect(http.StatusOK, `"revisions":{"east"`, load, large)
+	s.expect(http.StatusOK, `"total":1200`, "POST /v1/view/fleet/query", "(installed ?h ?_)")
+}

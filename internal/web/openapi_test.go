@@ -94,7 +94,7 @@ func TestTheOpenAPIDocumentFitsRealReplies(t *testing.T) {
 	check(t, json.Unmarshal(bytes.ReplaceAll(served, []byte("#/components/schemas/"), []byte("#/$defs/")), &spec))
 
 	names := strings.NewReplacer("{view}/write/{member}", "fleet/write/east", "{view}/query/{member}", "fleet/query/east", "{view}/decide/{member}", "fleet/decide/east",
-		"{view}/write", "fleet/write", "{view}/premises", "fleet/premises", "{view}/explain", "fleet/explain", "{shard}", "main", "{view}", "all", "{replica}", "any", "{context}", "CxUniverse", "{source}", "scan")
+		"{view}/write", "fleet/write", "{view}/load", "fleet/load", "{view}/premises", "fleet/premises", "{view}/explain", "fleet/explain", "{shard}", "main", "{view}", "all", "{replica}", "any", "{context}", "CxUniverse", "{source}", "scan")
 	exampleOf := func(pattern string) int {
 		return slices.IndexFunc(examples, func(e [2]string) bool { return strings.HasSuffix(names.Replace(pattern), "/"+e[0]) })
 	}

@@ -17,7 +17,7 @@ type ShardList struct {
 // ownRoutes are those that are no single subject.
 func (g *Gateway) ownRoutes() []route {
 	list := catalog.Subject{Pattern: "shards.list", Summary: "Name the shards. It needs leave to list JetStream's streams.", Reply: reflect.TypeFor[ShardList]()}
-	return []route{{Subject: list, method: http.MethodGet, handle: listShards}, loadRoute(), watchRoute("shard.{shard}"), watchRoute("view.{view}")}
+	return append(loadRoutes(), route{Subject: list, method: http.MethodGet, handle: listShards}, watchRoute("shard.{shard}"), watchRoute("view.{view}"))
 }
 
 func listShards(ctx context.Context, x *exchange) error {

@@ -1,10 +1,10 @@
-import { newID, post, shardPath } from "../api.js";
+import { newID, post, shardPath, viewPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { amend } from "../route.js";
 import { code } from "../sentence.js";
 import * as ui from "../widgets.js";
 import { bytes, counted, number } from "../words.js";
-import { offer, outcome } from "./whatif.js";
+import { offer, outcome, viewOutcome } from "./whatif.js";
 
 /** @import { Visit } from "../route.js" */
 /** @import { FileReading, Preview } from "../wire.js" */
@@ -14,15 +14,7 @@ export function load({ place, signal }) {
   const heading = ui.heading("Bring data", "See how a table or a rule file is read, and what follows from it. Then load it.");
   if (place.at)
     return [heading, ui.empty("The past cannot be changed", ui.row(ui.linkButton("Return to now", amend({ at: "" }))))];
-  if (place.view)
-    return [
-      heading,
-      ui.empty(
-        "Data goes to a shard",
-        "Choose one in the menu above.",
-        place.partitioned && [" To spread a file over this view, use ", code("tenet load --view"), "."],
-      ),
-    ];
+  if (place.view && !place.partitioned) return [heading, ui.empty("Data goes to a shard", "Choose one in the menu above.")];
 
   const picker = h("input", { type: "file", accept: ".kb,.csv,.tsv,.txt,.json,.jsonl,.ndjson,.yaml,.yml" });
   const title = h("strong", {}, "Drop a file here, or choose one");
@@ -50,7 +42,8 @@ export function load({ place, signal }) {
     const given = { name: file.name, predicate: predicate.value, source: source.value, context: place.context };
     for (const [name, value] of Object.entries(given)) if (value.trim()) fields.set(name, value.trim());
     const chosen = file;
-    void ui.settle(result, () => review(place.shard, chosen, fields, AbortSignal.any([signal, reading.signal])));
+    const [name, show] = place.partitioned ? [place.view, reviewSpread] : [place.shard, review];
+    void ui.settle(result, () => show(name, chosen, fields, AbortSignal.any([signal, reading.signal])));
   };
   const choose = (/** @type {File | undefined} */ next) => {
     if (!next) return;
@@ -111,6 +104,26 @@ async function review(shard, file, fields, signal) {
   const apply = (/** @type {string} */ note) =>
     post(`${path}&${new URLSearchParams({ id, note, if_revision: String(preview.revision) })}`, file);
   return [howRead(preview.file), ...(await outcome(shard, preview, signal)), ...offer(shard, apply, null, ["Load", "Loaded"])];
+}
+
+/**
+ * The same for a partitioned view, where no one revision can guard the write, and a large file has no preview.
+ * @param {string} view
+ * @param {File} file
+ * @param {URLSearchParams} fields
+ * @param {AbortSignal} signal
+ */
+async function reviewSpread(view, file, fields, signal) {
+  const path = `${viewPath(view)}/load?${fields}`;
+  /** @type {Preview & { file: FileReading }} */
+  const preview = await post(`${path}&preview=true`, file, signal);
+  const id = newID();
+  const apply = (/** @type {string} */ note) => post(`${path}&${new URLSearchParams({ id, note })}`, file);
+  return [
+    howRead(preview.file),
+    "added_count" in preview && viewOutcome(view, preview),
+    ...offer(view, apply, null, ["Load", "Loaded"]),
+  ].flat();
 }
 
 /** @param {FileReading} file */

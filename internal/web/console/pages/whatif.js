@@ -100,12 +100,18 @@ async function partitionedEffect(view, write, signal, otherwise) {
   const preview = await post(`${viewPath(view)}/preview`, { writes: { [view]: write } }, signal);
   const id = newID();
   const apply = (/** @type {string} */ note) => post(`${viewPath(view)}/write`, { ...write, id, note: note || undefined });
-  return [
-    slips(preview.warnings),
-    ui.section(`In the view ${view}: ${summary(preview)}`, beliefChanges(preview)),
-    ...offer(view, apply, otherwise),
-  ];
+  return [...viewOutcome(view, preview), ...offer(view, apply, otherwise)];
 }
+
+/**
+ * What a previewed write does to a partitioned view.
+ * @param {string} view
+ * @param {Changes & { warnings?: Warning[] }} preview
+ */
+export const viewOutcome = (view, preview) => [
+  slips(preview.warnings),
+  ui.section(`In the view ${view}: ${summary(preview)}`, beliefChanges(preview)),
+];
 
 /**
  * A doubt is shown among the changes.
