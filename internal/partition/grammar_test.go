@@ -17,6 +17,8 @@ type grammar struct {
 	odd bool
 	// merges lets in symbols that are never keys, and merges of those and of predicates.
 	merges bool
+	// wide lets in the rarer forms of the language.
+	wide bool
 }
 
 var (
@@ -29,7 +31,7 @@ var (
 func newGrammar(seed uint64) grammar {
 	g := grammar{Rand: rand.New(rand.NewPCG(seed, 20))}
 	g.keys, g.odd = placement.Keys{"a": 1, "b": 1 + g.IntN(2), "u": 1}, g.IntN(3) == 0
-	g.merges = seed%3 == 2
+	g.merges, g.wide = seed%3 == 2, seed%2 == 1
 	return g
 }
 
@@ -113,7 +115,12 @@ func (g grammar) body(from []string) (body string, bound []string) {
 	if len(bound) == 0 {
 		return goals[0], []string{g.term()}
 	}
-	switch g.IntN(8) {
+	switch kind := g.IntN(8); kind {
+	case 4, 5, 6:
+		if g.wide {
+			goal, binds := g.rareGoal(from, bound)
+			goals, bound = append(goals, goal), append(bound, binds...)
+		}
 	case 0, 1:
 		goals = append(goals, "(unknown "+g.goal(pick(g, from...), append(bound, "?_")...)+")")
 	case 2:
@@ -123,6 +130,39 @@ func (g grammar) body(from []string) (body string, bound []string) {
 		goals = append(goals, fmt.Sprintf("(lessThan %s 4)", pick(g, bound...)))
 	}
 	return "(and " + strings.Join(goals, " ") + ")", bound
+}
+
+// rareGoal returns one that reads some of the bound variables, and those that it binds.
+func (g grammar) rareGoal(from, bound []string) (goal string, binds []string) {
+	v, pair := pick(g, bound...), pick(g, "a", "b", "c")
+	other := func() string { return g.goal(pick(g, from...), append(bound, "?_")...) }
+	switch g.IntN(7) {
+	case 0:
+		return fmt.Sprintf("(agg/%s ?n ?w (%s %s))", pick(g, "min", "max"), pair, pick(g, v+" ?w", "?w "+v, "?_ ?w")), []string{"?n"}
+	case 1:
+		return fmt.Sprintf("(agg/sum ?n [?w] (%s %s))", pair, pick(g, v+" ?w", "?w "+v)), []string{"?n"}
+	case 2:
+		return "(evaluate ?n (+ " + v + " 1))", nil
+	case 3:
+		return "(different " + v + " " + pick(g, append(bound, g.term())...) + ")", nil
+	case 4:
+		return "(or " + other() + " " + other() + ")", nil
+	case 5:
+		return "(not " + other() + ")", nil
+	}
+	return "(unknown (and " + other() + " " + other() + "))", nil
+}
+
+func (g grammar) rareDeclaration(one, two func() string) string {
+	return pick(g,
+		"(covering "+one()+" "+one()+" "+one()+")", "(partition "+one()+" "+one()+" "+one()+")", "(separating "+one()+" "+one()+" "+one()+")",
+		"(sibling_disjoint w) (genl "+one()+" w) (genl "+one()+" w)", "(orthogonal "+one()+" "+one()+")", "(anti_transitive "+two()+")",
+		fmt.Sprintf("(interArg %s 1 %s 2 %s)", two(), one(), one()), fmt.Sprintf("(transitive c) (transitiveInArgInverse %s %d c)", two(), 1+g.IntN(2)),
+		"(unary "+two()+")", "(arityMin "+one()+" 2)", "(genlCx CxOther CxThird) (ist CxThird "+g.ground(pick(g, stated...))+")",
+		"(ist CxOther (except "+g.ground(pick(g, stated...))+"))", "(not (genl "+one()+" "+one()+"))",
+		"(set/table "+pick(g, "a", "b", "c")+" [left number] [right (oneOf 1 2 3 4 "+pick(g, "5", "6")+")])",
+		"(set/hardConstraint (implies "+g.goal(two(), "?y")+" (breach)))", "(set/assumptionRule (implies (u ?x) (g ?x)))",
+	)
 }
 
 func (g grammar) rule() string {
@@ -138,7 +178,12 @@ func (g grammar) rule() string {
 		head = "(not " + head + ")"
 	}
 	rule := "(implies " + body + " " + head + ")"
-	switch g.IntN(12) {
+	switch kind := g.IntN(12); kind {
+	case 5, 6:
+		if g.wide {
+			return pick(g, "(exceptWhen "+g.goal(pick(g, stated...), append(bound, "?_")...)+" "+rule+")", "(except "+rule+")", "(set/inertRule "+rule+")",
+				fmt.Sprintf("(set/named r%d %s)", g.IntN(3), rule), "(implies "+body+" (and "+head+" "+g.literal("g", func(int) string { return pick(g, bound...) })+"))")
+		}
 	case 0, 1:
 		return "(set/defaultRule " + rule + ")"
 	case 2:
@@ -157,6 +202,9 @@ func (g grammar) declaration() string {
 	}
 	two := func() string { return pick(g, "a", "b", "c", "p", "r") }
 	one := func() string { return pick(g, "u", "h", "q", "g") }
+	if g.wide && g.IntN(2) == 0 {
+		return g.rareDeclaration(one, two)
+	}
 	return pick(g,
 		"(genl "+one()+" "+one()+")", "(genl "+two()+" "+two()+")", "(disjoint "+one()+" "+one()+")",
 		fmt.Sprintf("(unique %s %d)", two(), 1+g.IntN(2)), fmt.Sprintf("(unique %s %d)", two(), 1+g.IntN(2)),
@@ -180,6 +228,9 @@ func (g grammar) query() string {
 	})
 	if g.IntN(10) == 0 {
 		return "(not " + query + ")"
+	}
+	if g.wide && g.IntN(20) == 0 {
+		return "(" + pick(g, "cautiously", "bravely") + " " + query + ")"
 	}
 	return query
 }

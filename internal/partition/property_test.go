@@ -78,7 +78,7 @@ func (tr *trial) run() {
 			tr.met["move"]++
 		}
 		w := tr.write(step)
-		if tr.IntN(3) == 0 {
+		if tr.IntN(2) == 0 {
 			tr.preview(w)
 		}
 		tr.apply(w)
@@ -167,6 +167,9 @@ func (tr *trial) apply(w client.Write) {
 	if gotErr != nil || wantErr != nil {
 		return
 	}
+	if _, only := got.Revisions["policy"]; only && len(got.Revisions) == 1 && !strings.Contains(w.Text+fmt.Sprint(w.Retract), "Cx") {
+		tr.same("whether "+describe(w)+" opens a doubt", len(got.Doubts) > 0, len(want.Doubts) > 0, nil, nil)
+	}
 	if w.Text != "" {
 		tr.stated = append(tr.stated, w.Text)
 	}
@@ -187,6 +190,9 @@ func (tr *trial) preview(w client.Write) {
 		return []any{c.Added, c.Removed, c.AddedCount, c.RemovedCount, members(c.Clashes.Opened), members(c.Clashes.Closed)}
 	}
 	tr.same("preview "+describe(w), brief(got.BeliefChanges), brief(*want.BeliefChanges), gotErr, wantErr)
+	if gotErr == nil && !strings.Contains(describe(w), "Cx") {
+		tr.same("whether the preview of "+describe(w)+" opens a doubt", len(got.Doubts) > 0, len(want.DoubtsOpened) > 0, nil, nil)
+	}
 	tr.met["preview"]++
 }
 
@@ -247,7 +253,7 @@ func (tr *trial) read(view, shard client.Reader, when string) {
 	if len(answers) > 0 && answers[0].Sentence.IsGround() && answers[0].Sentence.Head() != "and" {
 		asked = answers[0].Sentence
 	}
-	switch other := parse(tr.query()); tr.IntN(5) {
+	switch other := parse(tr.query()); tr.IntN(6) {
 	case 0:
 		_, _ = both(tr, fmt.Sprint("decide ", what, " ", asked, other), view, shard, func(r client.Reader) ([]engine.Decision, error) {
 			verdicts, err := r.Decide(tr.ctx, query, asked, other)
@@ -263,6 +269,9 @@ func (tr *trial) read(view, shard client.Reader, when string) {
 					steps = append(steps, fmt.Sprint(p.Premise, p.Revision > 0))
 				}
 			}
+			if !e.Believed {
+				return withoutOrigins(e.Explanation), err
+			}
 			return []any{e.Believed, e.Strength, e.Reason, e.Contested, steps}, err
 		})
 	case 3:
@@ -271,12 +280,31 @@ func (tr *trial) read(view, shard client.Reader, when string) {
 			report, err := r.Clashes(tr.ctx, everywhere)
 			return []any{report.Report, report.Satisfiable()}, err
 		})
+	case 5:
+		_, _ = both(tr, "resolve after "+what, view, shard, func(r client.Reader) (any, error) {
+			resolved, err := r.Resolve(tr.ctx)
+			return resolved.Resolution, err
+		})
 	case 4:
 		filter := transport.PremisesRequest{Source: pick(tr.grammar, "", "s1"), Predicate: pick(tr.grammar, "", "a")}
 		got, gotErr := premises(tr.fleet.Premises(tr.ctx, filter))
 		want, wantErr := premises(tr.whole.Premises(tr.ctx, filter))
 		tr.same("premises", got, want, gotErr, wantErr)
 	}
+}
+
+// withoutOrigins leaves out what differs between stores.
+func withoutOrigins(e engine.Explanation) engine.Explanation {
+	for _, proof := range e.Proofs() {
+		for i := range *proof {
+			step := &(*proof)[i]
+			step.Shard = ""
+			for j, p := range step.Stated {
+				step.Stated[j] = engine.StatedPremise{Premise: p.Premise}
+			}
+		}
+	}
+	return e
 }
 
 func premises(all func(func(transport.StatedPremise, error) bool)) (list []engine.Premise, err error) {

@@ -108,6 +108,21 @@ func Placed(places placement.Places, place placement.Place) Keep {
 	}
 }
 
+// EverGlobal keeps what is global in either of two placings. No shard can tell how that differs between them.
+func EverGlobal(from, to placement.Places) Keep {
+	was, is := Placed(from, placement.Global), Placed(to, placement.Global)
+	return func(rule sentence.Expr, facts ...sentence.Expr) bool {
+		return was(rule, facts...) || is(rule, facts...)
+	}
+}
+
+// Without keeps what keep does and other does not.
+func (keep Keep) Without(other Keep) Keep {
+	return func(rule sentence.Expr, facts ...sentence.Expr) bool {
+		return keep(rule, facts...) && !other(rule, facts...)
+	}
+}
+
 // MaxGathered bounds the premises that a coordinator gathers for one read.
 const MaxGathered = 2_000_000
 

@@ -129,7 +129,8 @@ func (h *Host) changes(ctx context.Context, req *partition.ChangesRequest) (chan
 		return shared && r.keep(by)(rule, facts...)
 	})
 	changed, err = keep.Changes(was, is)
-	changed.Doubts, changed.DoubtsClosed = r.keep(to).Violations(changed.Doubts), r.keep(from).Violations(changed.DoubtsClosed)
+	global := partition.EverGlobal(from, to)
+	changed.Doubts, changed.DoubtsClosed = r.keep(to).Without(global).Violations(changed.Doubts), r.keep(from).Without(global).Violations(changed.DoubtsClosed)
 	changed.Warnings = after.warnings
 	return changed, err
 }
@@ -144,12 +145,13 @@ func (h *Host) doubts(ctx context.Context, req *partition.ChangesRequest) ([]eng
 	if is, err := v.reader(work, req.Context); err != nil || is.DoubtCount() == 0 {
 		return nil, err
 	}
-	_, after, was, is, err := h.readers(ctx, req)
+	before, after, was, is, err := h.readers(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	opened, _ := is.DoubtChanges(was, most)
-	return after.role.keep(after.role.shape.Places).Violations(opened), nil
+	from, to := before.role.shape.Places, after.role.shape.Places
+	return after.role.keep(to).Without(partition.EverGlobal(from, to)).Violations(opened), nil
 }
 
 func (h *Host) readers(ctx context.Context, req *partition.ChangesRequest) (before, after viewed, was, is *engine.Reader, err error) {

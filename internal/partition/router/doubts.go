@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/tenet-kb/tenet/engine"
-	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/internal/partition"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -47,15 +46,17 @@ func (v View) addDoubts(ctx context.Context, before *pins, in string, reply *tra
 }
 
 func globalDoubts(ctx context.Context, before, after *pins, in string) []engine.Violation {
+	from, to := before.shape.Places, after.shape.Places
+	globals := union(to.Globals(), from.Globals())
+	if len(globals) == 0 {
+		return nil
+	}
 	read := func(p *pins) (*engine.Reader, error) {
-		g, err := p.gather(ctx, subject{context: in, predicates: after.shape.Places.Globals(), most: few})
+		g, err := p.gather(ctx, subject{context: in, predicates: globals, most: few})
 		if err != nil {
 			return nil, err
 		}
 		return g.reader(ctx, in)
-	}
-	if len(after.shape.Places.Globals()) == 0 {
-		return nil
 	}
 	is, err := read(after)
 	if err != nil || is.DoubtCount() == 0 {
@@ -66,5 +67,5 @@ func globalDoubts(ctx context.Context, before, after *pins, in string) []engine.
 		return nil
 	}
 	opened, _ := is.DoubtChanges(was, maxListed)
-	return partition.Placed(after.shape.Places, placement.Global).Violations(opened)
+	return partition.EverGlobal(from, to).Violations(opened)
 }

@@ -185,8 +185,8 @@ func compareGlobal(ctx context.Context, before, after *pins, in string) (changed
 		_, found := slices.BinarySearch(rest, placement.Bare(facts[0]).Head())
 		return found
 	}).Changes(readers[0], readers[1])
-	changed.Doubts = partition.Placed(to, placement.Global).Violations(changed.Doubts)
-	changed.DoubtsClosed = partition.Placed(from, placement.Global).Violations(changed.DoubtsClosed)
+	global := partition.EverGlobal(from, to)
+	changed.Doubts, changed.DoubtsClosed = global.Violations(changed.Doubts), global.Violations(changed.DoubtsClosed)
 	return changed, err
 }
 
