@@ -35,6 +35,9 @@ type peers struct {
 	// lineage tells this shard from another of its name. It is nil until the store holds one.
 	lineage atomic.Pointer[string]
 
+	// heartbeats is held, for reading, while raft handles one.
+	heartbeats sync.RWMutex
+
 	mu       sync.Mutex
 	accepted map[raft.ServerID]acceptance
 }
@@ -81,6 +84,23 @@ func (p *peers) Close() error {
 		network.CloseStreams()
 	}
 	return p.raftTransport.Close()
+}
+
+func (p *peers) SetHeartbeatHandler(handle func(raft.RPC)) {
+	p.raftTransport.SetHeartbeatHandler(func(heartbeat raft.RPC) {
+		p.heartbeats.RLock()
+		defer p.heartbeats.RUnlock()
+		handle(heartbeat)
+	})
+}
+
+// shutDown returns when raft has finished with the store. Its own Shutdown does not wait for a heartbeat that
+// is being handled, and one that finds it shut down writes the term again.
+func (p *peers) shutDown(node *raft.Raft) error {
+	err := node.Shutdown().Error()
+	p.heartbeats.Lock()
+	defer p.heartbeats.Unlock()
+	return err
 }
 
 var errCut = errors.New("the peer cannot be reached")

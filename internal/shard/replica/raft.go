@@ -58,7 +58,7 @@ func (r *Replica) participate(ctx context.Context) error {
 		}
 		r.log.Info("a snapshot has replaced the log: starting raft again")
 		r.founding.founders.Store(nil)
-		if err := await(ctx, node.Shutdown()); err != nil {
+		if err := r.stopRaft(node); err != nil {
 			return fmt.Errorf("stop raft: %w", err)
 		}
 	}

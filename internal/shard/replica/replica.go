@@ -166,18 +166,23 @@ func (r *Replica) Resign(ctx context.Context) {
 	}
 }
 
-// Close leaves raft. If the store has failed, raft may be stuck in a write, and is not waited for.
+// Close leaves raft.
 func (r *Replica) Close() error {
 	err := r.peers.Close()
 	node := r.Raft()
 	if node == nil {
 		return err
 	}
-	stopped, shutdown := make(chan error, 1), node.Shutdown()
-	go func() { stopped <- shutdown.Error() }()
+	return errors.Join(err, r.stopRaft(node))
+}
+
+// stopRaft does not wait if the store has failed, since raft may be stuck in a write.
+func (r *Replica) stopRaft(node *raft.Raft) error {
+	stopped := make(chan error, 1)
+	go func() { stopped <- r.peers.shutDown(node) }()
 	select {
-	case failure := <-stopped:
-		return errors.Join(err, failure)
+	case err := <-stopped:
+		return err
 	case <-r.service.Store.Failed():
 		return r.service.Store.Err()
 	}
