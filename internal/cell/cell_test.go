@@ -82,11 +82,11 @@ func TestFigures(t *testing.T) {
 }
 
 func TestNoSpreadsheetRunsACell(t *testing.T) {
-	piece := rapid.SampledFrom([]string{"=", "+", "-", "@", "'", `"`, ";", "\t", "\n", "\r", " ", "x", "1", ".", "＝"})
+	piece := rapid.SampledFrom([]string{"=", "+", "-", "@", "'", `"`, ";", "\t", "\n", "\r", " ", "x", "1", ".", "＝", "|"})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(piece, 0, 6).Draw(t, "text"), "")
 		written := Text(sentence.Symbol(text))
-		if back, _ := Unguard(written); back != text {
+		if back, _ := Unguard(Trim(written)); back != text {
 			t.Fatalf("%q is written as %q, and read as %q", text, written, back)
 		}
 		line := string(AppendRow(nil, "a", written, "b"))

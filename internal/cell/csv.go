@@ -18,7 +18,7 @@ var (
 )
 
 // Text returns a term as a cell. An apostrophe goes before text that a spreadsheet would run as a
-// formula, or that would load as a number or another date. Unguard takes it off again.
+// formula, or that would load as a number or another date. Text that a load would trim goes between bars as well. Unguard takes them off again.
 func Text(term sentence.Expr) string {
 	text := term.Text()
 	if term.Kind() == sentence.KindNumber {
@@ -27,6 +27,9 @@ func Text(term sentence.Expr) string {
 	guarded := text
 	if strings.ContainsAny(text, ";\t\r\n") {
 		guarded = innerFormula.ReplaceAllString(text, "$1'$2")
+	}
+	if Trim(text) != text {
+		return "'|" + guarded + "|"
 	}
 	if needsGuard(text) {
 		return "'" + guarded
@@ -40,6 +43,9 @@ func Unguard(cell string) (text string, marked bool) {
 		return cell, false
 	}
 	text = innerGuard.ReplaceAllString(cell, "$1$2")
+	if text[0] == '\'' && isBarred(text[1:]) {
+		return text[2 : len(text)-1], true
+	}
 	if text[0] == '\'' && needsGuard(text) {
 		return text[1:], true
 	}
@@ -55,7 +61,13 @@ func needsGuard(text string) bool {
 	if date, ok := ReadDate(text); ok && date.Readings != [3]string{} && date.Readings[DayFirst] != text {
 		return true
 	}
-	return formula.MatchString(text)
+	return formula.MatchString(text) || isBarred(text)
+}
+
+// isBarred reports whether text is padded text between bars.
+func isBarred(text string) bool {
+	last := len(text) - 1
+	return last > 1 && text[0] == '|' && text[last] == '|' && Trim(text[1:last]) != text[1:last]
 }
 
 // AppendRow appends one line of CSV. The cells are made by Text, or are the program's own words.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -75,7 +76,7 @@ func (a *app) load(ctx context.Context, f *writeFlags, w client.Write, sources i
 		}
 		total += files[i].Sentences
 		if file := files[i]; !a.json && file.Sentences > 0 && source.Predicate != "" {
-			a.printf("%s: %s, first %s\n", draw.Printable(file.File), counted(file.Sentences, "fact"), file.First)
+			a.printf("%s: %s, first %s%s\n", draw.Printable(file.File), counted(file.Sentences, "fact"), file.First, underNames(source))
 		} else if !a.json {
 			a.printf("%s: %s\n", draw.Printable(file.File), counted(file.Sentences, "sentence"))
 		}
@@ -95,6 +96,18 @@ func (a *app) load(ctx context.Context, f *writeFlags, w client.Write, sources i
 	w.Headers = sources.Headers()
 	bulk := client.Bulk{Sentences: a.withProgress(sources.Sentences(), total), Repeatable: true, Preview: dryRun}
 	return a.send(ctx, f, w, bulk, "loaded "+counted(total, "sentence"))
+}
+
+// underNames names a table's columns, since a first row of plain words is taken for a header even if it was meant as data.
+func underNames(source *importer.Source) string {
+	var names []string
+	for _, column := range source.Columns() {
+		if column.Name == "" {
+			return ""
+		}
+		names = append(names, column.Name)
+	}
+	return ", under the names " + draw.Printable(strings.Join(names, ", "))
 }
 
 // inspect counts a source's sentences. It refuses here, where file and line are known, what a shard would refuse on sight.

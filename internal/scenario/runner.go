@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -34,19 +35,15 @@ type runner struct {
 	// symbols are all those that the file's writes and boundaries mention.
 	symbols map[string]bool
 	// doubts are the first that each write opened.
-	doubts []Finding
+	doubts   []Finding
+	expiries expiries
 }
 
 func newRunner(file string, options Options) *runner {
-	return &runner{options: options, result: Result{File: file}, shard: "main", symbols: map[string]bool{}, composed: map[string]composition{}}
-}
-
-// asOf judges a set/until by the run's own time, unless the cluster outlives the file and so must do that itself.
-func (r *runner) asOf(s sentence.Expr) (rest sentence.Expr, stands bool, err error) {
-	if r.live {
-		return s, true, nil
+	return &runner{
+		options: options, result: Result{File: file}, shard: "main", symbols: map[string]bool{}, composed: map[string]composition{},
+		expiries: expiries{timed: map[string]bool{}, ending: map[string]sentence.Expr{}},
 	}
-	return importer.AsOf(r.options.Now, s)
 }
 
 // usage gives, for each form, how it is written and how many arguments it takes (-1: any number).
@@ -136,10 +133,10 @@ func (r *runner) do(ctx context.Context, form sentence.Expr) error {
 	r.remember(form)
 	if !IsDirective(form) {
 		s, stands, err := r.asOf(form)
-		if !stands {
-			return err
+		if stands {
+			err = r.write(ctx, form, client.Write{Assert: []sentence.Expr{s}}, client.Bulk{})
 		}
-		return r.write(ctx, form, client.Write{Assert: []sentence.Expr{s}}, client.Bulk{})
+		return cmp.Or(err, r.endLapsed(ctx, form))
 	}
 	if err := checkShape(form); err != nil {
 		return err
@@ -149,7 +146,7 @@ func (r *runner) do(ctx context.Context, form sentence.Expr) error {
 	case "do/retract":
 		return r.write(ctx, form, client.Write{Retract: args}, client.Bulk{})
 	case "do/load":
-		return r.load(ctx, form)
+		return cmp.Or(r.load(ctx, form), r.endLapsed(ctx, form))
 	case "do/view":
 		return r.createView(ctx, form)
 	case "do/handle":

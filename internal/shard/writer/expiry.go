@@ -95,7 +95,27 @@ func (d *Draft) expiriesOf(wr *Write) (_ raftfsm.Edits, err error) {
 			latest[e.ID()] = e
 		}
 	}
+	if d.state.expiries.len() > 0 {
+		d.bringForward(wr, latest)
+	}
 	return raftfsm.Pack(maps.Values(latest)), err
+}
+
+// bringForward makes due each premise whose expiry the write moves into the past, unless it states that premise too.
+func (d *Draft) bringForward(wr *Write, latest map[raftfsm.ID]raftfsm.Edit) {
+	one := wr.Write
+	for s := range wr.lapsed(d.group.Now) {
+		one.Assert = []sentence.Expr{s}
+		asserted, err := one.Asserted()
+		if err != nil { // It states nothing, so the engine has not judged it.
+			continue
+		}
+		e := versions.Stored(asserted[0])
+		if _, stated := latest[e.ID()]; !stated && d.state.expiries.byKey[e.ID()] != nil {
+			e.Expires = d.group.Now.UnixNano()
+			latest[e.ID()] = e
+		}
+	}
 }
 
 // expirePremises retracts all that are due in one revision, so that what was stated together goes together.

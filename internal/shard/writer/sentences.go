@@ -128,6 +128,17 @@ func (wr *Write) stated(now time.Time) iter.Seq2[sentence.Expr, int64] {
 	}
 }
 
+// lapsed yields those that stated leaves out.
+func (wr *Write) lapsed(now time.Time) iter.Seq[sentence.Expr] {
+	return func(yield func(sentence.Expr) bool) {
+		for s := range wr.written {
+			if s, until, _ := engine.Until(s); !until.IsZero() && !until.After(now) && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
 // at is the write as the engine takes it at that time. Reading a large one ends with the first error that stop gives.
 func (wr *Write) at(now time.Time, stop func() error) engine.Write {
 	w := wr.Write
