@@ -180,6 +180,8 @@ var doubtScripts = map[string]string{
 		? (and (pair ?x ?y) (other ?x ?y)) => doubtful lookalike
 		(asked 7) (approved |7|)
 		? (and (asked ?a) (approved ?b) (different ?a ?b)) => doubtful lookalike
+		? (and (asked ?a) (approved ?b) (test (or (isNumber ?b) (different ?a ?b)))) => doubtful lookalike
+		? (and (asked ?a) (approved ?b) (test (different (string ?a) (string ?b)))) =>
 		(transitive in) (in a 5) (in |5| z) (in b c)
 		? (in a z) => doubtful lookalike
 		? (in b ?x) => (in b c)`,

@@ -40,9 +40,12 @@ func (r *rule) spell(terms *intern.Terms, facts []fact, s *sign) Doubt {
 		return d
 	}
 	d.Kind, d.Cause, d.Remedy = Operand, s.fault.Cause, r.remedy(terms, s)
-	if s.fault.Kind == expr.VersionOrder {
+	switch {
+	case s.fault.Kind == expr.VersionOrder:
 		d.Kind = VersionOrder
-	} else if s.goal.Form.Kind == form.Compare {
+	case s.fault.Kind == expr.Lookalike:
+		d.Kind = Lookalike
+	case s.goal.Form.Kind == form.Compare:
 		d.Kind = Comparison
 	}
 	return d

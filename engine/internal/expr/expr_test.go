@@ -28,7 +28,7 @@ func parse(t *testing.T, text string) []sentence.Expr {
 // spell writes a value as the tables below do.
 func spell(v expr.Value) string {
 	if f := v.Fault(); f != nil {
-		return [...]string{"!kind", "!version", "!regex", "!address", "!time", "!order", "!long"}[f.Kind]
+		return [...]string{"!kind", "!version", "!regex", "!address", "!time", "!order", "!alike", "!long"}[f.Kind]
 	}
 	if term, ok := v.Term(); ok {
 		return term.String()
@@ -62,7 +62,7 @@ const values = `
 (not false) true   (not maybe) !kind   (not (lessThan 1 a)) !kind   (not (startsWith (field a / 2) x)) !none
 (and (lessThan a 1) (isNumber a)) false   (or (lessThan a 1) true) true   (or (lessThan a 1) false) !kind   (and true true) true
 (isNumber |1|) false   (isNumber (number a)) false   (valid (number a)) false   (valid (/ 1 0)) false   (valid (time 2026-03-01)) true
-(different 1 |1|) true   (different (version go v1.0.0) (version go 1.0.0+incompatible)) false
+(different 1 |1|) !alike   (different 1 |2|) true   (different (version go v1.0.0) (version go 1.0.0+incompatible)) false
 
 (lessThan 1 2 3) true   (lessThan 2 1 a) !kind   (lessThan 5.15 6.1.20) !kind   (lessThan 6.1.9 6.1.100.2) true   (lessThan v1.9 v1.10) true
 (lessThan 1.6.0-rc.1 1.6.0) !order   (lessThan v1.9.0 2.0.0) !order   (lessThan 1:2.0 2.0.1) !order   (lessThan 3.0.11-1~deb12u1 3.0.11-1) !order

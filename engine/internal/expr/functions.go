@@ -197,11 +197,15 @@ func junction(decides Value) func([]Value) Value {
 }
 
 func different(operands []Value) Value {
+	result := yes
 	for i, a := range operands {
 		for _, b := range operands[:i] {
 			if a.version == nil && b.version == nil {
 				if a.term.Equal(b.term) {
 					return no
+				}
+				if result.fault == nil {
+					result.fault = lookalikes(a, b)
 				}
 			} else if order, f := compare(a, b); f != nil {
 				return bad(f)
@@ -210,5 +214,5 @@ func different(operands []Value) Value {
 			}
 		}
 	}
-	return yes
+	return result
 }

@@ -28,6 +28,7 @@ const (
 	BadAddress                    // no IP address or network
 	BadTime                       // no time or duration, or a time against a non-time
 	VersionOrder                  // the plain order of two symbols that look like versions
+	Lookalike                     // two terms that different tells apart, and a person would not
 	TooLong                       // a result past the limit of a term
 )
 

@@ -6,11 +6,11 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
-// Two terms are lookalikes if they are of different kinds and a person would read them as one: 1001 and |1001|,
-// 3.1 and |3.10|, db1 and "db1". They share a hash, so finding them costs a probe and takes no table of its own.
+// Lookalikes, as expr.Alike has them, share a hash, so finding them costs a probe and takes no table of its own.
 
 // likeness is the text that a term shares with its lookalikes.
 func likeness(kind sentence.Kind, text string) string {
@@ -23,16 +23,6 @@ func likeness(kind sentence.Kind, text string) string {
 		return norm.NFC.String(text)
 	}
 	return text
-}
-
-func alike(aKind sentence.Kind, a string, bKind sentence.Kind, b string) bool {
-	switch {
-	case aKind == bKind:
-		return false
-	case aKind == sentence.KindNumber || bKind == sentence.KindNumber:
-		return likeness(aKind, a) == likeness(bKind, b)
-	}
-	return a == b || norm.NFC.String(a) == norm.NFC.String(b) // |3.10| and "3.1" are two versions
 }
 
 // Paired reports whether any term has a lookalike.
@@ -82,7 +72,7 @@ func (t *Terms) inherited(found []Term, hash uint32, kind sentence.Kind, text st
 
 func (t *Terms) ownResembling(found []Term, hash uint32, kind sentence.Kind, text string) []Term {
 	for place := range t.numbers.candidates(hash) {
-		if has, is := t.texts.at(place - 1); has == text || alike(is, has, kind, text) {
+		if has, is := t.texts.at(place - 1); has == text || expr.Alike(is, has, kind, text) {
 			found = append(found, t.first+place)
 		}
 	}
