@@ -98,6 +98,15 @@ func TestNoSpreadsheetRunsACell(t *testing.T) {
 	})
 }
 
+func TestPaddingIsToldFromBars(t *testing.T) {
+	for text, want := range map[string]string{"a ": "'|a |", "|a |": "|a |", "'|a |": "''|a |", "'|a|": "'|a|", " ": "'| |", "\t=1": "'|\t'=1|"} {
+		written := Text(sentence.Symbol(text))
+		if back, _ := Unguard(written); written != want || back != text {
+			t.Errorf("%q is written as %q, and read as %q", text, written, back)
+		}
+	}
+}
+
 func TestOnlyWhatNeedsAGuardGetsOne(t *testing.T) {
 	got := string(AppendRow(nil, Text(sentence.Int(-3)), Text(sentence.Symbol("-3")), Text(sentence.Symbol("3.10")), Text(sentence.Symbol("007")),
 		Text(sentence.Symbol("'tis")), Text(sentence.Symbol("2025-12-31")), Text(sentence.Symbol("1.2.3")), Text(sentence.Symbol("x;=1+1"))))

@@ -54,6 +54,7 @@ func Unguard(cell string) (text string, marked bool) {
 
 // needsGuard looks past apostrophes, so that text which starts with its own is told from guarded text.
 func needsGuard(text string) bool {
+	quoted := strings.HasPrefix(text, "'")
 	text = strings.TrimLeft(text, "'")
 	if figure, ok := ReadFigure(text); ok && !figure.IsCode() && figure.Unit == "" && !figure.Odd && bare.MatchString(figure.Digits) {
 		return true
@@ -61,7 +62,7 @@ func needsGuard(text string) bool {
 	if date, ok := ReadDate(text); ok && date.Readings != [3]string{} && date.Readings[DayFirst] != text {
 		return true
 	}
-	return formula.MatchString(text) || isBarred(text)
+	return formula.MatchString(text) || quoted && isBarred(text)
 }
 
 // isBarred reports whether text is padded text between bars.
