@@ -161,9 +161,7 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 			}
 			m.keyed(e.key, func(suspicion) bool {
 				into.Add(r.Head, m.tuple(r.HeadArgs), c)
-				for i := 0; r.origin == nil && r.except == nil && i < len(r.literals); i++ { // the body is a nogood
-					members.Add(r.literals[i].Sources[0].Relation, m.rows[r.goals[r.literals[i]].rank], c)
-				}
+				m.addMembers(&members, c)
 				return true
 			})
 		}
