@@ -249,10 +249,9 @@ func (q *question) qualifySolved(a *Answers, solved []solvedGoal) error {
 
 // resolutionDoubts lists those that could change what a solve is given: the rows that could clash, and what its rules read.
 func (r *Reader) resolutionDoubts() ([]Violation, error) {
-	judge := r.model.Judge()
 	var questions []sentence.Expr
-	for relation := range r.model.Tables.All() {
-		if !r.model.Doubts.Clear() && judge.Exposed(relation) {
+	if !r.model.Doubts.Clear() {
+		for _, relation := range r.model.CouldClash() {
 			shape := r.model.Dict.Shape(relation)
 			questions = append(questions, patternOf(r.model.Dict, shape, make([]uint32, shape.Width)))
 		}

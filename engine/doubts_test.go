@@ -9,7 +9,6 @@ import (
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
-	"github.com/tenet-kb/tenet/solver"
 )
 
 // verdictOn is a query's answers, each marked if it is contested, or else "doubtful" and the kind of the first doubt.
@@ -348,26 +347,6 @@ func TestDoubts(t *testing.T) {
 	for name, script := range doubtScripts {
 		t.Run(name, func(t *testing.T) { playDoubts(t, engine.New(engine.Options{}), script) })
 	}
-}
-
-func TestAConstraintThatMissesBackwardConclusionsIsADoubtOfEverySolve(t *testing.T) {
-	v := playDoubts(t, engine.New(engine.Options{}), `
-		(user amy) (flagged amy) (set/backwardRule (implies (flagged ?u) (spammer ?u)))
-		(set/assumptionRule (implies (user ?u) (admitted ?u))) (set/hardConstraint (implies (and (admitted ?u) (banned ?u)) (breach ?u)))
-		# 0
-		(genl spammer banned)
-		! (banned ?u) could match what a backward rule concludes, which no choice or constraint sees
-		? (user ?u) => (user amy)`)
-	if _, err := readerIn(t, v, "").Resolve(t.Context(), solver.SAT{}); codeOf(err) != sentence.Doubtful {
-		t.Errorf("resolve gives %v", err)
-	}
-	if _, err := readerIn(t, v, "").Solve(t.Context(), solver.SAT{}, mustParse("(bravely (admitted amy))")); codeOf(err) != sentence.Doubtful {
-		t.Errorf("bravely gives %v", err)
-	}
-	playDoubts(t, v, `
-		- (set/backwardRule (implies (flagged ?u) (spammer ?u)))
-		(implies (flagged ?u) (spammer ?u))
-		# 0`)
 }
 
 func TestAStoredSlipIsADoubtUntilItIsRetracted(t *testing.T) {

@@ -6,10 +6,13 @@ import (
 	"sync/atomic"
 
 	"github.com/tenet-kb/tenet/engine/internal/doubt"
+	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/meter"
+	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/premise"
+	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
@@ -24,6 +27,23 @@ func (m *Model) hasMark() bool {
 	return m.Marked && slices.ContainsFunc(m.builtins, func(relation intern.Relation) bool {
 		return m.Tables.Get(relation).Len() > 0 && vocab.Marks.Has(m.Dict.Text(m.Dict.Shape(relation).Predicate))
 	})
+}
+
+// CouldClash lists the relations whose rows could be members of a nogood. It passes over the tables that retractions have left behind.
+func (m *Model) CouldClash() (relations []intern.Relation) {
+	live, adds := m.Tables, func(c program.Conclusion) bool { return c.Mode == form.Forward || c.Mode == form.Assumption }
+	for relation, rows := range m.Tables.All() {
+		if rows.Len() == 0 && !slices.ContainsFunc(m.Program.Conclusions(relation), adds) {
+			live = live.With(relation, nil)
+		}
+	}
+	judge := nogood.NewJudge(m.Dict, m.Tables, &live, m.hasMark())
+	for relation := range live.All() {
+		if judge.Exposed(relation) {
+			relations = append(relations, relation)
+		}
+	}
+	return relations
 }
 
 // qualify ends the making of a model from another: it brings up what is doubtful and what is contested.
