@@ -165,33 +165,71 @@ func (t *Table) buildIndex(columns Columns, read Slices, earlier *index) *index 
 	if earlier != nil {
 		x.rows, x.whole, read = earlier.rows, earlier.whole|read, read&^earlier.whole
 	}
-	missing := Rows{Width: width}
+	room := takeRoom(width)
+	defer room.release()
 	for run := range t.rows.Leaves {
-		for first := x.order[0]; len(run) > 0; run = run[width+1:] {
-			if SliceOf(run[first])&read != 0 {
-				missing.Add(run[:width], run[width])
-			}
+		for at := nextIn(read, run, x.order[0], width+1); at < len(run); at = nextIn(read, run, at+width+1, width+1) {
+			row := run[at-x.order[0]:]
+			room.rows.Gather(row, x.order, row[width])
 		}
 	}
-	x.add(tree.NewOwner(), missing.All(), missing.Len())
+	x.merge(tree.NewOwner(), room)
 	return x
+}
+
+// nextIn steps through a column to the next term of some slices, or past its end.
+//
+//go:noinline
+func nextIn(read Slices, words []uint32, at, stride int) int {
+	for uint(at) < uint(len(words)) && SliceOf(words[at])&read == 0 {
+		at += stride
+	}
+	return at
+}
+
+// indexRoom is where rows are put in an index's order. Without a pool, that would be most of the garbage of a retraction.
+type indexRoom struct {
+	rows    Rows
+	scratch Scratch
+}
+
+var indexRooms = sync.Pool{New: func() any { return new(indexRoom) }}
+
+func takeRoom(width int) *indexRoom {
+	room := indexRooms.Get().(*indexRoom)
+	room.rows.Width = width
+	return room
+}
+
+func (room *indexRoom) release() {
+	const keptWords = 1 << 18
+	if room.rows.Clear(); max(room.rows.Room(), cap(room.scratch.words)) <= keptWords {
+		indexRooms.Put(room)
+	}
 }
 
 // add sets the labels of some tuples, which come in order.
 func (x *index) add(owner tree.Owner, tuples iter.Seq2[[]uint32, Label], count int) {
-	rows := Rows{Width: len(x.order), words: make([]uint32, 0, count*(len(x.order)+1))}
+	room := takeRoom(len(x.order))
+	defer room.release()
+	room.rows.Grow(count)
 	for tuple, label := range tuples {
 		if x.holds(tuple) {
-			rows.Gather(tuple, x.order, label)
+			room.rows.Gather(tuple, x.order, label)
 		}
 	}
-	rows.sortBy(x.columns.Len(), new(Scratch)) // the other columns are in order already
+	x.merge(owner, room)
+}
+
+func (x *index) merge(owner tree.Owner, room *indexRoom) {
+	rows := &room.rows
+	rows.sortBy(x.columns.Len(), &room.scratch) // the other columns are in order already
 	if x.rows.Len() == 0 {
 		x.rows.Append(owner, rows.words)
 		return
 	}
 	offered := func(row []uint32, _ Label) Label { return row[len(row)-1] }
-	if rows.Len() < worthHalving {
+	if rows.Len() < worthHalving || x.whole != AllSlices {
 		x.rows.Merge(owner, rows.words, offered)
 	} else {
 		x.rows.MergeHalves(owner, rows.words, [...]func([]uint32, Label) Label{offered, offered})

@@ -121,20 +121,28 @@ func (t *Tree) route(rows []uint32, stops []stop) []stop {
 	return stops
 }
 
-// fetch reads a word of each cache line of the leaves.
 func fetch(stops []stop) []stop {
+	var leaves [lookahead]*page
+	for i, s := range stops {
+		leaves[i] = s.leaf
+	}
+	fetchPages(leaves[:len(stops)])
+	return stops
+}
+
+// fetchPages reads a word of each of their cache lines.
+func fetchPages(pages []*page) {
 	const lineWords = 16
 	var sum int
-	for _, s := range stops {
-		sum += len(s.leaf.words)
+	for _, p := range pages {
+		sum += len(p.words)
 	}
-	for _, s := range stops {
-		for words, at := s.leaf.words, 0; at < len(words); at += lineWords {
+	for _, p := range pages {
+		for words, at := p.words, 0; at < len(words); at += lineWords {
 			sum += int(words[at])
 		}
 	}
 	runtime.KeepAlive(sum)
-	return stops
 }
 
 // admit puts new rows, at most a page of them, in the leaf that they belong in.

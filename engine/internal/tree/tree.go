@@ -78,7 +78,10 @@ func (p *page) leaves(yield func([]uint32) bool) bool {
 	if p.children == nil {
 		return yield(p.words)
 	}
-	for _, child := range p.children {
+	for i, child := range p.children {
+		if i%lookahead == 0 {
+			fetchPages(p.children[i:min(i+lookahead, len(p.children))])
+		}
 		if !child.leaves(yield) {
 			return false
 		}

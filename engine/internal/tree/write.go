@@ -101,8 +101,8 @@ func (t *Tree) insertOrSplit(p *page, rows []uint32, arrivals []arrival, rightmo
 		return nil
 	}
 	keep := total / stride / 2 * stride
-	if rightmost && int(arrivals[0].at) == len(p.words) {
-		keep = t.full // rows that arrive in order leave full pages behind
+	if rightmost && int(arrivals[0].at) == len(p.words) || len(arrivals)*stride == t.full {
+		keep = t.full // rows that arrive in order, or by the page, leave full pages behind
 	}
 	left := 0 // of the arrivals
 	for left < len(arrivals) && int(arrivals[left].at)+left*stride < keep {
