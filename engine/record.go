@@ -56,19 +56,13 @@ func (r *recorder) write(w Write, outcome *Outcome) error {
 	}
 	admitted := admission{dict: r.dict, write: &w, before: r.draft.Declared()}
 	r.replacing, r.upload, r.like = w.Replace, nil, likeFacts{}
-	for e, err := range w.single {
-		if err == nil {
-			err = r.assert(&w, e, &admitted)
-		}
-		if err != nil {
+	for _, e := range w.Assert {
+		if err := r.assert(&w, e, &admitted); err != nil {
 			return err
 		}
 	}
-	for block, err := range w.blocks {
-		if err == nil {
-			err = r.assertBlock(&w, &block, &admitted)
-		}
-		if err != nil {
+	if w.More != nil || w.Table != nil {
+		if err := r.assertStreams(&w, &admitted); err != nil {
 			return err
 		}
 	}
@@ -77,6 +71,26 @@ func (r *recorder) write(w Write, outcome *Outcome) error {
 		outcome.Removed += r.removeAllBut(r.dict.Symbol(w.Source), r.upload)
 	}
 	return admitted.check(r.draft)
+}
+
+func (r *recorder) assertStreams(w *Write, admitted *admission) error {
+	for e, err := range w.more {
+		if err == nil {
+			err = r.assert(w, e, admitted)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for block, err := range w.blocks {
+		if err == nil {
+			err = r.assertBlock(w, &block, admitted)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *recorder) assert(w *Write, e sentence.Expr, admitted *admission) error {

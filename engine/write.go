@@ -54,7 +54,12 @@ func (f *Facts) sentence(args []sentence.Expr) sentence.Expr {
 
 // sentences yields all that w asserts.
 func (w *Write) sentences(yield func(sentence.Expr, error) bool) {
-	for e, err := range w.single {
+	for _, e := range w.Assert {
+		if !yield(e, nil) {
+			return
+		}
+	}
+	for e, err := range w.more {
 		if !yield(e, err) {
 			return
 		}
@@ -79,13 +84,7 @@ func (w *Write) blocks(yield func(Facts, error) bool) {
 	}
 }
 
-// single yields what w asserts outside its Table.
-func (w *Write) single(yield func(sentence.Expr, error) bool) {
-	for _, e := range w.Assert {
-		if !yield(e, nil) {
-			return
-		}
-	}
+func (w *Write) more(yield func(sentence.Expr, error) bool) {
 	if w.More != nil {
 		w.More(yield)
 	}

@@ -130,6 +130,7 @@ func (p *pass) fireDeltas(skipFresh bool) {
 			}
 		})
 		p.meter.Hold(-d.rows.Bytes())
+		p.recycle(d.rows)
 	}
 }
 
@@ -187,7 +188,9 @@ func (p *pass) flushOne(r *relation) {
 	p.meter.Hold(rows.FootprintOf(added))
 	if triggers && r.buffer.Words() > 0 {
 		p.meter.Hold(r.buffer.Bytes())
-		p.grown = append(p.grown, delta{r, r.buffer.Clone()})
+		fresh := p.newRows(r.shape.Width)
+		fresh.Append(&r.buffer.Rows)
+		p.grown = append(p.grown, delta{r, fresh})
 	}
 	r.buffer.Clear()
 	p.touch(r)

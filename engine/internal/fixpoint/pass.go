@@ -81,7 +81,7 @@ type relation struct {
 	judged         intern.Relation // the fact relation whose defeats apply, if any
 	inert          bool
 
-	offers, retry              table.Rows
+	offers, retry, doubted     table.Rows
 	buffer                     table.Sink
 	listed, touched, buffering bool
 	inRows, inStated           table.Finger
@@ -114,7 +114,7 @@ func (p *pass) relation(id intern.Relation) *relation {
 	} else {
 		r.stratum = r.node.Stratum
 	}
-	r.offers.Width, r.retry.Width, r.buffer.Width = r.shape.Width, r.shape.Width, r.shape.Width
+	r.offers.Width, r.retry.Width, r.doubted.Width, r.buffer.Width = r.shape.Width, r.shape.Width, r.shape.Width, r.shape.Width
 	r.buffer.Least = firstDepth
 	switch {
 	case r.shape.Kind == intern.Fact:
@@ -222,8 +222,10 @@ func (p *pass) seed(changes Changes) {
 		})
 	}
 	for id, rows := range changes.Restated.InOrder() {
-		for _, target := range append([]intern.Relation{id}, p.relation(id).node.Mirrors...) {
-			p.rebaseAll(p.relation(target), rows)
+		r := p.relation(id)
+		p.rebaseAll(r, rows)
+		for _, mirror := range r.node.Mirrors {
+			p.rebaseAll(p.relation(mirror), rows)
 		}
 	}
 	for id, rows := range changes.Unhidden.InOrder() {

@@ -28,7 +28,6 @@ type runner struct {
 	head    *relation
 	purpose purpose
 	best    table.Label
-	doubted table.Rows
 	lanes   *[2]lane
 	// grownText counts the bytes of text that a recursion has built.
 	grownText int
@@ -48,7 +47,7 @@ func (p *pass) runner(clause *program.Clause, purpose purpose) *runner {
 }
 
 func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
-	r := &runner{Runner: join.NewRunner(clause.Clause, &p.draft.Set, p.terms), task: task{clause, p.dict}, head: p.relation(clause.Head), purpose: purpose}
+	r := &runner{Runner: take(&p.idleRunners).Begin(clause.Clause, &p.draft.Set, p.terms), task: task{clause, p.dict}, head: p.relation(clause.Head), purpose: purpose}
 	r.Guards, r.Nested = p.guards, p.nested
 	r.Meter, r.Task, r.Account = p.meter, r, &r.head.account
 	r.Demand = join.EveryHead
@@ -67,12 +66,12 @@ func (p *pass) newRunner(clause *program.Clause, purpose purpose) *runner {
 			return true
 		})
 	case doubting:
-		r.Demand, r.doubted.Width = join.LeastLabels, len(clause.HeadArgs)
+		r.Demand = join.LeastLabels
 		r.Facts, r.Guards, r.Nested, r.Bound = &p.old, &p.old, nil, boundOf(clause)
 		r.Emit = func(label table.Label) bool {
-			r.doubted.Gather(r.Values, clause.HeadArgs, label)
-			if r.doubted.Words() > flushAt {
-				p.flushDoubts(r)
+			r.head.doubted.Gather(r.Values, clause.HeadArgs, label)
+			if r.head.doubted.Words() > flushAt {
+				p.flushDoubts(r.head)
 			}
 			return true
 		}
@@ -134,14 +133,14 @@ func (p *pass) runEach(r *runner, entry *join.Entry, rows *table.Rows, least tab
 		r.head.concluder = concluder
 	}
 	if r.purpose == doubting {
-		p.flushDoubts(r)
+		p.flushDoubts(r.head)
 	}
 }
 
-func (p *pass) flushDoubts(r *runner) {
+func (p *pass) flushDoubts(r *relation) {
 	r.doubted.Distinct(p.scratch)
 	for tuple, label := range r.doubted.All() {
-		p.doubt(r.head, tuple, label)
+		p.doubt(r, tuple, label)
 	}
 	r.doubted.Clear()
 }
@@ -154,6 +153,10 @@ func (p *pass) retireRunners() {
 		if r.lanes != nil {
 			p.retire(r.lanes[0].Runner, r.clause)
 			p.retire(r.lanes[1].Runner, r.clause)
+		}
+		if len(p.idleRunners) < keptRelations {
+			r.Empty()
+			p.idleRunners = append(p.idleRunners, r.Runner)
 		}
 	}
 	clear(p.runners)

@@ -31,7 +31,7 @@ func (p *pass) doubt(r *relation, tuple []intern.Term, firing table.Label) {
 			if a.doubts == nil {
 				a.doubts = map[doubtKey]*table.Rows{}
 			}
-			a.doubts[key] = &table.Rows{Width: len(tuple)}
+			a.doubts[key] = p.newRows(len(tuple))
 			heap.Push(&a.doubted, key)
 		}
 		a.doubts[key].Add(tuple, label)
@@ -56,7 +56,7 @@ func (p *pass) withdraw(a *agenda) {
 		rows, r := a.doubts[key], p.relation(intern.Relation(key&(1<<32-1)))
 		delete(a.doubts, key)
 		rows.Distinct(p.scratch)
-		gone := table.Rows{Width: rows.Width}
+		gone := p.newRows(rows.Width)
 		for tuple, label := range rows.All() {
 			if p.label(r, tuple) != label {
 				continue
@@ -74,7 +74,9 @@ func (p *pass) withdraw(a *agenda) {
 			}
 		}
 		p.earn(r, gone.Len())
-		p.spread(r, &gone)
+		p.spread(r, gone)
+		p.recycle(rows)
+		p.recycle(gone)
 	}
 }
 

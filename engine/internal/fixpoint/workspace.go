@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
 
@@ -14,6 +15,8 @@ type workspace struct {
 	runners   map[runnerKey]*runner
 
 	idleRelations []*relation
+	idleRunners   []*join.Runner
+	idleRows      []*table.Rows
 	idleAgendas   []*agenda
 }
 
@@ -36,6 +39,20 @@ func take[T any](idle *[]*T) (item *T) {
 	return item
 }
 
+// newRows returns an empty batch, which its last user should recycle.
+func (w *workspace) newRows(width int) *table.Rows {
+	rows := take(&w.idleRows)
+	rows.Width = width
+	return rows
+}
+
+func (w *workspace) recycle(rows *table.Rows) {
+	if rows.Room() <= keptWords && len(w.idleRows) < keptRelations {
+		rows.Clear()
+		w.idleRows = append(w.idleRows, rows)
+	}
+}
+
 // release ends a pass whose runners have retired.
 func (p *pass) release() {
 	w := p.workspace
@@ -43,12 +60,13 @@ func (p *pass) release() {
 		return
 	}
 	for _, r := range w.relations {
-		*r = relation{offers: emptied(r.offers), retry: emptied(r.retry), buffer: table.Sink{Rows: emptied(r.buffer.Rows)}}
+		*r = relation{offers: emptied(r.offers), retry: emptied(r.retry), doubted: emptied(r.doubted), buffer: table.Sink{Rows: emptied(r.buffer.Rows)}}
 		w.idleRelations = append(w.idleRelations, r)
 	}
 	for _, a := range w.agendas {
 		clear(a.inputs)
-		*a = agenda{relations: a.relations[:0], inputs: a.inputs[:0], doubted: a.doubted[:0]}
+		clear(a.doubts)
+		*a = agenda{relations: a.relations[:0], inputs: a.inputs[:0], doubted: a.doubted[:0], doubts: a.doubts}
 		w.idleAgendas = append(w.idleAgendas, a)
 	}
 	clear(w.relations)

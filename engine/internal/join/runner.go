@@ -81,10 +81,26 @@ var Everything = new(table.Set)
 
 // NewRunner returns a runner that matches whatever is believed in tables.
 func NewRunner(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {
-	return &Runner{
-		Facts: tables, Guards: tables, Terms: terms, Bound: table.Defeated, Budget: math.MaxInt,
-		Values: slices.Clone(clause.Constants), clause: clause, frames: make([]frame, clause.frames),
+	return new(Runner).Begin(clause, tables, terms)
+}
+
+// Begin is NewRunner in the memory of one that is zero, or has been emptied.
+func (r *Runner) Begin(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {
+	r.Facts, r.Guards, r.Terms, r.Bound, r.Budget = tables, tables, terms, table.Defeated, math.MaxInt
+	r.Values, r.clause, r.frames = append(r.Values, clause.Constants...), clause, slices.Grow(r.frames, clause.frames)[:clause.frames]
+	return r
+}
+
+// Empty drops all that the runner refers to, and keeps some of its memory.
+func (r *Runner) Empty() {
+	for i := range r.frames {
+		key := r.frames[i].key
+		r.frames[i] = frame{}
+		r.frames[i].key = key[:0]
 	}
+	values, frames, key := r.Values, r.frames, r.key
+	*r = Runner{}
+	r.Values, r.frames, r.key = values[:0], frames[:0], key[:0]
 }
 
 // Use lets the runner's searches share some directories.

@@ -48,7 +48,7 @@ func (r *Rows) Gather(values []uint32, places []int, label Label) {
 // reserve doubles where append would add a quarter, which copies a large batch five times over.
 func (r *Rows) reserve(words int) {
 	if cap(r.words)-len(r.words) < words {
-		r.words = slices.Grow(r.words, max(len(r.words), words, 2*(r.Width+1)))
+		r.words = slices.Grow(r.words, max(len(r.words), words, 4*(r.Width+1)))
 	}
 }
 
