@@ -63,6 +63,32 @@ func IsPlainCode(text string) (hasDigit bool) {
 	return hasDigit
 }
 
+// ScanName is a quick way to learn that a cell such as libc6-dev is no number, date or version: it is all
+// visible ASCII, and starts with a small letter, though not as a month or v1 does.
+func ScanName(text string) (isName, hasDigit bool) {
+	if len(text) < 3 || text[0]-'a' > 'z'-'a' || text[0] == 'v' && isDigit(text[1]) || startsLikeMonth(text) {
+		return false, false
+	}
+	var kinds byte
+	for i := range len(text) {
+		kinds |= byteKinds[text[i]]
+	}
+	return kinds&unusualByte == 0, kinds&digitByte != 0
+}
+
+const digitByte, unusualByte = 1, 2
+
+var byteKinds = func() (kinds [256]byte) {
+	for b := range kinds {
+		if isDigit(byte(b)) {
+			kinds[b] = digitByte
+		} else if !isGraphic(byte(b)) {
+			kinds[b] = unusualByte
+		}
+	}
+	return kinds
+}()
+
 // HasDigit reports whether text holds a digit of any script.
 func HasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }
 

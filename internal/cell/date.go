@@ -79,8 +79,12 @@ func ReadDate(text string) (Date, bool) {
 
 // startsLikeMonth takes a day of the week too.
 func startsLikeMonth(text string) bool {
-	const starts = "jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun"
-	return strings.Index(starts, strings.ToLower(text[:3]))%len("jan ") == 0
+	const small = 0x20
+	switch string([]byte{text[0] | small, text[1] | small, text[2] | small}) {
+	case "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec", "mon", "tue", "wed", "thu", "fri", "sat", "sun":
+		return true
+	}
+	return false
 }
 
 // cutClock takes the time of day and its zone out of text, and spells them as ISO 8601 does.

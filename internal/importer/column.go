@@ -100,8 +100,7 @@ func (c *column) observe(where place, v value) error {
 		return c.table.refuse(where, sentence.Limit, "a cell in column %s is longer than %s: leave the column out with --columns",
 			c.label, humanize.IBytes(sentence.MaxTermBytes))
 	}
-	if c.Type == typeAuto && c.codes.count > 0 && cell.IsPlainCode(v.text) { // the commonest cell, which needs no sample
-		c.codes.count++
+	if c.Type == typeAuto && c.countName(v.text) {
 		return nil
 	}
 	at := sample{where, cell.Trim(v.text)}
@@ -134,6 +133,19 @@ func (c *column) misfitRemedy(at sample) string {
 		return fmt.Sprintf("mend the cell, or give --missing %s to say that its fact never expires", shellWord(at.text))
 	}
 	return fmt.Sprintf("mend the cell, leave out such rows with --missing %s --empty skip, or keep it as text with %s", shellWord(at.text), c.remedy(typeSymbol))
+}
+
+// countName is a quick classify for the commonest cells, once their sort has its sample. It reports whether this was one.
+func (c *column) countName(text string) bool {
+	switch isName, hasDigit := cell.ScanName(text); {
+	case c.codes.count > 0 && (isName && hasDigit || !isName && cell.IsPlainCode(text)):
+		c.codes.count++
+	case c.words.count > 0 && isName && !hasDigit && !isBlank(text):
+		c.words.count++
+	default:
+		return false
+	}
+	return true
 }
 
 func (c *column) classify(at sample, v value) {

@@ -26,7 +26,7 @@ func (in input) decode(from io.Reader) (io.Reader, error) {
 			decoder, check.decoded = named.NewDecoder(), true
 		}
 	}
-	buffered := bufio.NewReader(from)
+	buffered := bufio.NewReaderSize(from, 32<<10)
 	if first, _ := buffered.Peek(1); len(first) == 1 && first[0] >= 0xfe { // UTF-16's mark
 		check.decoded = true
 	}

@@ -97,10 +97,10 @@ func (s *surveyor) add(number int, r *row) error {
 func isTotal(r *row) bool {
 	label := r.cells[slices.IndexFunc(r.cells, func(v value) bool { return v.origin != absent })].text
 	switch label[0] {
-	case 't', 'T', 's', 'S', 'g', 'G', '(':
-		return totalLabel.MatchString(label)
+	case 't', 'T', 's', 'S', 'g', 'G':
+		return len(label) >= len("sum") && strings.IndexByte("oure", label[1]|0x20) >= 0 && totalLabel.MatchString(label)
 	}
-	return false
+	return label[0] == '(' && totalLabel.MatchString(label)
 }
 
 func (s *surveyor) checkLength(r *row) error {
