@@ -16,7 +16,7 @@ const (
 	// A round is thin if the table has so many rows for each of its own.
 	thinRatio = 8
 	// A backlog begins by reading the whole table. So thin rounds must first have brought that part of it, and so many rows.
-	backlogShare, worthBacklog = 4, 4096
+	backlogShare, worthBacklog = 16, 4096
 )
 
 // phase is the standing of the rows that are being derived.

@@ -31,27 +31,41 @@ const (
 
 // NewBacklog returns nil if the table does not suit one.
 func NewBacklog(t *Table) *Backlog {
-	width := t.Width()
+	width, needed := t.Width(), 0
 	if width == 0 || width > widestBacklog {
 		return nil
 	}
-	needed, previous := 0, strip{}
-	for rows := range t.rows.Leaves {
-		for ; len(rows) > 0; rows = rows[width+1:] {
-			if first, last := split(rows[:width]); first != previous.first || last>>6 != previous.last {
-				needed, previous = needed+1, strip{first: first, last: last >> 6}
-			}
-		}
+	for range t.strips {
+		needed++
 		if sparse(needed, t.Len()) {
 			return nil
 		}
 	}
 	size := bits.Len(uint(2*needed + 2))
-	b := &Backlog{Rows: Rows{Width: width}, strips: make([]strip, 1<<size), shift: uint(64 - size)}
-	for tuple := range t.Prefixed() {
-		b.add(tuple)
+	b := &Backlog{Rows: Rows{Width: width}, strips: make([]strip, 1<<size), used: needed, tuples: t.Len(), shift: uint(64 - size)}
+	for s := range t.strips {
+		*b.find(s.first, s.last) = s
 	}
 	return b
+}
+
+func (t *Table) strips(yield func(strip) bool) {
+	var s strip
+	for rows := range t.rows.Leaves {
+		for width := t.Width(); len(rows) > 0; rows = rows[width+1:] {
+			first, last := split(rows[:width])
+			if first != s.first || last>>6 != s.last {
+				if s.bits != 0 && !yield(s) {
+					return
+				}
+				s = strip{first: first, last: last >> 6}
+			}
+			s.bits |= 1 << (last & 63)
+		}
+	}
+	if s.bits != 0 {
+		yield(s)
+	}
 }
 
 func sparse(strips, tuples int) bool { return strips > max(freeStrips, tuples/leastPerStrip) }

@@ -100,8 +100,15 @@ func (d *directory) seek(prefix []uint32) []uint32 {
 }
 
 func (d *directory) find(key []uint32) (uint32, bool) {
-	rows := From(d.bucket(key[0]), len(key)+1, key)
-	if len(rows) == 0 || !hasPrefix(rows, key) {
+	const fewWords = 48
+	rows := d.bucket(key[0])
+	if len(key) == 2 && len(rows) <= fewWords {
+		if at, found := walkPairs(rows, 0, twoWords(key)); found {
+			return rows[at+2], true
+		}
+		return 0, false
+	}
+	if rows = From(rows, len(key)+1, key); len(rows) == 0 || !hasPrefix(rows, key) {
 		return 0, false
 	}
 	return rows[len(key)], true
