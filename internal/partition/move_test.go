@@ -221,3 +221,35 @@ func TestAFactKeepsItsAuthorNoteAndTimeThroughMoves(t *testing.T) {
 		}
 	}
 }
+
+func TestAFactThatGainsOrLosesItsExpiryDuringAMoveArrivesSo(t *testing.T) {
+	c, one, _ := newFleet(t, "m3")
+	ctx, hour := t.Context(), transport.Duration(time.Hour)
+	write := func(p, author string, ttl transport.Duration) {
+		_, err := c.fleet.Write(ctx, client.Write{Text: "(installed " + one + " " + p + ")", Author: author, TTL: ttl})
+		c.ok(err)
+	}
+	describe := func(shard string) (all []string) {
+		for p, err := range c.Shard(shard).Premises(ctx, transport.PremisesRequest{Predicate: "installed", Kind: "fact"}) {
+			c.ok(err)
+			all = append(all, fmt.Sprint(p.Premise, p.Author, p.Expires.UTC()))
+		}
+		return all
+	}
+	write("lasts", "amy", hour)
+	write("expires", "amy", 0)
+	write("renewed", "amy", hour)
+	c.stop("m2") // The move gets as far as its keys.
+	_, err := c.fleet.Update(ctx, transport.ViewUpdateRequest{Shards: leaves("m3")})
+	c.ok(err)
+	c.eventually("m3 to have its copy", func() bool { return c.count(c.Shard("m3").Reader, "(installed ?h ?p)") == 3 })
+	write("lasts", "bob", 0)
+	write("expires", "bob", hour)
+	write("renewed", "bob", 2*hour)
+	want := describe("m1")
+	c.start("m2")
+	c.moveTo("m3")
+	if got := describe("m3"); len(got) != 3 || !slices.Equal(got, want) {
+		t.Errorf("the facts are\n%q, and were\n%q", got, want)
+	}
+}

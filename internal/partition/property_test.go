@@ -282,7 +282,8 @@ func (tr *trial) read(view, shard client.Reader, when string) {
 		})
 	case 5:
 		_, _ = both(tr, "resolve after "+what, view, shard, func(r client.Reader) (any, error) {
-			resolved, err := r.Resolve(tr.ctx)
+			resolved, err := r.Lenient().Resolve(tr.ctx)
+			resolved.Doubts = nil // Which of them bear on a solve depends on what a store once held.
 			return resolved.Resolution, err
 		})
 	case 4:
@@ -293,8 +294,16 @@ func (tr *trial) read(view, shard client.Reader, when string) {
 	}
 }
 
-// withoutOrigins leaves out what differs between stores.
+// withoutOrigins leaves out what differs between stores: revisions, and which of several facts is given as an example.
 func withoutOrigins(e engine.Explanation) engine.Explanation {
+	for i, doubt := range e.Doubts {
+		e.Doubts[i] = engine.Violation{Kind: doubt.Kind}
+	}
+	if e.Cause != nil {
+		for i, miss := range e.Cause.Nearest {
+			e.Cause.Nearest[i] = engine.NearMiss{Rule: miss.Rule}
+		}
+	}
 	for _, proof := range e.Proofs() {
 		for i := range *proof {
 			step := &(*proof)[i]

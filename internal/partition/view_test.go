@@ -352,5 +352,13 @@ func TestAShardDoesNotListItsRoleAmongItsPremises(t *testing.T) {
 		if want := map[string]int{"policy": 4, "m1": 3}[shard]; len(stated) != want {
 			t.Errorf("%s lists %v, want %d premises", shard, stated, want)
 		}
+		logged := 0
+		for w, err := range c.Shard(shard).Log(t.Context(), transport.LogRequest{}) {
+			c.ok(err)
+			logged += w.AddedCount - w.RemovedCount
+		}
+		if logged != len(stated) {
+			t.Errorf("the log of %s adds %d premises to make %d", shard, logged, len(stated))
+		}
 	}
 }

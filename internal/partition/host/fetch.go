@@ -3,6 +3,8 @@ package host
 import (
 	"cmp"
 	"context"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -31,100 +33,108 @@ type fetched struct {
 	Removed partition.Edits `json:"removed"`
 	Writes  []*stated       `json:"writes,omitempty"`
 	Has     progress        `json:"has"`
-}
-
-// stated is the facts that have one origin.
-type stated struct {
-	partition.Origin
-	Added partition.Edits `json:"added"`
-	// Due has the expiries of Expiring, in Unix nanoseconds.
+	// Expiring, under a fence, lists all the facts that have an expiry, and Due has those in Unix nanoseconds.
 	Expiring partition.Edits `json:"expiring"`
 	Due      []int64         `json:"due,omitempty"`
 }
 
-// count gives the number of edits, and of expiries.
-func (f *fetched) count() (edits, expiries int) {
-	edits = f.Removed.Len
-	for _, w := range f.Writes {
-		edits, expiries = edits+w.Added.Len, expiries+w.Expiring.Len
-	}
-	return edits, expiries
+// stated is the facts that have one origin, by whether they have an expiry.
+type stated struct {
+	partition.Origin
+	Lasting  partition.Edits `json:"lasting"`
+	Expiring partition.Edits `json:"expiring"`
 }
 
-// read gives a revision for each origin, so that the new owner's log says who stated each fact.
-func (f *fetched) read() (all []writer.Replayed, err error) {
+// notYet is the expiry of a copy until the fence, since the owner may renew the fact. The true one then comes as a
+// renewal, which leaves the fact with its origin.
+const notYet = math.MaxInt64 / 2
+
+func (f *fetched) edits() int {
+	n := f.Removed.Len
+	for _, w := range f.Writes {
+		n += w.Lasting.Len + w.Expiring.Len
+	}
+	return n
+}
+
+func idOf(p engine.Premise) raftfsm.ID {
+	return raftfsm.ID{Context: p.Context, Source: p.Source, Key: p.Sentence.String()}
+}
+
+func expiryOf(p engine.Premise, due int64) raftfsm.Edit {
+	return raftfsm.Version{Expires: due}.Edit(idOf(p))
+}
+
+// read gives a revision for each origin, so that the new owner's log says who stated each fact. Again says that it may hold them already.
+func (f *fetched) read(again bool) (all []writer.Replayed, err error) {
 	if f.Removed.Len > 0 {
 		all = append(all, writer.Replayed{Note: "retracted during a move", Edits: slices.Collect(f.Removed.All(&err))})
 	}
 	for _, w := range f.Writes {
-		next := writer.Replayed{Author: w.Author, Note: w.Moved(), Edits: slices.Collect(w.Added.All(&err))}
+		next := writer.Replayed{Author: w.Author, Note: w.Moved()}
+		for e := range w.Lasting.All(&err) {
+			if next.Edits = append(next.Edits, e); again {
+				next.Expiries = append(next.Expiries, expiryOf(e.Premise, 0))
+			}
+		}
 		for e := range w.Expiring.All(&err) {
-			next.Expiries = append(next.Expiries, raftfsm.Edit{Context: e.Context, Source: e.Source, Key: e.Sentence.String(), Expires: w.Due[len(next.Expiries)]})
+			next.Edits, next.Expiries = append(next.Edits, e), append(next.Expiries, expiryOf(e.Premise, notYet))
 		}
 		all = append(all, next)
+	}
+	if f.Expiring.Len > 0 {
+		last := writer.Replayed{Note: "the expiries of moved facts", Renews: true}
+		for e := range f.Expiring.All(&err) {
+			last.Expiries = append(last.Expiries, expiryOf(e.Premise, f.Due[len(last.Expiries)]))
+		}
+		all = append(all, last)
 	}
 	return all, err
 }
 
-// parcel collects what becomes of each wanted fact.
+// parcel fills a reply with what becomes of each wanted fact.
 type parcel struct {
-	wanted  func(engine.Premise) bool
-	removed partition.Edits
-	facts   []transport.StatedPremise
-	fates   []fate
-	places  map[raftfsm.ID]int
-}
-
-type fate struct {
-	added bool
-	due   int64
-}
-
-func (p *parcel) place(fact engine.Premise) int {
-	id := raftfsm.ID{Context: fact.Context, Source: fact.Source, Key: fact.Sentence.String()}
-	i, found := p.places[id]
-	if !found {
-		i, p.places[id] = len(p.facts), len(p.facts)
-		p.facts, p.fates = append(p.facts, transport.StatedPremise{Premise: fact}), append(p.fates, fate{})
-	}
-	return i
+	*fetched
+	wanted func(engine.Premise) bool
+	added  []transport.StatedPremise
+	// last is where in added each fact is that has not been removed since.
+	last map[raftfsm.ID]int
 }
 
 func (p *parcel) edit(e engine.Edit) bool {
-	if !p.wanted(e.Premise) {
-		return true
+	switch {
+	case !p.wanted(e.Premise):
+	case e.Removed:
+		p.Removed.Add(e.Premise, true)
+		delete(p.last, idOf(e.Premise))
+	default:
+		p.last[idOf(e.Premise)] = len(p.added)
+		p.added = append(p.added, transport.StatedPremise{Premise: e.Premise})
 	}
-	if e.Removed {
-		p.removed.Add(e.Premise, true)
-	}
-	i := p.place(e.Premise)
-	p.facts[i].Premise, p.fates[i].added = e.Premise, !e.Removed
 	return true
 }
 
-// pack sorts the facts by the writes that had stated them at the reply's revision.
-func (p *parcel) pack(store *raftfsm.Store, reply *fetched) error {
-	if err := past.Describe(store, reply.Has.Revision)(p.facts); err != nil {
+// pack sorts the added facts by the writes that had stated them at the reply's revision.
+func (p *parcel) pack(store *raftfsm.Store) error {
+	var facts []transport.StatedPremise
+	for _, i := range slices.Sorted(maps.Values(p.last)) {
+		facts = append(facts, p.added[i])
+	}
+	if err := past.Describe(store, p.Has.Revision)(facts); err != nil {
 		return err
 	}
-	reply.Removed = p.removed
 	writes := map[partition.Origin]*stated{}
-	for i, fact := range p.facts {
-		origin, fate := partition.Origin{Time: fact.Time, Author: fact.Author, Note: fact.Note}, p.fates[i]
-		if !fate.added && fate.due == 0 {
-			continue
-		}
+	for _, fact := range facts {
+		origin := partition.Origin{Time: fact.Time, Author: fact.Author, Note: fact.Note}
 		w := writes[origin]
 		if w == nil {
 			w = &stated{Origin: origin}
-			writes[origin], reply.Writes = w, append(reply.Writes, w)
+			writes[origin], p.Writes = w, append(p.Writes, w)
 		}
-		if fate.added {
-			w.Added.Add(fact.Premise, false)
-		}
-		if fate.due != 0 {
+		if fact.Expires.IsZero() {
+			w.Lasting.Add(fact.Premise, false)
+		} else {
 			w.Expiring.Add(fact.Premise, false)
-			w.Due = append(w.Due, fate.due)
 		}
 	}
 	return nil
@@ -136,7 +146,7 @@ func (h *Host) fetch(ctx context.Context, req *fetchRequest) (reply fetched, err
 	if err != nil {
 		return reply, err
 	}
-	p := &parcel{places: map[raftfsm.ID]int{}, wanted: func(p engine.Premise) bool {
+	p := &parcel{fetched: &reply, last: map[raftfsm.ID]int{}, wanted: func(p engine.Premise) bool {
 		slot, keyed := now.role.keyed(p)
 		return keyed && req.Slots.Has(slot)
 	}}
@@ -150,13 +160,13 @@ func (h *Host) fetch(ctx context.Context, req *fetchRequest) (reply fetched, err
 		reply.Has.Revision = now.revision
 		err = h.between(ctx, req.Has.Revision, now.revision, p.edit)
 	} else {
-		err = h.fetchPage(ctx, &reply.Has, p)
+		err = h.fetchPage(ctx, p)
 	}
 	if err == nil && req.Has.Whole && req.Fence != 0 {
-		err = h.fetchExpiries(&reply.Has, p)
+		err = h.fetchExpiries(p)
 	}
 	if err == nil {
-		err = p.pack(h.config.Store, &reply)
+		err = p.pack(h.config.Store)
 	}
 	return reply, err
 }
@@ -182,12 +192,13 @@ func (h *Host) awaitMove(ctx context.Context, req *fetchRequest) (state, error) 
 	}
 }
 
-func (h *Host) fetchPage(ctx context.Context, has *progress, p *parcel) error {
+func (h *Host) fetchPage(ctx context.Context, p *parcel) error {
+	has := &p.Has
 	v, err := h.config.Versions.Past(ctx, has.Revision)
 	if err != nil {
 		return h.gone(err, has.Revision)
 	}
-	for len(p.facts) < movePage && !has.Whole {
+	for len(p.added) < movePage && !has.Whole {
 		page, err := v.Value.Within(ctx, engine.Limits{Patience: engine.Forever}).PremisesAfter(engine.Filter{Kind: "fact"}, has.After, movePage)
 		if err != nil {
 			return err
@@ -203,7 +214,8 @@ func (h *Host) fetchPage(ctx context.Context, has *progress, p *parcel) error {
 }
 
 // fetchExpiries reads them at just the revision of the edits, so that no fact which has expired meanwhile is left with none.
-func (h *Host) fetchExpiries(has *progress, p *parcel) error {
+func (h *Host) fetchExpiries(p *parcel) error {
+	has := &p.Has
 	store, err := h.config.Store.View()
 	if err != nil {
 		return err
@@ -223,8 +235,8 @@ func (h *Host) fetchExpiries(has *progress, p *parcel) error {
 	err = store.Expiries(func(stored raftfsm.Edit) bool {
 		var e engine.Edit
 		if e, unread = editOf(stored); unread == nil && p.wanted(e.Premise) {
-			i := p.place(e.Premise)
-			p.fates[i].due = stored.Expires
+			p.Expiring.Add(e.Premise, false)
+			p.Due = append(p.Due, stored.Expires)
 		}
 		return unread == nil
 	})

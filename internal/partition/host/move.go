@@ -100,20 +100,18 @@ func (h *Host) copy(ctx context.Context, r *role, gains transport.Owners) (more 
 	var revisions []writer.Replayed
 	edits, expiries := 0, 0
 	for _, page := range pages {
-		read, err := page.read()
+		read, err := page.read(next < 0)
 		if err != nil {
 			return false, err
 		}
-		edited, expiring := page.count()
-		revisions, edits, expiries = append(revisions, read...), edits+edited, expiries+expiring
+		revisions, edits, expiries = append(revisions, read...), edits+page.edits(), expiries+page.Expiring.Len
 	}
 	if next < 0 && fence == 0 && edits == 0 {
 		return false, nil
 	}
 	return next >= 0 || edits > movePage, h.advance(ctx, r, "moved from "+strings.Join(owners, " or "), func(r *role) []engine.Edit {
 		for i, owner := range owners {
-			edited, _ := pages[i].count()
-			r.Copying = r.Copying.with(owner, pages[i].Has, edited)
+			r.Copying = r.Copying.with(owner, pages[i].Has, pages[i].edits())
 		}
 		r.Ready, r.Copying.Timed = max(r.Ready, fence), expiries > 0
 		return nil

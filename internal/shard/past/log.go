@@ -159,7 +159,7 @@ func (g *logPage) add(revision uint64) (whole bool, err error) {
 		}
 	}
 	err = g.store.Changes(revision-1, revision, func(_ uint64, c raftfsm.Change) bool {
-		if !touches(c.Edit, topics) {
+		if !touches(c.Edit, topics) || g.Source == "" && c.Source == reads.RoleSource && c.Context == reads.RoleContext {
 			return true
 		}
 		if was := c.Was.Edit(c.ID()); c.Was.Since > 0 {

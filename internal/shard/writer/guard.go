@@ -67,7 +67,9 @@ func (d *Draft) Value() *engine.Value { return d.state.value }
 type Replayed struct {
 	Author, Note string
 	Edits        []engine.Edit
-	Expiries     []raftfsm.Edit
+	// An expiry of 0 makes its premise last. Renews keeps the change of one time for another out of history.
+	Expiries []raftfsm.Edit
+	Renews   bool
 }
 
 // Replay makes all these revisions, or none. It settles nothing, and refuses only many more premises than there is room for.
@@ -79,7 +81,10 @@ func (d *Draft) Replay(source string, revisions ...Replayed) error {
 		if err != nil {
 			return err
 		}
-		writes[i] = raftfsm.Write{Source: source, Author: r.Author, Note: r.Note, Edits: versions.Packed(next.Edits(value)), Expiries: raftfsm.Pack(slices.Values(r.Expiries))}
+		writes[i] = raftfsm.Write{
+			Source: source, Author: r.Author, Note: r.Note, Renews: r.Renews,
+			Edits: versions.Packed(next.Edits(value)), Expiries: raftfsm.Pack(slices.Values(r.Expiries)),
+		}
 		value = next
 	}
 	all := d.state.expiries
@@ -95,7 +100,11 @@ func (d *Draft) Replay(source string, revisions ...Replayed) error {
 			}
 		}
 		for _, e := range revisions[i].Expiries {
-			all.set(e.ID(), e.Spelling, e.Expires)
+			if e.Expires == 0 {
+				all.remove(e.ID())
+			} else {
+				all.set(e.ID(), e.Spelling, e.Expires)
+			}
 		}
 		d.log(w)
 	}
