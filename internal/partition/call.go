@@ -53,11 +53,11 @@ func Call[Reply, Request any](ctx context.Context, c Caller, shard, subject stri
 // awaitLoss returns once a request or its reply may have been lost, or ctx ends.
 func (c Caller) awaitLoss(ctx context.Context, shard string, sent time.Time, reconnects uint64) {
 	for ctx.Err() == nil && c.Conn.Stats().Reconnects == reconnects {
-		waited := time.Since(sent)
 		attempt, cancel := context.WithTimeout(ctx, 3*patience)
 		listening, err := transport.Call[time.Duration](attempt, c.Conn, Ping.Subject(c.Subjects, shard), struct{}{})
 		cancel()
-		if err != nil || listening < waited || !wait.For(ctx, patience) {
+		// The time is taken after the reply, or a slow ping would hide a quick restart.
+		if err != nil || listening < time.Since(sent) || !wait.For(ctx, patience) {
 			return
 		}
 	}

@@ -282,9 +282,10 @@ func (tr *trial) read(view, shard client.Reader, when string) {
 		})
 	case 5:
 		_, _ = both(tr, "resolve after "+what, view, shard, func(r client.Reader) (any, error) {
-			resolved, err := r.Lenient().Resolve(tr.ctx)
-			resolved.Doubts = nil // Which of them bear on a solve depends on what a store once held.
-			return resolved.Resolution, err
+			resolved, err := r.Resolve(tr.ctx)
+			doubtful := len(resolved.Doubts) > 0
+			resolved.Doubts = nil
+			return []any{resolved.Resolution, doubtful}, err
 		})
 	case 4:
 		filter := transport.PremisesRequest{Source: pick(tr.grammar, "", "s1"), Predicate: pick(tr.grammar, "", "a")}
