@@ -88,6 +88,8 @@ type Pinned struct {
 	// Lineage changes if the shard is replaced by another of its name.
 	Lineage string `json:"lineage"`
 	Shape   *Shape `json:"shape,omitempty"`
+	// Premises counts all that it holds.
+	Premises int `json:"premises"`
 	// Secret seals the view's cursors.
 	Secret string `json:"secret"`
 }

@@ -198,7 +198,11 @@ func (g *gathering) input(r *role, was, is *engine.Reader, input placement.Input
 		}
 	}
 	had := map[string]engine.Belief{}
-	has, err := witnesses(is, input, mine, partition.MaxGathered)
+	most := partition.MaxGathered
+	if was == nil {
+		most = g.req.Most
+	}
+	has, err := witnesses(is, input, mine, most)
 	if err == nil && was != nil {
 		had, err = witnesses(was.Lenient(), input, mine, partition.MaxGathered)
 	}

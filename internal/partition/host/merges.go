@@ -1,6 +1,7 @@
 package host
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/partition"
 )
 
 // A stated merge is common, so every shard makes it alike. That is exact while no keyed fact has a merged symbol for its key.
@@ -18,8 +20,9 @@ type equated struct {
 	mu     sync.Mutex
 	digest string
 	names  map[string]bool
-	// clear is a common revision under which the member had none, from a revision of its own. Its guard keeps it so.
-	clear struct{ common, from uint64 }
+	// The member had no such key from a revision of its own, under one common revision. Its guard keeps it so.
+	clearUnder string
+	clearFrom  uint64
 }
 
 // in returns them for a member's value. The map must not be changed.
@@ -30,7 +33,7 @@ func (e *equated) in(r *role, value *engine.Value) map[string]bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.digest != r.shape.Equated {
-		e.digest, e.names = r.shape.Equated, map[string]bool{}
+		e.names = map[string]bool{}
 		for _, predicate := range placement.Equalities() {
 			for p := range value.Premises(engine.Filter{Kind: "fact", Predicate: predicate}) {
 				for _, name := range placement.Equates(p.Sentence) {
@@ -38,6 +41,8 @@ func (e *equated) in(r *role, value *engine.Value) map[string]bool {
 				}
 			}
 		}
+		// A trial can come before the member has the writes that precede it, and then they are not the shape's.
+		e.digest = partition.Digest(slices.Sorted(maps.Keys(e.names)))
 	}
 	return e.names
 }
@@ -49,9 +54,10 @@ func (e *equated) key(s state, supposed bool) (fact sentence.Expr) {
 		return fact
 	}
 	e.mu.Lock()
-	last := e.clear
+	under := fmt.Sprint(r.shape.Digest, r.Revision)
+	known := e.clearUnder == under && e.clearFrom <= s.revision
 	e.mu.Unlock()
-	if !supposed && last.common == r.Revision && last.from <= s.revision {
+	if known && !supposed {
 		return fact
 	}
 	var terms []sentence.Expr
@@ -73,8 +79,8 @@ func (e *equated) key(s state, supposed bool) (fact sentence.Expr) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !supposed && s.revision >= e.clear.from {
-		e.clear.common, e.clear.from = r.Revision, s.revision
+	if !supposed && s.revision >= e.clearFrom {
+		e.clearUnder, e.clearFrom = under, s.revision
 	}
 	return fact
 }

@@ -61,7 +61,7 @@ func (h *Host) pin(ctx context.Context, req *partition.PinRequest) (reply partit
 	if err != nil {
 		return reply, err
 	}
-	reply = partition.Pinned{Revision: now.revision, Common: now.role.Revision, Lineage: h.lineage, Shape: now.role.shape}
+	reply = partition.Pinned{Revision: now.revision, Common: now.role.Revision, Lineage: h.lineage, Shape: now.role.shape, Premises: now.value.Size()}
 	if now.role.isCommon() {
 		p, err := h.plans.at(ctx, now)
 		if err != nil {

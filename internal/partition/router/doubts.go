@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/internal/partition"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -29,7 +30,8 @@ func (v View) pinBriefly(ctx context.Context) *pins {
 
 // addDoubts adds to a reply those that have opened since before the write on the members and in global rules, which the
 // common shard does not see. They are only advice, so any that cannot be found are left out.
-func (v View) addDoubts(ctx context.Context, before *pins, in string, reply *transport.ViewWriteReply) {
+func (v View) addDoubts(ctx context.Context, before *pins, req *transport.WriteRequest, reply *transport.ViewWriteReply) {
+	in := req.Context
 	after := v.pinBriefly(ctx)
 	if after == nil || after.shape.Epoch != before.shape.Epoch {
 		return
@@ -40,9 +42,18 @@ func (v View) addDoubts(ctx context.Context, before *pins, in string, reply *tra
 		opened, _ := call(ctx, v, partition.Doubts, member, partition.ChangesRequest{At: after.at(ctx, member), Since: before.at(ctx, member), Context: in})
 		return opened, nil
 	})
-	opened := slices.Concat(append(local, globalDoubts(ctx, before, after, in))...)
+	opened := slices.Concat(local...)
+	if after.premises <= few || statesRule(req) { // Gathering from a large view would cost far more than a write of facts does.
+		opened = append(opened, globalDoubts(ctx, before, after, in)...)
+	}
 	reply.Doubts = first(distinct(append(reply.Doubts, opened...)), maxListed)
 	reply.Warnings = first(union(reply.Warnings, engine.DoubtWarnings(reply.Doubts)), 2*maxListed)
+}
+
+// statesRule looks only at the last message of an upload.
+func statesRule(req *transport.WriteRequest) bool {
+	whole, err := req.Write()
+	return err == nil && slices.ContainsFunc(whole.Assert, placement.Shapes)
 }
 
 func globalDoubts(ctx context.Context, before, after *pins, in string) []engine.Violation {

@@ -142,6 +142,8 @@ type pins struct {
 	revisions map[string]uint64
 	lineages  map[string]string
 	secret    string
+	// premises counts those of all the pinned shards.
+	premises int
 	// suppose, by shard, are writes to try on them.
 	suppose map[string]*transport.WriteRequest
 }
@@ -242,6 +244,7 @@ func (p *pins) add(ctx context.Context, m moment, shards []string) error {
 				p.shape = known
 			}
 		}
+		p.premises += pinned.Premises
 		if shards[i] != p.common {
 			p.revisions[shards[i]] = pinned.Revision
 		}

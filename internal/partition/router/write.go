@@ -173,7 +173,7 @@ func (v View) Write(ctx context.Context, req *transport.WriteRequest) (reply tra
 		return reply, w.partly(err, reply.Revisions)
 	}
 	if w.before != nil && reply.Revisions[v.common] > w.before.revisions[v.common] {
-		v.addDoubts(ctx, w.before, req.Context, &reply)
+		v.addDoubts(ctx, w.before, req, &reply)
 	}
 	if req.Report {
 		err = v.reportOn(ctx, req, &reply)
