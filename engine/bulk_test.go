@@ -107,6 +107,7 @@ func TestThinRoundsLoseNoRow(t *testing.T) {
 	}{
 		"defaults":      {move + ring + starts, "(at ?t ?p)", tokens * places},
 		"both classes":  {move + firmly(ring+starts) + repeated("(at U# N7) (at T# N150)", tokens), "(at ?t ?p)", 2 * tokens * places},
+		"a firm rule":   {"(set/monotonic " + move + ")" + firmly(ring+starts), "(at ?t ?p)", tokens * places},
 		"a later guard": {move + ring + starts + "(at U N9) (implies (and (at ?t N0) (unknown (at ?t N199))) (short ?t))", "(short ?t)", 0},
 		"a defeat":      {move + ring + starts + "(set/monotonic (not (at T1 N150)))", "(at ?t ?p)", tokens*places - 50},
 		"a late read of the table": {

@@ -15,6 +15,8 @@ import (
 const (
 	// A round is thin if the table has so many rows for each of its own.
 	thinRatio = 8
+	// Most recursions end in a few thin rounds, for which a backlog comes too late.
+	thinRounds = 12
 	// A backlog begins by reading the whole table. So thin rounds must first have brought that part of it, and so many rows.
 	backlogShare, worthBacklog = 16, 4096
 )
@@ -42,8 +44,11 @@ func (p *pass) beginBacklog(r *relation, rows *table.Table) bool {
 	if !p.saturating || r.hadBacklog || r.inert || r.hidden != nil || thinRatio*r.buffer.Len() > rows.Len() {
 		return false
 	}
+	if r.thinRows == 0 {
+		r.thinSince = p.work.Rounds
+	}
 	r.thinRows += r.buffer.Len()
-	if r.thinRows < max(worthBacklog, rows.Len()/backlogShare) {
+	if r.thinRows < max(worthBacklog, rows.Len()/backlogShare) || p.work.Rounds-r.thinSince < thinRounds {
 		return false
 	}
 	r.hadBacklog = true

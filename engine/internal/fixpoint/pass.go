@@ -87,7 +87,7 @@ type relation struct {
 	inRows, inStated           table.Finger
 	backlog                    *table.Backlog
 	hadBacklog                 bool
-	thinRows                   int
+	thinRows, thinSince        int
 	account                    meter.Account
 	concluder                  *program.Clause // the last to conclude a row
 }

@@ -145,10 +145,7 @@ func (r *Rows) Clone() *Rows { return &Rows{Width: r.Width, words: slices.Clone(
 func (r *Rows) Grow(rows int) { r.words = slices.Grow(r.words, rows*(r.Width+1)) }
 
 // Append adds copies of other's rows.
-func (r *Rows) Append(other *Rows) {
-	r.reserve(len(other.words))
-	r.words = append(r.words, other.words...)
-}
+func (r *Rows) Append(other *Rows) { r.words = append(r.words, other.words...) }
 
 // Between returns the rows from one place up to another, or up to the end. They are part of the batch.
 func (r *Rows) Between(from, to int) Rows {
