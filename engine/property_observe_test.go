@@ -96,7 +96,7 @@ func expected(m *reference.Model, questions []sentence.Expr) (lines, error) {
 		l.add("clash %v, conflict %v", c.Members, c.Conflict)
 	}
 	for symbol, representative := range m.Merges() {
-		l.add("merge %s into %s", symbol, representative)
+		l.add("merge %s into %s", sentence.Symbol(symbol), sentence.Symbol(representative))
 	}
 	for _, fact := range m.Void() {
 		l.add("void %s", fact)

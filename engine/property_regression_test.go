@@ -78,6 +78,8 @@ var rare = map[string]string{
 	"only a backward rule concludes the goal of a rule that is not generated, and then is": `
 		(a A) (b B) (set/backwardRule (implies (and (a ?x) (b ?y)) (p ?y ?x))) (implies (score ?x ?n) (implies (p ?x ?y) (c ?y)))
 		(score B 1)`,
+	"a representative is printed between bars": `
+		(functional p) (set/monotonic (p A B)) (set/monotonic (p A |1|))`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))
