@@ -142,7 +142,12 @@ func TestATableStatesWhatItsSentencesDo(t *testing.T) {
 			plain.Assert = append(plain.Assert, sentence.Literal(c.predicate, args...))
 		}
 		want, _, refusal := v.Apply(plain)
-		got, _, err := v.Apply(engine.Write{Source: "file", Table: func(yield func(engine.Facts, error) bool) { _ = yield(block, nil) && yield(block, nil) }})
+		twice := func(yield func(engine.Facts, error) bool) {
+			if yield(block, nil) {
+				yield(block, nil)
+			}
+		}
+		got, _, err := v.Apply(engine.Write{Source: "file", Table: twice})
 		if fmt.Sprint(err) != fmt.Sprint(refusal) {
 			t.Fatalf("%s: the error is %v, want %v", c.predicate, err, refusal)
 		}

@@ -24,7 +24,7 @@ func (r *Rows) AddAll(tuples []uint32, last uint32, label Label) {
 	r.reserve(more)
 	r.words = r.words[:end+more]
 	for row := r.words[end:]; len(row) > 0; row, tuples = row[given+2:], tuples[given:] {
-		for i, term := range tuples[:given] {
+		for i, term := range tuples[:given] { //nolint:staticcheck // For so few words a call of copy costs more.
 			row[i] = term
 		}
 		row[given], row[given+1] = last, label

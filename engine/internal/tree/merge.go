@@ -26,7 +26,8 @@ func (t *Tree) Merge(owner Owner, rows []uint32, choose func(row []uint32, was u
 		for _, s := range fetch(t.route(rows, stops[:0])) {
 			arrivals, start, at := room[:0], len(changed), 0
 			for end := len(rows) - s.words; len(rows) > end; rows = rows[stride:] {
-				key, was, found := rows[:t.width], None, false
+				key, was := rows[:t.width], None
+				var found bool
 				if len(key) == 2 {
 					at, found = walkPairs(s.leaf.words, at, twoWords(key))
 				} else {
@@ -49,7 +50,7 @@ func (t *Tree) Merge(owner Owner, rows []uint32, choose func(row []uint32, was u
 				}
 				changed = changed[:len(changed)+stride]
 				row := changed[len(changed)-stride:]
-				for i, word := range key {
+				for i, word := range key { //nolint:staticcheck // For so few words a call of copy costs more.
 					row[i] = word
 				}
 				row[t.width] = now
