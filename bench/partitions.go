@@ -172,6 +172,19 @@ type fleetCost struct {
 // versionsLast is longer than a shard keeps the values of its recent revisions.
 const versionsLast = 12 * time.Second
 
+// loadCommonAndWait returns when every shard has the common facts, and none of its values from before.
+func (s *site) loadCommonAndWait(ctx context.Context, f fleet, write writer, reader client.Reader) error {
+	if err := f.loadCommon(ctx, write); err != nil {
+		return err
+	}
+	// A member that is slow to copy them is not waited for by their write, but by a read.
+	if err := s.await(ctx, func() error { return expectCount(ctx, reader, "(installed ?h ?p)", 0) }); err != nil {
+		return err
+	}
+	time.Sleep(versionsLast)
+	return nil
+}
+
 // costOfFleet loads a plain shard if members is 0.
 func (b *bench) costOfFleet(ctx context.Context, f fleet, hosts, members int) (cost fleetCost, err error) {
 	err = b.onSite(ctx, func(s *site) error {
@@ -187,14 +200,9 @@ func (b *bench) costOfFleet(ctx context.Context, f fleet, hosts, members int) (c
 			}
 			reader, write, shards = view.Reader, writerOf(view.Load), shards[:members]
 		}
-		if err := f.loadCommon(ctx, write); err != nil {
+		if err := s.loadCommonAndWait(ctx, f, write, reader); err != nil {
 			return err
 		}
-		// A member that is slow to copy the common facts is not waited for by their write, but by a read.
-		if err := s.await(ctx, func() error { return expectCount(ctx, reader, "(installed ?h ?p)", 0) }); err != nil {
-			return err
-		}
-		time.Sleep(versionsLast)
 		before, err := s.spentBy(ctx, shards...)
 		if err != nil {
 			return err
