@@ -115,6 +115,20 @@ var features = map[string]string{
 		$opening  ($carry p 1 genl) | $carrier | (genl k l) | (genl l m) | (p l A) | (not (p k A)) | (not (p m A))
 		$position 1 | 2
 		$query    $claim`,
+	// A claim and where it is carried to are one row, which here has more columns than an index can.
+	"long-claims": `
+		$sentence $carrier | $carrier | $claim | $claim | $claim | (not $claim) | (not $claim) | $link | $link | $link | $scored | $concludes
+		$carrier  ($carry long $position genl)
+		$carry    transitiveInArg | transitiveInArgInverse
+		$claim    (long $kind $padding $kind) | (long k $padding $kind)
+		$padding  ` + strings.Repeat("A ", 31) + `
+		$link     (genl $kind $kind)
+		$kind     k | l | m
+		$scored   (score $kind 9) | (score $kind high)
+		$concludes (implies (and (score ?x ?n) (greaterThan ?n 7)) (long k $padding ?x))
+		$opening  ($carry long 33 genl) | $carrier | (genl k l) | (genl l m) | (long k $padding l) | (not (long k $padding k)) | (not (long k $padding m))
+		$position 1 | 33
+		$query    $claim | $claim | (long ?x $padding ?y)`,
 	"numbers": `
 		$number   1 | 2 | 3 | 2.5
 		$sentence $scored | $scored | $scored | (not $scored) | (implies $x (score ?x $number)) | (implies $sized (size ?x ?n)) | (implies $sized (size ?x ?n))
@@ -190,6 +204,7 @@ var mixes = []mix{
 	{"roster", "denials guards taxonomy roster excepts", "void"},
 	{"equality", "denials guards taxonomy equality functional excepts", "merge functional anti_symmetric"},
 	{"inheritance", "denials inheritance", "inherited"},
+	{"long-claims", "long-claims", "inherited doubt"},
 	{"numbers", "denials guards numbers aggregates", "defeat"},
 	{"expressions", "denials guards equality expressions", "defeat merge"},
 	{"bad-operands", "guards or numbers aggregates bad-operands contexts", "doubt doubtful spared"},

@@ -154,7 +154,7 @@ func (q *question) undercut(shape intern.Shape, tuple []intern.Term) *Cause {
 		return q.tables.Get(dict.Lookup(intern.Shape{Kind: kind, Predicate: shape.Predicate, Denied: shape.Denied, Width: 2 * width}))
 	}
 	arriving := func(kind intern.Kind) (origins [][]intern.Term) {
-		for row := range pairs(kind).Matching((table.Column(width)-1)<<width, slices.Concat(tuple, tuple)) {
+		for row := range pairs(kind).Ending(tuple) {
 			origins = append(origins, slices.Clone(row[:width]))
 		}
 		return origins

@@ -118,6 +118,10 @@ func (m *matcher) ownCause(s *sign) cause {
 }
 
 func (s *spread) offer(relation intern.Relation, tuple []intern.Term, c cause) {
+	if len(tuple) > table.MaxColumns { // a pattern cannot say which of the rest are blank, so all are
+		tuple = slices.Clone(tuple)
+		clear(tuple[table.MaxColumns:])
+	}
 	rows := s.wave.For(relation, len(tuple))
 	rows.Add(tuple, c)
 	if rows.Len()%mostPatterns == 0 {

@@ -70,7 +70,7 @@ func (p patterns) covering(relation intern.Relation, tuple []intern.Term) cause 
 		var room [8]intern.Term
 		key := append(room[:0], tuple...)
 		for i := range key {
-			if some.blanks.Has(i) {
+			if some.blanks.Has(i) || i >= table.MaxColumns {
 				key[i] = blank
 			}
 		}

@@ -112,7 +112,7 @@ func (j *Judge) claiming(in *inheritance, opposer Opposer, f Fact) bool {
 		return true
 	}
 	width := len(place)
-	for row, label := range j.facts.Get(in.carried).Matching((table.Column(width)-1)<<width, slices.Concat(place, place)) {
+	for row, label := range j.facts.Get(in.carried).Ending(place) {
 		if label >= table.Default || slices.Equal(row[:width], place) {
 			continue
 		}

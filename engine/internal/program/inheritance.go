@@ -11,9 +11,6 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
-// maxInheritedWidth keeps a claim and its destination within the columns that can be indexed.
-const maxInheritedWidth = 32
-
 // Carrier is one transitiveInArg or transitiveInArgInverse, at one length of its predicate.
 type Carrier struct {
 	Declaration form.Literal
@@ -26,7 +23,7 @@ func (c *compiler) carriers() []Carrier {
 	for _, d := range append(c.declared(vocab.TransitiveInArg, 3), c.declared(vocab.TransitiveInArgInverse, 3)...) {
 		position, ok := nogood.Count(c.Terms, c.Terms.Term(d.Args[1]))
 		for _, width := range c.widths(d.Args[0]) {
-			if ok && position >= 1 && position <= width && width <= maxInheritedWidth {
+			if ok && position >= 1 && position <= width {
 				found = append(found, Carrier{d, intern.Shape{Predicate: c.Predicate(c.Terms.Term(d.Args[0])), Width: width}, position - 1})
 			}
 		}

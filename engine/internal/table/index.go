@@ -10,10 +10,13 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/tree"
 )
 
-// Columns is a set of the first 64 columns, as bits.
+// MaxColumns is how many columns of a row, from the first, can be indexed.
+const MaxColumns = 64
+
+// Columns is a set of the first MaxColumns columns, as bits.
 type Columns uint64
 
-// Column is the set of column i alone, or the empty set past the first 64.
+// Column is the set of column i alone, or the empty set past those.
 func Column(i int) Columns { return 1 << i }
 
 // Has reports whether column i is in the set.
@@ -285,4 +288,19 @@ func (t *Table) With(column int, term uint32) iter.Seq2[[]uint32, Label] {
 	pattern := make([]uint32, column+1)
 	pattern[column] = term
 	return t.Matching(Column(column), pattern)
+}
+
+// Ending yields the tuples whose last columns are tail, even past those that an index can have. Each is valid only until the next.
+func (t *Table) Ending(tail []uint32) iter.Seq2[[]uint32, Label] {
+	return func(yield func([]uint32, Label) bool) {
+		if t.Len() == 0 {
+			return
+		}
+		from := t.Width() - len(tail)
+		for tuple, label := range t.Matching((Column(len(tail))-1)<<from, append(make([]uint32, from, t.Width()), tail...)) {
+			if slices.Equal(tuple[from:], tail) && !yield(tuple, label) {
+				return
+			}
+		}
+	}
 }
