@@ -35,7 +35,8 @@ linters:
         libraries:
           files: ["**/client/**", "**/composite/**", "**/engine/**", "**/raftfsm/**", "**/transport/**", "!$test"]
           list-mode: lax
-          allow: [github.com/tenet-kb/tenet/internal/nearest]
+          # These two import nothing of tenet.
+          allow: [github.com/tenet-kb/tenet/internal/nearest, github.com/tenet-kb/tenet/internal/wait]
           deny:
             - pkg: github.com/tenet-kb/tenet/internal
               desc: libraries do not depend on the services

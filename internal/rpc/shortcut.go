@@ -41,7 +41,7 @@ func (s *Server) takenByShortcut(r *request) (taken bool) {
 	if waiting, _, _ := r.msg.Sub.Pending(); waiting > maxShortcutBacklog { // It fails only once the subscription has ended.
 		return false
 	}
-	taken = true
+	taken = true //nolint:wastedassign // it stands after a panic
 	defer s.survive(r)
 	return r.endpoint.shortcut(r)
 }

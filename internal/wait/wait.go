@@ -1,4 +1,4 @@
-// Package wait holds the ways in which the services pause, wake each other and try again.
+// Package wait holds the ways in which goroutines pause, wake each other and try again.
 package wait
 
 import (
