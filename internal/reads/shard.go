@@ -44,8 +44,8 @@ type Shard struct {
 
 // Listen serves every kind of read, and gives each subscription to keep.
 func (s Shard) Listen(server *rpc.Server, now Present, route func(verb string) rpc.Route, keep func(*nats.Subscription, error)) {
-	keep(rpc.HandleAfter(server, route(transport.VerbQuery), lookups{now}.query, s.Query))
-	keep(rpc.HandleAfter(server, route(transport.VerbDecide), lookups{now}.decide, s.Decide))
+	keep(rpc.HandleAfter(server, route(transport.VerbQuery), Lookups{now}.query, s.Query))
+	keep(rpc.HandleAfter(server, route(transport.VerbDecide), Lookups{now}.decide, s.Decide))
 	keep(rpc.Handle(server, route(transport.VerbWhy), s.Why))
 	keep(rpc.Handle(server, route(transport.VerbClashes), s.Clashes))
 	keep(rpc.Handle(server, route(transport.VerbResolve), s.Resolve))

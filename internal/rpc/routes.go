@@ -122,6 +122,11 @@ func AddAsync[Req any](r *Routes, route Route, handler func(ctx context.Context,
 	r.Keep(HandleAsync(r.server, route, handler))
 }
 
+// AddAfter is HandleAfter for one of several routes.
+func AddAfter[Req, Reply any](r *Routes, route Route, shortcut Shortcut[Req], handler func(ctx context.Context, subject string, req *Req) (Reply, error)) {
+	r.Keep(HandleAfter(r.server, route, shortcut, handler))
+}
+
 // Keep takes what Handle returns.
 func (r *Routes) Keep(sub *nats.Subscription, err error) {
 	r.err = errors.Join(r.err, err)

@@ -176,7 +176,7 @@ func TestTraceparentInAnyCase(t *testing.T) {
 
 func TestAShortcutLeavesTheRestToTheHandler(t *testing.T) {
 	s, nc := start(t, rpc.Options{})
-	_, err := rpc.HandleAfter(s, rpc.Route{Subject: "tenet.note", Name: "test"}, func(req *note, reply rpc.Responder) bool {
+	_, err := rpc.HandleAfter(s, rpc.Route{Subject: "tenet.note", Name: "test"}, func(_ string, req *note, reply rpc.Responder) bool {
 		switch req.Text[0] {
 		case 'p':
 			panic("broken")

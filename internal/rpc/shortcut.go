@@ -14,7 +14,7 @@ const (
 
 // Shortcut is offered a small request on the goroutine that received it, since handing over to a worker costs more
 // than the cheapest reads do. It must not block or change the request. If it takes one, it must reply, now or soon.
-type Shortcut[Req any] func(req *Req, reply Responder) (taken bool)
+type Shortcut[Req any] func(subject string, req *Req, reply Responder) (taken bool)
 
 // HandleAfter is Handle for the requests that a shortcut does not take.
 func HandleAfter[Req, Reply any](
@@ -28,7 +28,7 @@ func HandleAfter[Req, Reply any](
 			return true
 		}
 		r.untaken = req
-		return shortcut(req, r.respond)
+		return shortcut(r.msg.Subject, req, r.respond)
 	}
 	return s.subscribe(e)
 }

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/internal/shard/past"
@@ -42,12 +42,12 @@ func (s *Shard) listenForReads(r *rpc.Routes, term *replica.Term, route func(ver
 }
 
 // Newest implements reads.Present.
-func (p *present) Newest() (*engine.Value, uint64) {
+func (p *present) Newest(string, ...sentence.Expr) reads.Instant {
 	v := p.versions.Newest()
 	if v == nil || p.store.State().Step == 0 {
-		return nil, 0
+		return reads.Instant{}
 	}
-	return v.Value, v.Revision
+	return reads.Instant{Value: v.Value, Revision: v.Revision}
 }
 
 // Vouch implements reads.Present.

@@ -60,7 +60,9 @@ type Config struct {
 type Host struct {
 	config Config
 	roles  *roles
-	writer *writer.Writer
+	// newestRole has no value, so that it keeps none alive.
+	newestRole atomic.Pointer[state]
+	writer     *writer.Writer
 	// secret is the shard's lineage, and lineage a name for it that clients may see.
 	secret, lineage string
 
@@ -165,7 +167,13 @@ type state struct {
 
 func (h *Host) newest() (state, error) {
 	v := h.config.Versions.Newest()
+	if known := h.newestRole.Load(); known != nil && known.revision == v.Revision {
+		return state{v.Value, v.Revision, known.role}, nil
+	}
 	r, err := h.roles.of(v.Value)
+	if err == nil {
+		h.newestRole.Store(&state{revision: v.Revision, role: r})
+	}
 	return state{v.Value, v.Revision, r}, err
 }
 
@@ -252,6 +260,7 @@ func (h *Host) Listen(routes *rpc.Routes) {
 	rpc.AddAsync(routes, polls, h.polled)
 	rpc.AddAsync(routes, h.route(partition.Write.Subject(subjects, shard), transport.VerbWrite), h.write)
 	rpc.AddAsync(routes, h.route(subjects.Owner("*", transport.VerbWrite, shard), transport.VerbWrite), h.ownWrite)
-	rpc.Add(routes, h.route(subjects.Owner("*", transport.VerbQuery, shard), transport.VerbQuery), h.ownQuery)
-	rpc.Add(routes, h.route(subjects.Owner("*", transport.VerbDecide, shard), transport.VerbDecide), h.ownDecide)
+	lookups := reads.Lookups{Present: leased{h}}
+	rpc.AddAfter(routes, h.route(subjects.Owner("*", transport.VerbQuery, shard), transport.VerbQuery), lookups.ViewQuery, h.ownQuery)
+	rpc.AddAfter(routes, h.route(subjects.Owner("*", transport.VerbDecide, shard), transport.VerbDecide), lookups.ViewDecide, h.ownDecide)
 }

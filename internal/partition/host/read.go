@@ -2,9 +2,6 @@ package host
 
 import (
 	"context"
-	"encoding/json"
-	"slices"
-	"strings"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/placement"
@@ -237,52 +234,4 @@ func (h *Host) premises(ctx context.Context, req *partition.ReadRequest) (part r
 
 func (h *Host) describe(_ context.Context, req *partition.DescribeRequest) ([]transport.StatedPremise, error) {
 	return req.Premises, past.Describe(h.config.Store, req.Revision)(req.Premises)
-}
-
-// viewIn is the name in a subject of transport.Subjects.Owner.
-func (h *Host) viewIn(subject string) string {
-	view, _, _ := strings.Cut(subject[len(h.config.Subjects.Prefix())+len(".view."):], ".")
-	return view
-}
-
-// owner is the source of a read that gives its keys, and comes straight to their owner.
-type owner struct {
-	host  *Host
-	view  string
-	shape transport.Shape
-}
-
-// Snapshot implements reads.Source. The later pages of an answer go to a coordinator.
-func (o owner) Snapshot(ctx context.Context, want reads.Want) (at reads.Snapshot, err error) {
-	now, c, err := o.host.present(ctx, o.view, want.Stale && want.After == 0)
-	if err != nil {
-		return at, err
-	}
-	r := now.role
-	others := func(s sentence.Expr) bool {
-		route, err := partition.RouteQuery(r.shape.Places, s, o.shape)
-		if err != nil || !route.Keyed() {
-			return true
-		}
-		slot := placement.Slot(route.Key)
-		return !r.owned().Has(slot) || r.frozen(slot)
-	}
-	switch {
-	case want.Resume != nil || want.Shard != "" || want.Handle != "" || len(want.Assume) > 0 || slices.ContainsFunc(want.About, others):
-		return at, partition.Misrouted("shard %s cannot answer this by itself", r.Shard)
-	case c.news != "":
-		return at, unmergeable(o.view, c.news)
-	}
-	standing := &transport.Standing{Revisions: map[string]uint64{r.Shard: now.revision, r.Common: r.Revision}, Satisfiable: true, Partitioned: true}
-	v, err := o.host.view(ctx, now, partition.At{Revision: now.revision, Common: r.Revision})
-	beliefs := o.host.local(v, want.Context, want.Lenient, placement.Route{Place: placement.Common}, sentence.Expr{}, standing)
-	return reads.Snapshot{Mark: partition.Mark(standing.Revisions), Secret: c.secret, Standing: standing, Beliefs: beliefs}, err
-}
-
-func (h *Host) ownQuery(ctx context.Context, subject string, req *transport.ComposedQueryRequest) (json.RawMessage, error) {
-	return h.config.Reads.Query(ctx, owner{h, h.viewIn(subject), req.Shape}, req)
-}
-
-func (h *Host) ownDecide(ctx context.Context, subject string, req *transport.ComposedDecideRequest) (json.RawMessage, error) {
-	return h.config.Reads.Decide(ctx, owner{host: h, view: h.viewIn(subject)}, req)
 }
