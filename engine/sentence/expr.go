@@ -25,6 +25,7 @@ type Expr struct {
 	line, column int32
 	kind         Kind
 	blank        bool // a _ that was read without bars
+	pointed      bool // a whole number that was read with a point, where text is wanted
 }
 
 // Symbol returns the symbol with this name, its accents composed (NFC). The name is never parsed.

@@ -62,6 +62,7 @@ type parser struct {
 	margin  int  // at - margin is the number of characters before at on its line
 	start   Expr // the place of the top-level expression being read
 	limit   int  // the offset that it must end by
+	pointed bool // it has a number such as 2.0
 }
 
 func (p *parser) here() Expr {
@@ -77,8 +78,11 @@ func (p *parser) next() (Expr, error) {
 		return Expr{}, io.EOF
 	}
 	at, line, margin := p.at, p.line, p.margin
-	p.start, p.limit = p.here(), p.at+MaxSentenceBytes
+	p.start, p.limit, p.pointed = p.here(), p.at+MaxSentenceBytes, false
 	e, err := p.expr(0)
+	if p.pointed {
+		e.dropPoints(false)
+	}
 	if err != nil {
 		p.at, p.line, p.margin = at, line, margin
 	}
@@ -219,7 +223,8 @@ func (p *parser) term() (Expr, error) {
 		if !ok {
 			return Expr{}, e.Errorf(Limit, "this number has more than %d digits: round it, or put it between bars to make it a symbol", MaxDigits)
 		}
-		e.kind, e.text = KindNumber, number.text
+		e.pointed = strings.Contains(e.text, ".") && !strings.Contains(number.text, ".")
+		e.kind, e.text, p.pointed = KindNumber, number.text, p.pointed || e.pointed
 	case continuing > 0:
 		e.text = compose(e.text)
 	default:

@@ -8,7 +8,7 @@ import (
 
 // String prints e on one line that is safe for a terminal and reads back as e.
 func (e Expr) String() string {
-	if e.kind == KindNumber || (e.kind == KindSymbol && readsAsSymbol(e.text)) {
+	if e.kind == KindNumber && !e.pointed || (e.kind == KindSymbol && readsAsSymbol(e.text)) {
 		return e.text
 	}
 	var buffer [128]byte
@@ -42,7 +42,10 @@ func (e Expr) Append(b []byte) []byte {
 	case KindString:
 		return appendQuoted(b, e.text, '"')
 	case KindNumber:
-		return append(b, e.text...)
+		if b = append(b, e.text...); e.pointed {
+			return append(b, ".0"...)
+		}
+		return b
 	case KindVariable:
 		if b = append(b, '?'); isBare(e.text) {
 			return append(b, e.text...)

@@ -126,7 +126,9 @@ func hopelessComparison(e sentence.Expr) *sentence.Error {
 		case f != nil && f.gives == givesNumber:
 			sample = Of(sentence.Int(0))
 		case call.Head() == versionName && call.Items()[1].IsGround():
-			sample = Apply(versionName, Eval(call.Items()[1]), Of(sentence.Int(0)))
+			if sample = Apply(versionName, Eval(call.Items()[1]), Of(sentence.Int(0))); sample.version != nil {
+				sample.term = call.Items()[2] // for the message
+			}
 		}
 		for _, other := range e.Items()[1:] {
 			if sample.missing() || !other.IsGround() {

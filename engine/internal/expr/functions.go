@@ -56,7 +56,7 @@ func (f *function) operand(i int) operand { return f.operands[min(i, len(f.opera
 const (
 	concatName  = "concat"
 	replaceName = "replace"
-	versionName = "version"
+	versionName = vocab.Version
 	captureName = "capture"
 )
 

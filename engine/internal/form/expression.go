@@ -13,8 +13,7 @@ func IsTest(e sentence.Expr) bool {
 
 // IsOperand reports whether item i of a written goal is an expression, and so holds no predicate.
 func IsOperand(goal sentence.Expr, i int) bool {
-	word := goal.Head()
-	return i > 0 && (word == vocab.Evaluate || vocab.IsComparison(word) || IsTest(goal) || vocab.IsAggregate(word) && i <= 2)
+	return vocab.IsOperand(goal.Head(), len(goal.Items()), i) && (goal.Head() != vocab.Test || IsTest(goal))
 }
 
 // expression checks e's shape, and notes a slip if it can never have a value.

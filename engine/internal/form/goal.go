@@ -19,7 +19,7 @@ func Ask(e sentence.Expr) (Query, error) {
 	if err != nil {
 		return Query{}, err
 	}
-	if slip := cmp.Or(blankIn(e), p.slip); slip != nil {
+	if slip := cmp.Or(misspelling(e), p.slip); slip != nil {
 		return Query{}, slip
 	}
 	if body.Kind == Match && !isVariable(body.Literal.Predicate) && !slices.ContainsFunc(body.Literal.Args, anonymous.Equal) {

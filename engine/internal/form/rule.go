@@ -44,7 +44,7 @@ func readRule(e sentence.Expr, anonymousApart bool) (*Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Slip = cmp.Or(blankIn(e), p.slip)
+	r.Slip = cmp.Or(misspelling(e), p.slip)
 	if anonymousApart {
 		if err = nameAnonymous(r); err != nil {
 			return nil, err

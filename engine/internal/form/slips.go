@@ -67,12 +67,16 @@ func (n *anonymizer) one(e sentence.Expr) sentence.Expr {
 	return e
 }
 
-func blankIn(e sentence.Expr) *sentence.Error {
+// misspelling finds a term that does not mean what it seems to.
+func misspelling(e sentence.Expr) *sentence.Error {
 	if e.IsBlank() {
 		return e.Errorf(sentence.Malformed, "a bare _ is a symbol, and matches only itself: write ?_ for any term, or |_| for the symbol")
 	}
+	if e.HasPoint() {
+		return e.Errorf(sentence.Malformed, "%s is the number %s, and text is wanted here: put it between bars, as in |%[1]s|", e.Brief(), e.Text())
+	}
 	for _, item := range e.Items() {
-		if slip := blankIn(item); slip != nil {
+		if slip := misspelling(item); slip != nil {
 			return slip
 		}
 	}

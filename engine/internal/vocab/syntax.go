@@ -25,6 +25,8 @@ const (
 
 	// Test is a goal only round a list. Stores hold a predicate of that name, so it is not Reserved.
 	Test = "test"
+	// Version is a function, and may also be a predicate.
+	Version = "version"
 )
 
 // The comparisons.
@@ -92,4 +94,22 @@ func Reserved(name string) bool {
 		return found
 	}
 	return false
+}
+
+// IsOperand reports whether item i of a goal that has so many items, its word included, is an expression.
+func IsOperand(word string, items, i int) bool {
+	return i > 0 && (word == Evaluate || IsComparison(word) || word == Test && items == 2 || IsAggregate(word) && i <= 2)
+}
+
+// WantsText reports whether a function reads its operand i, counting from 1, as text.
+func WantsText(function string, i int) bool {
+	switch function {
+	case "concat", "lower", "upper", "trim", "replace", "length", "startsWith", "endsWith", "contains", "glob", "matches":
+		return true
+	case "field", "capture":
+		return i <= 2
+	case "substring":
+		return i == 1
+	}
+	return function == Version && i == 2
 }
