@@ -83,7 +83,7 @@ func TestARestartBelievesTheStoreWhateverTheCheckpointHolds(t *testing.T) {
 	} {
 		c.kill("1")
 		file := must(c.disks["1"].Create(checkpointPath, vfs.WriteCategoryUnspecified))
-		must(io.Copy(file, bytes.NewReader(tc.file)))
+		must(file.Write(slices.Clone(tc.file))) // It may overwrite what it is given.
 		check(t, file.Close())
 		limit = tc.limit
 		log.line.Store(new(""))

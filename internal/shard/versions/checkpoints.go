@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -195,7 +196,7 @@ func (c *checkpoints) write(value *engine.Value, build string, facts int64) erro
 	}
 	// Syncing as it goes keeps one long flush from holding up the log's.
 	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 1 << 20})
-	packed := s2.NewWriter(file, s2.WriterConcurrency(1))
+	packed := s2.NewWriter(copying{file}, s2.WriterConcurrency(1))
 	if err := errors.Join(value.Checkpoint(packed, build), packed.Close(), file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, c.fs.Remove(partial))
 	}
@@ -205,3 +206,8 @@ func (c *checkpoints) write(value *engine.Value, build string, facts int64) erro
 	}
 	return errors.Join(c.fs.Rename(partial, c.path), dir.Sync(), dir.Close())
 }
+
+// copying is an io.Writer. A vfs.File is not, since it may overwrite what it is given, and s2 gives it a header that all streams share.
+type copying struct{ file vfs.File }
+
+func (c copying) Write(p []byte) (int, error) { return c.file.Write(slices.Clone(p)) }
