@@ -80,6 +80,10 @@ var rare = map[string]string{
 		(score B 1)`,
 	"a representative is printed between bars": `
 		(functional p) (set/monotonic (p A B)) (set/monotonic (p A |1|))`,
+	"a row that a lookalike could defeat could also become firm": `
+		(implies (and (score ?x ?n) (greaterThan ?n 2)) (a ?x)) (implies (unknown (not (c A))) (not (d A))) (genl a d)
+		(set/monotonic (score A 1.0.0-rc1)) (score A 3)
+		(implies (unknown (b B)) (not (d "A")))`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

@@ -13,9 +13,8 @@ import (
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
 
-// disturb follows a tainted row where no clause leads: to its rivals, and to the clauses that it would bring about.
+// disturb follows a tainted row to the clauses that it would bring about.
 func (s *spread) disturb(relation intern.Relation, shape intern.Shape, tuple []intern.Term, c cause) {
-	s.threaten(relation, shape, tuple, c)
 	if shape.Kind == intern.Generated {
 		s.generate(s.beliefs.Program.Generations[relation], tuple, c)
 	}
@@ -32,8 +31,11 @@ func (s *spread) disturb(relation intern.Relation, shape intern.Shape, tuple []i
 
 // threaten taints the rows that a tainted one could defeat, or release.
 func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []intern.Term, c cause) {
-	if shape.Kind != intern.Fact || !s.judge.Exposed(relation) || s.threats.covering(relation, tuple) != 0 {
+	if shape.Kind != intern.Fact || !s.judge.Exposed(relation) || s.answered.covering(relation, tuple) != 0 {
 		return
+	}
+	if s.threats.covering(relation, tuple) != 0 {
+		s.answered.add(relation, tuple, c)
 	}
 	own := nogood.Fact{Relation: relation, Tuple: tuple, Label: table.Default}
 	rival := func(f nogood.Fact) {
@@ -65,8 +67,7 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 // endanger taints a member of a nogood that could come about, if it could lose.
 func (s *spread) endanger(f nogood.Fact, c cause) {
 	if f.Label != table.Absent && !s.judge.Firm(f) {
-		s.threatening.Add(f.Relation, f.Tuple, c)
-		s.offer(f.Relation, f.Tuple, c)
+		s.queue(&s.threatening, f.Relation, f.Tuple, c)
 	}
 }
 

@@ -202,8 +202,7 @@ func (s *spread) threatenConcluded() {
 			s.step()
 			s.rivalPatterns(nogood.Fact{Relation: facts, Tuple: tuple, Label: label}, func(other intern.Relation, pattern []intern.Term) {
 				if c := s.taint.patterns.meeting(other, (table.Column(len(pattern))-1)&^blanksOf(pattern), pattern); c != 0 {
-					s.threatening.Add(relation, tuple, c)
-					s.offer(relation, tuple, c)
+					s.queue(&s.threatening, relation, tuple, c)
 				}
 			})
 		}

@@ -36,6 +36,8 @@ type spread struct {
 	// No support makes sure a row that a tainted rival could defeat, or one that is tainted from outside.
 	threats, held patterns
 	threatening   table.Batches
+	// answered are the threatened rows whose own supports are tainted too, and which so have threatened their rivals in turn.
+	answered patterns
 }
 
 func (w *world) spread(b *Beliefs, rules []*rule) *spread {
@@ -70,9 +72,9 @@ func (s *spread) run(seed func()) {
 		}
 		clear(s.matchers)
 		s.judge = nogood.NewJudge(s.dict, s.tables, &s.tables, s.beliefs.Marked) // one passes over the rivals that it has visited
-		s.threats, s.held, s.waves, s.taint.everything = nil, nil, 0, everything
+		s.threats, s.answered, s.held, s.waves, s.taint.everything = nil, nil, nil, 0, everything
 		seed()
-		for len(s.wave) > 0 && s.taint.everything == 0 {
+		for len(s.wave)+len(s.threatening) > 0 && s.taint.everything == 0 {
 			s.advance()
 		}
 		s.wave, s.threatening = nil, nil
@@ -100,7 +102,7 @@ func (s *spread) conclude(m *matcher) then {
 		if s.waves > mostComputedWaves && m.rule.Body.Has(join.Evaluate) {
 			clear(head)
 		}
-		if s.taint.patterns.covering(m.rule.Head, head) != 0 {
+		if s.taint.patterns.covering(m.rule.Head, head) != 0 && !s.onlyThreatened(m.rule.Head, head) {
 			return true
 		}
 		if why.cause == 0 || !s.listed && why.sign != nil && m.rule.origin != nil {
@@ -117,12 +119,17 @@ func (m *matcher) ownCause(s *sign) cause {
 	return m.taint.newCause(func() Doubt { return r.spell(terms, facts, s) })
 }
 
+// offer taints a row by its support, in the next wave.
 func (s *spread) offer(relation intern.Relation, tuple []intern.Term, c cause) {
+	s.queue(&s.wave, relation, tuple, c)
+}
+
+func (s *spread) queue(into *table.Batches, relation intern.Relation, tuple []intern.Term, c cause) {
 	if len(tuple) > table.MaxColumns { // a pattern cannot say which of the rest are blank, so all are
 		tuple = slices.Clone(tuple)
 		clear(tuple[table.MaxColumns:])
 	}
-	rows := s.wave.For(relation, len(tuple))
+	rows := into.For(relation, len(tuple))
 	rows.Add(tuple, c)
 	if rows.Len()%mostPatterns == 0 {
 		s.meter.Need(2 * rows.Bytes())
@@ -140,12 +147,18 @@ func (s *spread) advance() {
 			s.threats.add(relation, tuple, c)
 		}
 	}
-	relations := slices.Sorted(maps.Keys(wave))
-	for _, relation := range relations {
-		s.admit(relation, wave[relation])
+	for _, relation := range slices.Sorted(maps.Keys(wave)) {
+		s.admit(relation, wave[relation], s.threaten)
+	}
+	for _, relation := range slices.Sorted(maps.Keys(threatening)) {
+		// A row that could only lose can defeat nothing.
+		s.admit(relation, threatening[relation], func(intern.Relation, intern.Shape, []intern.Term, cause) {})
+		for tuple, c := range threatening[relation].All() {
+			wave.Add(relation, tuple, c)
+		}
 	}
 	clear(s.matchers)
-	for _, relation := range relations {
+	for _, relation := range slices.Sorted(maps.Keys(wave)) {
 		for _, u := range s.uses[relation] {
 			if rows := wave[relation]; rows.Len() > 0 {
 				m := s.matcherOf(u.rule)
@@ -155,8 +168,13 @@ func (s *spread) advance() {
 	}
 }
 
+// onlyThreatened reports whether a row could lose, and has yet to be seen to have a tainted support.
+func (s *spread) onlyThreatened(relation intern.Relation, tuple []intern.Term) bool {
+	return s.threats.covering(relation, tuple) != 0 && s.answered.covering(relation, tuple) == 0
+}
+
 // admit taints some rows, and leaves in the batch those that are news.
-func (s *spread) admit(relation intern.Relation, rows *table.Rows) {
+func (s *spread) admit(relation intern.Relation, rows *table.Rows, threaten func(intern.Relation, intern.Shape, []intern.Term, cause)) {
 	rows.Distinct(new(table.Scratch)) // a pattern sorts before those that it covers
 	shape := s.dict.Shape(relation)
 	if s.waves > 1 && s.taint.patterns.count(relation)+rows.Len() > mostPatterns {
@@ -171,17 +189,24 @@ func (s *spread) admit(relation intern.Relation, rows *table.Rows) {
 	s.own[relation] = true
 	rows.Relabel(func(tuple []intern.Term, c cause) cause {
 		s.step()
-		if hidden.Get(tuple) != table.Absent || s.taint.patterns.covering(relation, tuple) != 0 {
+		if hidden.Get(tuple) != table.Absent {
+			return table.Absent
+		}
+		if s.taint.patterns.covering(relation, tuple) != 0 {
+			if s.onlyThreatened(relation, tuple) {
+				threaten(relation, shape, tuple, c)
+			}
 			return table.Absent
 		}
 		if !s.taint.isSure(relation, tuple) {
 			s.taint.patterns.add(relation, tuple, c)
 			s.meter.Hold(table.Footprint(1, len(tuple)))
+			threaten(relation, shape, tuple, c)
 			s.disturb(relation, shape, tuple, c)
 			return c
 		}
 		if s.tables.Get(relation).Get(tuple) >= table.Default { // it holds, and could yet become firm
-			s.threaten(relation, shape, tuple, c)
+			threaten(relation, shape, tuple, c)
 		}
 		return table.Absent
 	})
