@@ -91,6 +91,14 @@ func TestAFactWithAnotherSupportStopsARetraction(t *testing.T) {
 	}
 }
 
+func TestWhereMostFactsGoTheRestAreDerivedAfresh(t *testing.T) {
+	const side, rule = 1100, "(implies (and (left ?a ?_) (right ?b ?_)) (pair ?a ?b))"
+	v := knowing(t, rule+"(implies (left ?a ?_) (pair ?a ?a))"+chainOf("left", side)+chainOf("right", side))
+	if v = retracting(t, v, rule); v.Work().Region != 0 || countOf(t, v, "(pair ?a ?b)") != side {
+		t.Errorf("%d pairs are left, and the settle did %+v", countOf(t, v, "(pair ?a ?b)"), v.Work())
+	}
+}
+
 func TestWithdrawingACountedChainIsLinear(t *testing.T) {
 	steps := func(n string) int {
 		v := knowing(t, "(implies (and (count ?n) (lessThan ?n "+n+") (evaluate ?m (+ ?n 1))) (count ?m)) (count 0)")

@@ -151,6 +151,9 @@ func TestLargeAJoinOnNothingIsHeldOrRefused(t *testing.T) {
 			c.restartAll()
 			state(t, c.shard, "(still Here)")
 			c.expectHeld("", "(pair left7 ?b)", want)
+			_, err := c.shard.Retract(t.Context(), parse(pairs))
+			check(t, err)
+			c.expectHeld("", "(pair left7 ?b)", 0)
 		})
 	}
 }

@@ -18,14 +18,15 @@ const monotonicPhase = -1
 // pass brings the tables up to one program. Each phase first withdraws what has
 // lost its support, finding dependents in the old tables, and then derives.
 type pass struct {
-	dict    *intern.Dictionary
-	terms   *intern.Terms
-	draft   *table.Draft
-	summary *Summary
-	maxRows int
-	meter   *meter.Meter
-	work    *Work
-	scratch *table.Scratch
+	dict       *intern.Dictionary
+	terms      *intern.Terms
+	draft      *table.Draft
+	summary    *Summary
+	maxRows    int
+	maxDoubted int
+	meter      *meter.Meter
+	work       *Work
+	scratch    *table.Scratch
 
 	program, settled *program.Program // the old tables follow settled
 	old              table.Set
@@ -95,7 +96,8 @@ type relation struct {
 func (s *State) newPass(from, to *program.Program) *pass {
 	s.Meter.Watch(s.Terms)
 	return &pass{
-		dict: s.Dict, terms: s.Terms, draft: &s.Draft, summary: &s.Summary, maxRows: s.MaxRows, meter: s.Meter, work: &s.Work, scratch: &s.Scratch,
+		dict: s.Dict, terms: s.Terms, draft: &s.Draft, summary: &s.Summary, meter: s.Meter, work: &s.Work, scratch: &s.Scratch,
+		maxRows: s.MaxRows, maxDoubted: s.MaxDoubted,
 		program: to, settled: from, old: s.Draft.Freeze(), workspace: workspaces.Get().(*workspace), stratum: monotonicPhase, guards: &s.Draft.Set,
 	}
 }

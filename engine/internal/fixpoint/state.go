@@ -22,6 +22,8 @@ type State struct {
 	Draft   table.Draft
 	Summary Summary
 	MaxRows int
+	// MaxDoubted, unless it is 0, is how many rows may be doubted before the work stops with ErrLandslide.
+	MaxDoubted int
 	// SharesLabels says that others go by the labels, as in a composition. Then a fact keeps its own while it stands.
 	SharesLabels bool
 	Meter        *meter.Meter
@@ -51,7 +53,7 @@ func (s *Summary) Contestable() bool { return s.Marked || s.Denials }
 
 // Work counts what a settle did.
 type Work struct {
-	Edits, Region, Derived, Defeats, Rounds, Steps int
+	Edits, Doubted, Region, Derived, Defeats, Rounds, Steps int
 }
 
 // Changes are the facts that a pass must look at, by fact relation.

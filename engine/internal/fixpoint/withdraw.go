@@ -2,6 +2,7 @@ package fixpoint
 
 import (
 	"container/heap"
+	"errors"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/program"
@@ -35,7 +36,23 @@ func (p *pass) doubt(r *relation, tuple []intern.Term, firing table.Label) {
 			heap.Push(&a.doubted, key)
 		}
 		a.doubts[key].Add(tuple, label)
+		if p.work.Doubted++; p.work.Doubted%WeighEvery == 0 {
+			p.weighDoubted(a.doubts[key])
+		}
 	}
+}
+
+// WeighEvery is how many rows are doubted between two looks at what they cost.
+const WeighEvery = 1 << 16
+
+// ErrLandslide stops a pass that has doubted more than State.MaxDoubted.
+var ErrLandslide = errors.New("too many facts are in doubt to check each")
+
+func (p *pass) weighDoubted(queue *table.Rows) {
+	if p.maxDoubted > 0 && p.work.Doubted > p.maxDoubted {
+		p.meter.Stop(ErrLandslide)
+	}
+	p.meter.Borrow(3 * queue.Bytes()) // to sort it, and for the rows that go and those to retry
 }
 
 // suspect notes that a tuple may have been defeated, or released.

@@ -82,6 +82,13 @@ func (m *Meter) Need(bytes int64) {
 	m.Hold(-bytes)
 }
 
+// Borrow is Need for work that frees memory, and so may pass the allowance, though never the room in the process.
+func (m *Meter) Borrow(bytes int64) {
+	if m.Running() && !ProcessHasRoom(bytes) {
+		m.Stop(m.refusal(Crowded, 0))
+	}
+}
+
 // ProcessLimit is the runtime's memory limit, as GOMEMLIMIT sets it, or 0 if there is none.
 func ProcessLimit() int64 {
 	if limit := debug.SetMemoryLimit(-1); limit != math.MaxInt64 {

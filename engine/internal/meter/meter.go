@@ -100,6 +100,16 @@ func (m *Meter) Run(work func()) (err error) {
 	return nil
 }
 
+// Try is Run for one of several ways to do the work. What a way that is stopped has held, or wasted, does not count against the next.
+func (m *Meter) Try(work func()) error {
+	held, fruitless := m.held, m.fruitless
+	err := m.Run(work)
+	if err != nil {
+		m.held, m.checked, m.fruitless = held, held, fruitless
+	}
+	return err
+}
+
 // Stop ends the work at hand. Its Run returns err.
 func (m *Meter) Stop(err error) { panic(unwinding{err}) }
 

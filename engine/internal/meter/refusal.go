@@ -2,6 +2,7 @@ package meter
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -40,6 +41,12 @@ type Refusal struct { //nolint:errname // A refusal is what the manual calls it.
 func (r *Refusal) Error() string { return r.Unwrap().Error() }
 
 func (r *Refusal) Unwrap() error { return &sentence.Error{Code: sentence.Limit, Message: r.Message} }
+
+// LackedMemory reports whether err is a Refusal for want of memory.
+func LackedMemory(err error) bool {
+	r, refused := errors.AsType[*Refusal](err)
+	return refused && (r.Cause == OverMemory || r.Cause == Crowded)
+}
 
 // Refuse stops the work because a task has passed some count.
 func (m *Meter) Refuse(rule uint32, format string, args ...any) {

@@ -8,6 +8,7 @@
 package model
 
 import (
+	"errors"
 	"slices"
 
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
@@ -78,22 +79,43 @@ func (m *Model) Settle(seen []premise.Context, boundary []intern.Term) (*Model, 
 		return m.Metered(nil), Work{}, nil
 	}
 	bound := m.meterOrNone()
-	s := newSettle(m, seen, boundary, bound)
+	bound.Base(m.Bytes())
 	var next *Model
-	err := bound.Run(func() {
-		bound.Base(s.next.Bytes())
-		bound.Allow(m.Rows)
-		s.run()
-		if s.needsFreshStart() {
-			spent := s.state.Work.Steps
-			s = newSettle(Empty(m.Dict, m.limit), seen, boundary, bound)
-			s.state.Work.Steps = spent
+	var work Work
+	try := func(from *Model, maxDoubted int) error {
+		s := newSettle(from, seen, boundary, bound)
+		s.state.MaxDoubted, s.state.Work.Steps = maxDoubted, work.Steps
+		defer func() { work = s.state.Work }()
+		return bound.Try(func() {
+			bound.Allow(m.Rows)
 			s.run()
-		}
-		next = s.finish()
-	})
-	return next, s.state.Work, err
+			if s.needsFreshStart() {
+				spent := s.state.Work.Steps
+				s = newSettle(Empty(m.Dict, m.limit), seen, boundary, bound)
+				s.state.Work.Steps = spent
+				s.run()
+			}
+			next = s.finish()
+		})
+	}
+	// Where much is going, deriving what is left is quicker than checking each fact, and needs no queue of them.
+	// But it shares no page with m, so there may be room only for the checks.
+	err := try(m, max(leastLandslide, m.Rows/landslideShare))
+	landslide := errors.Is(err, fixpoint.ErrLandslide)
+	if landslide || work.Doubted >= fixpoint.WeighEvery && meter.LackedMemory(err) {
+		err = try(Empty(m.Dict, m.limit), 0)
+	}
+	if _, refused := errors.AsType[*meter.Refusal](err); landslide && refused {
+		err = try(m, 0)
+	}
+	return next, work, err
 }
+
+// A landslide doubts one row in landslideShare of a model, and at least leastLandslide.
+const (
+	landslideShare = 8
+	leastLandslide = 1 << 20
+)
 
 // Follows reports whether these are the very premises that the model was settled on.
 func (m *Model) Follows(seen []premise.Context) bool { return slices.Equal(seen, m.Seen) }
