@@ -84,6 +84,8 @@ var rare = map[string]string{
 		(implies (and (score ?x ?n) (greaterThan ?n 2)) (a ?x)) (implies (unknown (not (c A))) (not (d A))) (genl a d)
 		(set/monotonic (score A 1.0.0-rc1)) (score A 3)
 		(implies (unknown (b B)) (not (d "A")))`,
+	"a fact concludes the edge that a length would come down, but for variable_arity": `
+		(d B) (implies (d B) (genl d b)) (ternary_function b) (variable_arity d)`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

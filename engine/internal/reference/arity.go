@@ -52,6 +52,7 @@ func (j *judge) binds(l length, p string, rivals []length) bool {
 // reaches reports whether l is declared at or above p, with no variable_arity on the way.
 func (w *world) reaches(l length, p string, absent *world) bool {
 	return w.under(p, l.name(0)) && !slices.ContainsFunc(absent.facts.declared("variable_arity"), func(d atom) bool {
-		return absent.under(p, d.name(0)) && absent.under(d.name(0), l.name(0))
+		atAnEnd := d.name(0) == p || d.name(0) == l.name(0) // then the path that brings l passes it
+		return atAnEnd || absent.under(p, d.name(0)) && absent.under(d.name(0), l.name(0))
 	})
 }
