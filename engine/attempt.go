@@ -119,7 +119,13 @@ func (q *question) attempt(v program.Vocabulary, c program.Conclusion, goals []*
 		}
 	}
 	if readsConcluded(v.Dict, clause) {
-		t.inOrderOfDemand()
+		t.untilFailure(func(part *join.Clause) *join.Runner {
+			asked, err := q.model.Ask(q.terms, []*join.Clause{part})
+			if err != nil {
+				q.model.Meter().Stop(err)
+			}
+			return q.model.Runner(clause, &asked.Tables, v.Terms)
+		})
 	} else {
 		t.asFarAsPossible()
 	}

@@ -30,10 +30,19 @@ func (t *trial) with(more ...*join.Goal) (values []intern.Term, matches int) {
 	return sample(t.run, t.clause.Entry(t.asked.Args, goals), goals, t.terms)
 }
 
-// inOrderOfDemand stops at the first failure, since backward rules have concluded only what the goals ask of them in that order.
-func (t *trial) inOrderOfDemand() {
+// untilFailure stops at the first goal that fails. Backward rules have concluded only what the whole body
+// asked of them, perhaps in another order, so ask runs them for the goals so far before one is blamed.
+func (t *trial) untilFailure(ask func(*join.Clause) *join.Runner) {
 	for _, goal := range program.InOrder(t.clause, t.asked)[1:] {
 		values, _ := t.with(goal)
+		if values == nil {
+			part := join.Clause{Body: join.Body{Goals: append(slices.Clip(t.held), goal)}, Constants: slices.Clone(t.clause.Constants), Names: t.clause.Names}
+			for i, slot := range t.asked.Args {
+				part.Constants[slot] = t.terms[i]
+			}
+			t.run = ask(part.Copy().Seal())
+			values, _ = t.with(goal)
+		}
 		if values == nil {
 			t.failed = []*join.Goal{goal}
 			return
