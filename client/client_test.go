@@ -204,6 +204,12 @@ func TestFollowResumesAfterARevision(t *testing.T) {
 	for _, name := range []string{"A", "B", "C"} {
 		must(shard.Assert(ctx, client.Fact("p", name)))
 	}
+	// A feed begins with a reset, which is given to any follower that is there before it.
+	for event, err := range shard.Follow(ctx, transport.Position{}) {
+		if must(event, err).Revision == 3 {
+			break
+		}
+	}
 	var got []string
 	for event, err := range shard.Follow(ctx, transport.Position{Revision: 1}) {
 		if got = append(got, fmt.Sprint(must(event, err).Revision, event.Added)); event.Revision == 3 {
