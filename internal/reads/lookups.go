@@ -28,15 +28,16 @@ type Lookups struct{ Present }
 
 // ViewQuery is the shortcut for a query that a member of a view answers by itself.
 func (l Lookups) ViewQuery(subject string, req *transport.ComposedQueryRequest, reply rpc.Responder) bool {
-	return unscoped(req.Scope) && l.query(subject, &req.QueryRequest, reply)
+	return Unscoped(req.Scope) && l.query(subject, &req.QueryRequest, reply)
 }
 
 // ViewDecide is ViewQuery for verdicts.
 func (l Lookups) ViewDecide(subject string, req *transport.ComposedDecideRequest, reply rpc.Responder) bool {
-	return unscoped(req.Scope) && l.decide(subject, &req.DecideRequest, reply)
+	return Unscoped(req.Scope) && l.decide(subject, &req.DecideRequest, reply)
 }
 
-func unscoped(s transport.Scope) bool { return s.Handle == "" && s.Shard == "" && len(s.Assume) == 0 }
+// Unscoped reports whether a read is of a whole view as it stands.
+func Unscoped(s transport.Scope) bool { return s.Handle == "" && s.Shard == "" && len(s.Assume) == 0 }
 
 func (l Lookups) query(subject string, req *transport.QueryRequest, reply rpc.Responder) bool {
 	if req.Query.IsZero() || req.Count || req.Typed || req.Cursor != "" || req.Limit < 0 || len(req.Select)+len(req.Order) > 0 {

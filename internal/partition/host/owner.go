@@ -43,7 +43,7 @@ func (o owner) Snapshot(ctx context.Context, want reads.Want) (at reads.Snapshot
 	}
 	r := now.role
 	switch {
-	case want.Resume != nil || want.Shard != "" || want.Handle != "" || len(want.Assume) > 0 || !r.ownsKeys(want.About, o.shape):
+	case want.Resume != nil || !reads.Unscoped(want.Scope) || !r.ownsKeys(want.About, o.shape):
 		return at, partition.Misrouted("shard %s cannot answer this by itself", r.Shard)
 	case c.news != "":
 		return at, unmergeable(o.view, c.news)
