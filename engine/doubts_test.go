@@ -96,6 +96,11 @@ var doubtScripts = map[string]string{
 		? (badge amy) => doubtful comparison
 		? (badge bob) => (badge bob)
 		? (agg/count ?n ?u (allowed ?u)) => doubtful comparison`,
+	"a whole that could hold of anything threatens the denial of each part": `
+		(set/monotonic (implies (and (last ?n) (evaluate ?m (+ ?n 1))) (port ?m))) (set/monotonic (last NA))
+		(covering port open shut) (not (open 80)) (set/monotonic (not (shut 80)))
+		? (not (open 80)) => doubtful operand
+		? (not (shut 80)) => (not (shut 80))`,
 	"a sum with a bad value is a blank": `
 		(pays ops disk 300) (pays ops cpu NA) (pays dev cpu 500) (team ops) (team dev)
 		(implies (and (team ?t) (agg/sum ?s [?x ?item] (pays ?t ?item ?x))) (total ?t ?s)) (implies (and (total ?t ?s) (greaterThan ?s 100)) (alarm ?t))

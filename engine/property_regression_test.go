@@ -86,6 +86,12 @@ var rare = map[string]string{
 		(implies (unknown (b B)) (not (d "A")))`,
 	"a fact concludes the edge that a length would come down, but for variable_arity": `
 		(d B) (implies (d B) (genl d b)) (ternary_function b) (variable_arity d)`,
+	"a denial has come and gone before a type is tainted for any term": `
+		(set/monotonic (e A)) (implies (kind ?s ?t) (implies (?s ?y) (implies (not (p ?x ?y)) (?t ?x)))) (kind a d)
+		(not (a D))
+		(set/backwardRule (implies (and (q ?x ?x) (not (q ?x ?y))) (not (p ?x ?y)))) (kind d b) (covering e d) (covering a e)
+		(do/retract (not (a D)))
+		(not (p C A)) (partition b e a)`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

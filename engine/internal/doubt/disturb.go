@@ -55,14 +55,16 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 		})
 	}
 	s.rivalPatterns(own, among)
-	if shape.Width == 1 && !shape.Denied && s.beliefs.Marked { // a type's rivals are looked for by way of the term
+	if isType(shape) && s.beliefs.Marked { // a type's rivals are looked for by way of the term
 		for other := range s.tables.All() {
-			if kind := s.dict.Shape(other); other != relation && kind.Width == 1 && !kind.Denied && s.judge.Exposed(other) {
+			if kind := s.dict.Shape(other); other != relation && isType(kind) && s.judge.Apart(shape.Predicate, kind.Predicate) {
 				among(other, tuple)
 			}
 		}
 	}
 }
+
+func isType(shape intern.Shape) bool { return shape.Kind == intern.Fact && shape.Width == 1 && !shape.Denied }
 
 // endanger taints a member of a nogood that could come about, if it could lose.
 func (s *spread) endanger(f nogood.Fact, c cause) {

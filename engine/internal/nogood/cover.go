@@ -53,6 +53,10 @@ func (j *Judge) covers(shape intern.Shape) []Fact {
 
 func (j *Judge) findCovers(mark Fact, roles [][]intern.Relation, f Fact) bool {
 	every := table.Column(len(f.Tuple)) - 1
+	if j.Looked != nil && slices.Contains(f.Tuple, 0) {
+		j.lookAtRoles(roles, every, f)
+		return true
+	}
 	players := make([][]Fact, len(roles))
 	for i := len(roles) - 1; i >= 0; i-- {
 		for member := range j.members(f, roles[i], every, f.Tuple) {
@@ -77,6 +81,21 @@ func (j *Judge) findCovers(mark Fact, roles [][]intern.Relation, f Fact) bool {
 		}
 	}
 	return true
+}
+
+// lookAtRoles tells where the other members would be, for a fact with a term that is not known and so matches none.
+func (j *Judge) lookAtRoles(roles [][]intern.Relation, every table.Columns, f Fact) {
+	var played []intern.Relation
+	for _, role := range roles {
+		role = slices.DeleteFunc(slices.Clone(role), func(r intern.Relation) bool { return r != f.Relation && j.facts.Get(r).Len() == 0 })
+		if len(role) == 0 {
+			return
+		}
+		played = append(played, role...)
+	}
+	for _, relation := range played {
+		j.Looked(relation, every, f.Tuple)
+	}
 }
 
 // combine extends members, which are the fact asked about and one for each role so far.

@@ -42,6 +42,9 @@ func (j *Judge) separated(t intern.Term) bool {
 	return len(j.declared(vocab.SiblingDisjoint, 1, t)) > 0 || len(j.wholes(t, vocab.Separating, vocab.Partition)) > 0 || len(j.metatypes(t)) > 0
 }
 
+// Apart reports whether nothing can be of both types.
+func (j *Judge) Apart(a, b intern.Term) bool { return j.heldApart(a, b) != nil }
+
 // heldApart returns the grounds on which a type at or above a is apart from one at or above b, or nil.
 func (j *Judge) heldApart(a, b intern.Term) *Grounds {
 	if grounds, known := j.apart[[2]intern.Term{a, b}]; known {
