@@ -101,6 +101,29 @@ var doubtScripts = map[string]string{
 		(covering port open shut) (not (open 80)) (set/monotonic (not (shut 80)))
 		? (not (open 80)) => doubtful operand
 		? (not (shut 80)) => (not (shut 80))`,
+	"a pair that could be any threatens every converse": `
+		(set/monotonic (implies (and (last ?n) (evaluate ?a (+ ?n 1)) (evaluate ?b (+ ?n 2))) (before ?a ?b))) (set/monotonic (last NA))
+		(asymmetric before) (before 2 1) (set/monotonic (before 4 3))
+		? (before 2 1) => doubtful operand
+		? (before 4 3) => (before 4 3)`,
+	"a tainted claim threatens what opposes its readings": `
+		(set/monotonic (implies (and (risk ?g ?r) (greaterThan ?r 7)) (barred ?g vault))) (set/monotonic (risk staff high))
+		(set/monotonic (transitiveInArgInverse barred 1 genl)) (set/monotonic (genl intern staff)) (not (barred intern vault)) (not (barred guest vault))
+		? (not (barred intern vault)) => doubtful comparison
+		? (not (barred guest vault)) => (not (barred guest vault))
+		- (risk staff high)
+		? (not (barred intern vault)) => (not (barred intern vault))
+		(set/monotonic (risk staff 9))
+		? (not (barred intern vault)) =>`,
+	"a tainted step threatens what opposes the readings beyond it": `
+		(set/monotonic (implies (and (risk ?g ?r) (greaterThan ?r 7)) (within ?g staff))) (set/monotonic (risk intern high))
+		(set/monotonic (transitive within)) (set/monotonic (transitiveInArgInverse barred 1 within))
+		(set/monotonic (barred staff vault)) (not (barred intern vault)) (not (barred guest vault))
+		? (not (barred intern vault)) => doubtful comparison
+		? (not (barred guest vault)) => (not (barred guest vault))
+		- (risk intern high)
+		(set/monotonic (risk intern 9))
+		? (not (barred intern vault)) =>`,
 	"a sum with a bad value is a blank": `
 		(pays ops disk 300) (pays ops cpu NA) (pays dev cpu 500) (team ops) (team dev)
 		(implies (and (team ?t) (agg/sum ?s [?x ?item] (pays ?t ?item ?x))) (total ?t ?s)) (implies (and (total ?t ?s) (greaterThan ?s 100)) (alarm ?t))

@@ -31,6 +31,9 @@ func (s *spread) disturb(relation intern.Relation, shape intern.Shape, tuple []i
 
 // threaten taints the rows that a tainted one could defeat, or release.
 func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []intern.Term, c cause) {
+	if isReading(shape) {
+		s.threatenOpposers(shape.Predicate, tuple[len(tuple)/2:], c)
+	}
 	if shape.Kind != intern.Fact || !s.judge.Exposed(relation) || s.answered.covering(relation, tuple) != 0 {
 		return
 	}
@@ -38,22 +41,16 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 		s.answered.add(relation, tuple, c)
 	}
 	own := nogood.Fact{Relation: relation, Tuple: tuple, Label: table.Default}
-	rival := func(f nogood.Fact) {
-		if !f.Is(own) {
-			s.endanger(f, c)
-		}
-	}
 	if blanksOf(tuple) == 0 {
-		s.judge.Rivals(own, rival)
+		s.judge.Rivals(own, func(f nogood.Fact) {
+			if !f.Is(own) {
+				s.endanger(f, c)
+			}
+		})
 		return
 	}
 	// Nothing matches a blank, but the judge tells where it looked.
-	among := func(other intern.Relation, pattern []intern.Term) {
-		covered(s.tables.Get(other), pattern, func(tuple []intern.Term, label table.Label) {
-			s.step()
-			rival(nogood.Fact{Relation: other, Tuple: tuple, Label: label})
-		})
-	}
+	among := func(other intern.Relation, pattern []intern.Term) { s.endangerAll(other, pattern, c) }
 	s.rivalPatterns(own, among)
 	if isType(shape) && s.beliefs.Marked { // a type's rivals are looked for by way of the term
 		for other := range s.tables.All() {
@@ -64,7 +61,29 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 	}
 }
 
-func isType(shape intern.Shape) bool { return shape.Kind == intern.Fact && shape.Width == 1 && !shape.Denied }
+func isType(shape intern.Shape) bool {
+	return shape.Kind == intern.Fact && shape.Width == 1 && !shape.Denied
+}
+
+// isReading reports whether a relation pairs claims with the places that they are carried to.
+func isReading(shape intern.Shape) bool { return shape.Kind == intern.Carried && shape.Extra == 0 }
+
+// threatenOpposers taints the facts that a reading would defeat, were it monotonic.
+func (s *spread) threatenOpposers(predicate intern.Term, place []intern.Term, c cause) {
+	for _, opposer := range s.judge.Opposers(predicate, len(place)) {
+		if pattern, opposes := opposer.Turn(place); opposes {
+			s.endangerAll(opposer.Relation, pattern, c)
+		}
+	}
+}
+
+// endangerAll endangers the rows that a pattern stands for.
+func (s *spread) endangerAll(relation intern.Relation, pattern []intern.Term, c cause) {
+	covered(s.tables.Get(relation), pattern, func(tuple []intern.Term, label table.Label) {
+		s.step()
+		s.endanger(nogood.Fact{Relation: relation, Tuple: tuple, Label: label}, c)
+	})
+}
 
 // endanger taints a member of a nogood that could come about, if it could lose.
 func (s *spread) endanger(f nogood.Fact, c cause) {

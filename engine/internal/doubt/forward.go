@@ -105,6 +105,8 @@ func (s *Set) reach(b *Beliefs) (reached map[intern.Relation]bool, all bool) {
 		switch {
 		case shape.Kind == intern.Generated:
 			all = all || variesInPredicates(b.Program.Generations[relation].Inner)
+		case isReading(shape):
+			next, exposed = append(slices.Clip(next), exposed...), nil
 		case shape.Kind == intern.Fact && !shape.Denied && vocab.Builtin(b.Dict.Text(shape.Predicate)):
 			all = true
 		case shape.Kind == intern.Fact:

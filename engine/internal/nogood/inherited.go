@@ -19,7 +19,7 @@ func (o Opposer) Turn(tuple []intern.Term) ([]intern.Term, bool) {
 	if o.Mark.Relation == 0 {
 		return tuple, true
 	}
-	return []intern.Term{tuple[1], tuple[0]}, tuple[0] != tuple[1]
+	return []intern.Term{tuple[1], tuple[0]}, !same(tuple[0], tuple[1])
 }
 
 // Opposers lists the relations whose facts oppose the tuples of p.

@@ -38,7 +38,7 @@ func (j *Judge) converses(kind string, mark Fact) finder {
 	relations := j.relations(j.Below(mark.Tuple[0]), 2, false)
 	return func(f Fact) bool {
 		a, b := f.Tuple[0], f.Tuple[1]
-		if a == b {
+		if same(a, b) {
 			return true
 		}
 		for _, relation := range relations {
@@ -56,6 +56,9 @@ func (j *Judge) converses(kind string, mark Fact) finder {
 		return true
 	}
 }
+
+// same reports whether two terms are known to be one. A search that tells where it looks may give 0 for any term.
+func same(a, b intern.Term) bool { return a == b && a != 0 }
 
 // triangles finds (p a b), (p b c), (p a c), with the fact asked about as each side in turn.
 func (j *Judge) triangles(mark Fact) finder {
