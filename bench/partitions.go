@@ -319,10 +319,11 @@ func (b *bench) keyedRequests(ctx context.Context) (results []result, err error)
 	}
 	const hosts = 1000
 	err = b.onSite(ctx, func(s *site) error {
-		if _, err := s.startShards(ctx, "plain", "policy", "m1", "m2"); err != nil {
+		shards, err := s.startShards(ctx, "plain", "policy", "m1", "m2")
+		if err != nil {
 			return err
 		}
-		view, _, err := s.createFleet(ctx, 2)
+		view, coordinator, err := s.createFleet(ctx, 2)
 		if err != nil {
 			return err
 		}
@@ -352,11 +353,17 @@ func (b *bench) keyedRequests(ctx context.Context) (results []result, err error)
 				return nil
 			}
 		}
-		reads, err := alternate(500*b.repeat, read(plain.Reader), read(view.Reader), func(n int) error {
+		routed := func(n int) error {
 			_, err := transport.Call[client.Page](ctx, s.conns[0], subjects.View("fleet", transport.VerbQuery), transport.QueryRequest{Query: query(n)})
 			return err
-		})
-		if err != nil {
+		}
+		s.profile(ctx, "keyed-reads", slices.Concat(shards[0].replicas, shards[2].replicas, []*loopback.Process{coordinator})...)
+		count := 500 * b.repeat
+		if b.profiles != "" {
+			count *= 4 // to last as long as they do
+		}
+		reads, err := alternate(count, read(plain.Reader), read(view.Reader), routed)
+		if s.profiling.Wait(); err != nil {
 			return err
 		}
 		writes, err := alternate(200*b.repeat,

@@ -9,6 +9,7 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/internal/partition/router"
 	"github.com/tenet-kb/tenet/internal/reads"
+	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -31,6 +32,16 @@ func (c *Coordinator) servePartitioned() {
 	serveView(c, transport.VerbPremises, func(_ context.Context, v *view, _ *transport.PremisesRequest) (json.RawMessage, error) {
 		return nil, refuse(v, "list the premises of each of its shards")
 	})
+}
+
+// toOwner forwards the lookups of a verb to the member that owns their keys. It is nil for a verb that has none.
+func (c *Coordinator) toOwner(verb, pattern string) rpc.Forward {
+	if verb != transport.VerbQuery && verb != transport.VerbDecide {
+		return nil
+	}
+	return func(subject string, body []byte) string {
+		return c.router.OwnerOfLookup(nameIn(subject, pattern), verb, body)
+	}
 }
 
 // asPartitioned answers a request if its view is partitioned. Unless sure, it goes by what this coordinator has seen lately.

@@ -62,6 +62,7 @@ func routeView[Req, Reply any](c *Coordinator, verb string, handler func(context
 		return transport.Marshal(reply)
 	}
 	route := rpc.Route{Subject: c.Subjects.View("*", verb), Name: "view." + verb, Prompt: verb == transport.VerbStatus}
+	route.Forward = c.toOwner(verb, route.Subject)
 	return route, func(ctx context.Context, subject string, req *Req) (reply Reply, err error) {
 		name := nameIn(subject, route.Subject)
 		if err := transport.CheckName("view", name); err != nil {

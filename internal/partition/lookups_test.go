@@ -11,11 +11,18 @@ import (
 )
 
 // A budget sends a read to the workers, so each request is asked with one and without.
-func TestAnOwnersLookupRepliesAsAWorkerWould(t *testing.T) {
+func TestALookupRepliesAsAWorkerWould(t *testing.T) {
+	t.Run("on its owner", func(t *testing.T) {
+		lookUpBothWays(t, func(view, verb string) string { return transport.Subjects{}.Owner(view, verb, "m1") })
+	})
+	t.Run("through a coordinator", func(t *testing.T) { lookUpBothWays(t, transport.Subjects{}.View) })
+}
+
+func lookUpBothWays(t *testing.T, subject func(view, verb string) string) {
 	c, one, two := newFleet(t)
 	conn, keys := natstest.Connect(t, c.url), strings.NewReplacer("ONE", one, "TWO", two)
 	ask := func(view, verb, fields string) string {
-		reply, err := conn.RequestWithContext(t.Context(), transport.Subjects{}.Owner(view, verb, "m1"), []byte("{"+keys.Replace(fields)+"}"))
+		reply, err := conn.RequestWithContext(t.Context(), subject(view, verb), []byte("{"+keys.Replace(fields)+"}"))
 		c.ok(err)
 		return string(reply.Data)
 	}

@@ -25,6 +25,8 @@ type Route struct {
 	Prompt bool
 	// OneWay also takes a message that wants no reply.
 	OneWay bool
+	// Forward, if set, may send a request on instead of running the handler.
+	Forward Forward
 }
 
 // Responder sends the reply: err if it is not nil, and otherwise v. Only its first call counts.

@@ -32,6 +32,7 @@ func (s *Server) supervise() {
 	defer func() { _ = findings.Unsubscribe() }() // It fails only if there is none.
 	inbox := s.nc.NewInbox() + "."
 	for wait.For(s.ctx, superviseEvery) {
+		s.recall(forwardPatience)
 		for _, t := range s.running.all() {
 			r, age := t.request, time.Since(t.began)
 			if r == nil || r.server != s {

@@ -54,6 +54,7 @@ type Server struct {
 	deferred, droppedAt atomic.Int64
 	queuedBytes         atomic.Int64
 	offers              chan struct{} // one for each large reply that waits to be fetched
+	forwarded           forwarded
 
 	mu            sync.RWMutex
 	closed        bool
@@ -117,6 +118,7 @@ func (s *Server) Close() {
 		close(s.queue)
 	}
 	s.mu.Unlock()
+	s.stopForwarding()
 	s.workers.Wait()
 }
 
@@ -148,15 +150,19 @@ func (s *Server) receive(e *endpoint, msg *nats.Msg) {
 		return
 	}
 	r := s.arrive(e, msg)
-	if s.takenByShortcut(r) {
-		return
+	if !s.takenByShortcut(r) {
+		s.dispatch(r)
 	}
+}
+
+// dispatch has a request run by its route's handler.
+func (s *Server) dispatch(r *request) {
 	r.begin()
 	var err error
 	switch {
-	case !e.Inline || r.chunked():
+	case !r.endpoint.Inline || r.chunked():
 		err = s.enqueue(r)
-	case backlogged(msg.Sub):
+	case backlogged(r.msg.Sub):
 		err = errOverloaded
 	default:
 		s.run(r)

@@ -35,7 +35,8 @@ func HandleAfter[Req, Reply any](
 
 // takenByShortcut is also true if the shortcut panicked, since the request has then had its reply.
 func (s *Server) takenByShortcut(r *request) (taken bool) {
-	if r.endpoint.shortcut == nil || len(r.msg.Data) > maxShortcutBytes || r.chunked() {
+	e := r.endpoint
+	if e.shortcut == nil && e.Forward == nil || len(r.msg.Data) > maxShortcutBytes || r.chunked() {
 		return false
 	}
 	if waiting, _, _ := r.msg.Sub.Pending(); waiting > maxShortcutBacklog { // It fails only once the subscription has ended.
@@ -43,5 +44,8 @@ func (s *Server) takenByShortcut(r *request) (taken bool) {
 	}
 	taken = true //nolint:wastedassign // it stands after a panic
 	defer s.survive(r)
-	return r.endpoint.shortcut(r)
+	if e.Forward != nil {
+		return s.forward(r)
+	}
+	return e.shortcut(r)
 }

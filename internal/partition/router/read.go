@@ -119,6 +119,40 @@ func straight[Request any](ctx context.Context, v View, verb string, req *Reques
 	return reply, !partition.IsMisrouted(err), err
 }
 
+// OwnerOfLookup returns the subject on which one member seems able to answer a query or a decide of ground sentences, or "".
+// The member checks that, and all else about the request.
+func (r *Router) OwnerOfLookup(view, verb string, body []byte) string {
+	shape, known := r.shapes.Get(view)
+	if !known {
+		return ""
+	}
+	var req struct {
+		Query     sentence.Expr      `json:"query"`
+		Sentences []sentence.Expr    `json:"sentences"`
+		Params    transport.Params   `json:"params"`
+		Budget    transport.Duration `json:"budget"`
+		Watch     *struct{}          `json:"watch"`
+	}
+	if json.Unmarshal(body, &req) != nil || req.Budget != 0 || req.Watch != nil {
+		return ""
+	}
+	if verb == transport.VerbQuery {
+		bound, err := engine.Bind(req.Query, req.Params.Terms())
+		if err != nil {
+			return ""
+		}
+		req.Sentences = []sentence.Expr{bound}
+	}
+	if slices.ContainsFunc(req.Sentences, func(s sentence.Expr) bool { return s.IsZero() || !s.IsGround() }) {
+		return ""
+	}
+	owner := shape.Layout().Owner(req.Sentences, nil)
+	if owner == "" {
+		return ""
+	}
+	return r.caller.Subjects.Owner(view, verb, owner)
+}
+
 // Query answers from the present.
 func (v View) Query(ctx context.Context, req *transport.ComposedQueryRequest) (json.RawMessage, error) {
 	if bound, err := engine.Bind(req.Query, req.Params.Terms()); err == nil && req.Cursor == "" && !bound.IsZero() {
