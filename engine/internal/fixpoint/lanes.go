@@ -42,7 +42,7 @@ func (p *pass) lanesOf(r *runner) *[2]lane {
 		builder := new(sync.Mutex)
 		for i := range r.lanes {
 			l := &r.lanes[i]
-			l.Runner = join.NewRunner(r.clause.Clause, r.Facts, r.Terms)
+			l.Runner = join.NewRunnerApart(r.clause.Clause, r.Facts, r.Terms)
 			l.Guards, l.Nested, l.Demand, l.Builder = r.Guards, r.Nested, r.Demand, builder
 			l.Meter, l.Task, l.Account = r.Meter, r.Task, r.Account
 			l.sink.Least = firstDepth

@@ -84,10 +84,23 @@ func NewRunner(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {
 	return new(Runner).Begin(clause, tables, terms)
 }
 
+// NewRunnerApart is NewRunner for one that runs beside another. What it writes for each row shares no cache line with the other's.
+func NewRunnerApart(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {
+	const margin = 32 // words
+	slots, keys := len(clause.Constants), 0
+	clause.Body.Walk(func(goal *Goal, _ bool) { keys = max(keys, len(goal.Args)) })
+	words := make([]uint32, margin+slots+clause.frames*keys+margin)[margin:]
+	r := &Runner{Values: words[:0:slots], frames: make([]frame, clause.frames+2)[1:][:clause.frames]}
+	for i := range r.frames {
+		r.frames[i].key = words[slots+i*keys:][:0:keys]
+	}
+	return r.Begin(clause, tables, terms)
+}
+
 // Begin is NewRunner in the memory of one that is zero, or has been emptied.
 func (r *Runner) Begin(clause *Clause, tables *table.Set, terms *intern.Terms) *Runner {
 	r.Facts, r.Guards, r.Terms, r.Bound, r.Budget = tables, tables, terms, table.Defeated, math.MaxInt
-	r.Values, r.clause, r.frames = append(r.Values, clause.Constants...), clause, slices.Grow(r.frames, clause.frames)[:clause.frames]
+	r.Values, r.clause, r.frames = append(r.Values, clause.Constants...), clause, slices.Grow(r.frames[:0], clause.frames)[:clause.frames]
 	return r
 }
 
