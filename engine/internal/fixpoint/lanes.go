@@ -24,7 +24,7 @@ type lane struct {
 	sink table.Sink
 	// midway says that it is waiting within a join, where it may be reading the table that is about to change.
 	midway, more bool
-	_            [64]byte // keeps the lanes on different cache lines
+	_            [128]byte // keeps the lanes on different cache lines
 }
 
 // shareable leaves out the clauses that number new terms, since their numbers would depend on timing.

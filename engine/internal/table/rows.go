@@ -48,9 +48,12 @@ func (r *Rows) Gather(values []uint32, places []int, label Label) {
 // reserve doubles where append would add a quarter, which copies a large batch five times over.
 func (r *Rows) reserve(words int) {
 	if cap(r.words)-len(r.words) < words {
-		r.words = slices.Grow(r.words, max(len(r.words), words, 4*(r.Width+1)))
+		r.move(max(len(r.words), words, 4*(r.Width+1)))
 	}
 }
+
+// move gives the batch room for more words. slices.Grow would touch all that room, and the collector would spin until it had.
+func (r *Rows) move(words int) { r.words = append(make([]uint32, 0, len(r.words)+words), r.words...) }
 
 // Len counts rows.
 func (r *Rows) Len() int { return r.Words() / (r.width() + 1) }
@@ -142,10 +145,17 @@ rows:
 func (r *Rows) Clone() *Rows { return &Rows{Width: r.Width, words: slices.Clone(r.words)} }
 
 // Grow makes room for that many more rows.
-func (r *Rows) Grow(rows int) { r.words = slices.Grow(r.words, rows*(r.Width+1)) }
+func (r *Rows) Grow(rows int) {
+	if words := rows * (r.Width + 1); cap(r.words)-len(r.words) < words {
+		r.move(max(words, cap(r.words)/4*5-len(r.words)))
+	}
+}
 
 // Append adds copies of other's rows.
-func (r *Rows) Append(other *Rows) { r.words = append(r.words, other.words...) }
+func (r *Rows) Append(other *Rows) {
+	r.Grow(other.Len())
+	r.words = append(r.words, other.words...)
+}
 
 // Between returns the rows from one place up to another, or up to the end. They are part of the batch.
 func (r *Rows) Between(from, to int) Rows {

@@ -128,7 +128,7 @@ func (t *Table) MergeApart(batch *Rows, choose func(tuple []uint32, offered, was
 	}
 	var halves [2]struct {
 		counts [4]int
-		_      [64]byte // keeps them on different cache lines
+		_      [128]byte // keeps them on different cache lines
 	}
 	batch.words = t.rows.MergeHalves(t.owner, batch.words, [...]func([]uint32, Label) Label{t.chooser(choose, &halves[0].counts), t.chooser(choose, &halves[1].counts)})
 	for i := range t.counts {

@@ -22,8 +22,13 @@ func (t *Tree) MergeHalves(owner Owner, rows []uint32, choose [2]func(row []uint
 		return t.Merge(owner, rows, choose[0])
 	}
 	border := all.keys[(cut-1)*t.width:][:t.width]
-	low := t.over(owner, tier{all.pages[:cut], all.keys[:(cut-1)*t.width], all.height})
-	high := t.over(owner, tier{all.pages[cut:], all.keys[cut*t.width:], all.height})
+	var halves [2]struct {
+		Tree
+		_ [128]byte // keeps them on different cache lines
+	}
+	low, high := &halves[0].Tree, &halves[1].Tree
+	*low = t.over(owner, tier{all.pages[:cut], all.keys[:(cut-1)*t.width], all.height})
+	*high = t.over(owner, tier{all.pages[cut:], all.keys[cut*t.width:], all.height})
 	at := rowsBelow(rows, countRows(rows, stride), stride, border) * stride
 	changed, more := rows[:at:at], rows[at:]
 	pair.Do(func() { changed = low.Merge(owner, changed, choose[0]) }, func() { more = high.Merge(owner, more, choose[1]) })
@@ -62,7 +67,7 @@ func (t *Tree) tier(height int) tier {
 }
 
 // over returns a tree of new branches over two or more pages. Its size counts from 0.
-func (t *Tree) over(owner Owner, below tier) *Tree {
+func (t *Tree) over(owner Owner, below tier) Tree {
 	for len(below.pages) > 1 {
 		above, count := tier{height: below.height + 1}, len(below.pages)
 		branches := (count + maxChildren - 1) / maxChildren
@@ -75,5 +80,5 @@ func (t *Tree) over(owner Owner, below tier) *Tree {
 		}
 		below = above
 	}
-	return &Tree{root: below.pages[0], height: below.height, width: t.width, full: t.full}
+	return Tree{root: below.pages[0], height: below.height, width: t.width, full: t.full}
 }
