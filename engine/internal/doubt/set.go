@@ -59,11 +59,15 @@ func Update(old *Set, was, now Beliefs, changed []Change, bound *meter.Meter) *S
 	if old == nil {
 		old = &Set{}
 	}
-	recompiled, paired := was.Program != now.Program, now.Dict.Paired()
-	if !recompiled && !paired && !old.surveyed && old.fallible == (fallibles{}) && len(old.watches)+old.count == 0 {
+	if was.Program == now.Program && !now.Dict.Paired() && !old.surveyed && old.fallible == (fallibles{}) && len(old.watches)+old.count == 0 {
 		return old
 	}
-	next := *old
+	return update(old, was, now, changed, bound)
+}
+
+// update stands apart so that a model with nothing to look for allocates nothing.
+func update(old *Set, was, now Beliefs, changed []Change, bound *meter.Meter) *Set {
+	next, recompiled, paired := *old, was.Program != now.Program, now.Dict.Paired()
 	if recompiled && next.amend(&was, &now) {
 		recompiled, old = false, new(next)
 	}

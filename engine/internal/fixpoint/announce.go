@@ -51,7 +51,8 @@ func (p *pass) announceDefaults(r *relation) {
 		return
 	}
 	width := r.shape.Width
-	defaults, came, went := &table.Rows{Width: width}, &table.Rows{Width: width}, &table.Rows{Width: width}
+	all := &[...]table.Rows{{Width: width}, {Width: width}, {Width: width}}
+	defaults, came, went := &all[0], &all[1], &all[2]
 	table.Diff(p.old.Get(r.id), p.draft.Get(r.id), func(tuple []intern.Term, was, now table.Label) {
 		if table.Standing(now) == table.Default && table.Standing(was) != table.Default {
 			defaults.Add(tuple, now)

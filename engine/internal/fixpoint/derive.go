@@ -199,12 +199,16 @@ func (p *pass) flushOne(r *relation) {
 // merge leaves in the buffer the rows that count as new, and returns how many the table has gained.
 func (p *pass) merge(r *relation, rows *table.Table, defeatable, indexing bool) int {
 	before := rows.Len()
-	defeats, merge := 0, (*table.Table).Merge
-	if !defeatable && !indexing {
-		merge = (*table.Table).MergeApart
+	if r.inert || r.hidden != nil {
+		r.buffer.Relabel(r.unlessBarred)
 	}
-	merge(rows, &r.buffer.Rows, func(tuple []intern.Term, label, was table.Label) table.Label {
-		if was != table.Absent && (was < table.Default || label >= table.Default) || r.barred(tuple) {
+	if !defeatable && !indexing {
+		rows.MergeApart(&r.buffer.Rows, stronger)
+		return rows.Len() - before
+	}
+	defeats := 0
+	rows.Merge(&r.buffer.Rows, func(tuple []intern.Term, label, was table.Label) table.Label {
+		if stronger(tuple, label, was) == was {
 			return was
 		}
 		if indexing && was == table.Absent {
@@ -223,6 +227,21 @@ func (p *pass) merge(r *relation, rows *table.Table, defeatable, indexing bool) 
 		r.buffer.Relabel(believedOnly)
 	}
 	return rows.Len() - before
+}
+
+// stronger takes a label that is offered only for a new row, or one that rises in class.
+func stronger(_ []intern.Term, offered, was table.Label) table.Label {
+	if was != table.Absent && (was < table.Default || offered >= table.Default) {
+		return was
+	}
+	return offered
+}
+
+func (r *relation) unlessBarred(tuple []intern.Term, label table.Label) table.Label {
+	if r.barred(tuple) {
+		return table.Absent
+	}
+	return label
 }
 
 func believedOnly(_ []intern.Term, label table.Label) table.Label {

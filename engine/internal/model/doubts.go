@@ -18,8 +18,10 @@ import (
 )
 
 // Beliefs is the model as package doubt reads it.
-func (m *Model) Beliefs() *doubt.Beliefs {
-	return &doubt.Beliefs{Dict: m.Dict, Tables: m.Tables, Program: m.Program, Marked: m.hasMark(), Leaf: m.Boundary != nil}
+func (m *Model) Beliefs() *doubt.Beliefs { return new(m.beliefs()) }
+
+func (m *Model) beliefs() doubt.Beliefs {
+	return doubt.Beliefs{Dict: m.Dict, Tables: m.Tables, Program: m.Program, Marked: m.hasMark(), Leaf: m.Boundary != nil}
 }
 
 // hasMark is Marked, but only while a mark stands, so that what is doubtful does not depend on one that was retracted.
@@ -55,7 +57,7 @@ func (m *Model) qualify(from *Model, work Work, bound *meter.Meter, changed ...d
 	if from.withholds() {
 		from = Empty(m.Dict, m.limit)
 	}
-	m.Doubts = doubt.Update(from.Doubts, *from.Beliefs(), *m.Beliefs(), changed, bound)
+	m.Doubts = doubt.Update(from.Doubts, from.beliefs(), m.beliefs(), changed, bound)
 	if m.Members == 0 {
 		m.contest = nil
 		return

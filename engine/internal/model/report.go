@@ -15,6 +15,9 @@ const judgeSteps = 16
 // report brings the Contested tables up from an earlier model, and returns the merges that now follow.
 // Only members are kept, not reports, of which n rival facts can make n squared.
 func (s *settle) report(earlier *Model) []*link {
+	if len(s.next.builtins) == 0 && !s.state.Summary.Contestable() {
+		return nil
+	}
 	now := s.state.Draft.Freeze()
 	var links []*link
 	idmap.Diff(earlier.Tables, now, func(relation intern.Relation, was, rows *table.Table) {

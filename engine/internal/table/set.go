@@ -2,6 +2,7 @@ package table
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/idmap"
@@ -129,7 +130,11 @@ func (b *Batches) Add(relation intern.Relation, tuple []uint32, label Label) {
 // InOrder yields the batches by ascending relation.
 func (b Batches) InOrder() iter.Seq2[intern.Relation, *Rows] {
 	return func(yield func(intern.Relation, *Rows) bool) {
-		relations := make([]intern.Relation, 0, 8)
+		if len(b) < 2 {
+			maps.All(b)(yield)
+			return
+		}
+		relations := make([]intern.Relation, 0, len(b))
 		for relation := range b {
 			relations = append(relations, relation)
 		}
