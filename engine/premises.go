@@ -155,21 +155,29 @@ func (v *Value) editsAcross(since *Value) iter.Seq[Edit] {
 // settles nor looks for cycles through guards, so nothing once accepted is refused.
 func (v *Value) Replay(edits iter.Seq[Edit]) (*Value, error) {
 	r := recorder{dict: v.dict, draft: v.store.Edit()}
+	var w Write
 	for e := range edits {
+		if !e.Removed && e.Context == w.Context && e.Strength == w.Strength && e.Source == w.Source && r.takeLike(e.Sentence) {
+			continue
+		}
+		r.flushLike()
 		st, err := form.Sentence(e.Sentence)
 		if err != nil {
 			return nil, err
 		}
-		w := Write{Context: e.Context, Strength: e.Strength, Source: e.Source}
+		w, r.like.predicate = Write{Context: e.Context, Strength: e.Strength, Source: e.Source}, ""
 		if e.Removed || st.Rule != nil { // a rule may be there in another spelling
 			if p := r.locate(w, &st, false); p.Source != 0 || e.Source == "" {
 				r.draft.Retract(p, false)
 			}
 		}
 		if !e.Removed {
-			r.draft.Set(r.locate(w, &st, true))
+			p := r.locate(w, &st, true)
+			r.draft.Set(p)
+			r.like = likeFacts{predicate: form.BarePredicate(e.Sentence, &st), statement: st, premise: p, terms: r.like.terms, exact: true}
 		}
 	}
+	r.flushLike()
 	return v.successor(r.draft.Store()), nil
 }
 

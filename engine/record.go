@@ -94,13 +94,8 @@ func (r *recorder) assertStreams(w *Write, admitted *admission) error {
 }
 
 func (r *recorder) assert(w *Write, e sentence.Expr, admitted *admission) error {
-	if like := &r.like; like.predicate != "" && form.Like(e, like.predicate, len(like.statement.Fact.Args)) {
-		like.statement.Fact.Args = e.Items()[1:]
-		admitted.note(e, &like.statement)
-		if len(like.terms)+len(like.statement.Fact.Args) > intern.BatchTerms {
-			r.flushLike()
-		}
-		like.terms = append(like.terms, like.statement.Fact.Args...)
+	if r.takeLike(e) {
+		admitted.note(e, &r.like.statement)
 		return nil
 	}
 	r.flushLike()
@@ -141,6 +136,22 @@ type likeFacts struct {
 	statement form.Statement
 	premise   premise.Premise
 	terms     []sentence.Expr
+	// exact says that they replace stronger premises.
+	exact bool
+}
+
+// takeLike reports whether a sentence is like the fact before it, and if so keeps it for flushLike.
+func (r *recorder) takeLike(e sentence.Expr) bool {
+	like := &r.like
+	if like.predicate == "" || !form.Like(e, like.predicate, len(like.statement.Fact.Args)) {
+		return false
+	}
+	like.statement.Fact.Args = e.Items()[1:]
+	if len(like.terms)+len(like.statement.Fact.Args) > intern.BatchTerms {
+		r.flushLike()
+	}
+	like.terms = append(like.terms, like.statement.Fact.Args...)
+	return true
 }
 
 func (r *recorder) flushLike() {
@@ -156,8 +167,14 @@ func (r *recorder) stateLike(terms []sentence.Expr) {
 	like := &r.like
 	r.tuple = slices.Grow(r.tuple[:0], len(terms))[:len(terms)]
 	r.dict.Number(terms, r.tuple)
-	if width := len(like.statement.Fact.Args); r.replacing || !r.draft.StateAll(like.premise, width, r.tuple) {
-		for like.premise.Tuple = range slices.Chunk(r.tuple, width) {
+	width := len(like.statement.Fact.Args)
+	if !r.replacing && r.draft.StateAll(like.premise, width, r.tuple, like.exact) {
+		return
+	}
+	for like.premise.Tuple = range slices.Chunk(r.tuple, width) {
+		if like.exact {
+			r.draft.Set(like.premise)
+		} else {
 			r.state(like.premise)
 		}
 	}

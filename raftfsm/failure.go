@@ -48,6 +48,13 @@ func (s *Store) halt(err error) {
 	select {}
 }
 
+// haltOnPanic must be deferred. Pebble panics on some errors in its write-ahead log.
+func (s *Store) haltOnPanic() {
+	if cause := recover(); cause != nil {
+		s.halt(fmt.Errorf("%v", cause))
+	}
+}
+
 // batch is a Pebble batch that is written whole or halts the store.
 type batch struct {
 	store *Store
@@ -67,11 +74,7 @@ func (b batch) delete(key []byte)           { b.must(b.inner.Delete(key, nil)) }
 func (b batch) deleteRange(from, to []byte) { b.must(b.inner.DeleteRange(from, to, nil)) }
 
 func (b batch) commit(options *pebble.WriteOptions) {
-	defer func() {
-		if cause := recover(); cause != nil { // Pebble panics on some errors in its write-ahead log.
-			b.store.halt(fmt.Errorf("%v", cause))
-		}
-	}()
+	defer b.store.haltOnPanic()
 	b.must(b.store.Err())
 	b.must(errors.Join(b.inner.Commit(options), b.inner.Close()))
 }

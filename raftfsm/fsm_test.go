@@ -189,3 +189,19 @@ func TestRecoverAppliesTheLogAndLeavesOneMember(t *testing.T) {
 	same(t, "members", members.Servers[1:], meta.Configuration.Servers)
 	same(t, "index", 2, meta.Index)
 }
+
+func TestARestLeavesTheNextStartNoLongLogToReplay(t *testing.T) {
+	r := openReplica(t, vfs.NewMem())
+	logged := func() uint64 { return r.db.Metrics().WAL.Size }
+	r.apply(r.next(fact("(a)")))
+	short := logged()
+	check(t, r.Rest())
+	same(t, "a short log", short, logged())
+	for i := 0; logged() < memTableBytes/2; i++ {
+		r.apply(r.next(manyFacts(fmt.Sprint("p", i), 1000)...))
+	}
+	before := r.now()
+	check(t, r.Rest())
+	check(t, until(t.Context(), func() (bool, error) { return logged() <= short, nil }))
+	same(t, "premises", before, r.now())
+}

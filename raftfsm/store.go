@@ -171,6 +171,17 @@ func (s *Store) claim(owner string, exists bool) (format byte, err error) {
 // State is how far the state machine has got just now.
 func (s *Store) State() State { return s.position.Load().State }
 
+// Rest begins to move the write-ahead log into tables, if it is long. The next start would otherwise do that, before it took any request.
+func (s *Store) Rest() error {
+	const worthFlushing = memTableBytes / 4
+	if s.db.Metrics().WAL.Size < worthFlushing {
+		return nil
+	}
+	defer s.haltOnPanic()
+	_, err := s.db.AsyncFlush()
+	return s.check(err)
+}
+
 // DiskUsage is the size of the store's files, in bytes.
 func (s *Store) DiskUsage() uint64 { return s.db.Metrics().DiskSpaceUsage() }
 

@@ -37,11 +37,11 @@ func (d *Draft) extendRun(p Premise, exact bool) bool {
 	return true
 }
 
-// StateAll is State for some premises that are like p but for their tuples, which lie end to end.
+// StateAll is State, or Set if exact, for some premises that are like p but for their tuples, which lie end to end.
 // If they must be stated one by one it does nothing, and returns false.
-func (d *Draft) StateAll(p Premise, width int, tuples []intern.Term) bool {
+func (d *Draft) StateAll(p Premise, width int, tuples []intern.Term, exact bool) bool {
 	p.Tuple = tuples[:width]
-	if d.journal.open || !d.extendRun(p, false) {
+	if d.journal.open || !d.extendRun(p, exact) {
 		return false
 	}
 	d.run.rows.AddAll(tuples[width:], p.Source, p.Label)

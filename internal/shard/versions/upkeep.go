@@ -23,7 +23,7 @@ func (b *Standby) Upkeep(ctx context.Context, history time.Duration, cutLog func
 	if err != nil {
 		return err
 	}
-	var tended, swept uint64 // steps
+	var tended, rested, swept uint64 // steps
 	pace := min(history/5, sweepPace)
 	sweepAt := time.Now().Add(pace)
 	for wait.For(ctx, upkeepPace) {
@@ -32,6 +32,8 @@ func (b *Standby) Upkeep(ctx context.Context, history time.Duration, cutLog func
 		if state.Step != tended {
 			err = errors.Join(store.Index(ctx), store.Trim())
 			tended = state.Step
+		} else if state.Step != rested {
+			err, rested = store.Rest(), state.Step
 		}
 		switch {
 		case err != nil:
