@@ -124,6 +124,26 @@ var doubtScripts = map[string]string{
 		- (risk intern high)
 		(set/monotonic (risk intern 9))
 		? (not (barred intern vault)) =>`,
+	"a fact that could become monotonic threatens the rivals of what it concludes": `
+		(implies (and (risk ?u ?r) (greaterThan ?r 7)) (banned ?u)) (implies (banned ?u) (not (badge ?u)))
+		(banned amy) (badge amy) (set/monotonic (risk amy high)) (banned bob) (badge bob) (risk bob high)
+		? (banned amy) => (banned amy)
+		? (badge amy) => doubtful comparison
+		? (badge bob) => (badge bob)?`,
+	"a fact that could merge two symbols taints every read, and one that could not taints its own": `
+		(implies (and (claims ?h ?o ?r) (greaterThan ?r 7)) (owner ?h ?o)) (functional owner) (set/monotonic (owner db1 amy)) (admin bob)
+		(claims db1 bob high) (set/monotonic (claims db2 bob high))
+		? (admin amy) =>
+		(set/monotonic (claims db1 bob high))
+		? (admin amy) => doubtful comparison`,
+	"a merge that rests on a doubt taints every read": `
+		(implies (and (claims ?h ?o ?v) (greaterThan ?v 2.0.0)) (owner ?h ?o)) (functional owner) (set/monotonic (owner db1 amy)) (admin bob)
+		(set/monotonic (claims db1 bob 2.0.0-rc1))
+		? (admin amy) => doubtful version-order`,
+	"a defeat of its own grounds rests on a doubt": `
+		(implies (and (release ?v) (greaterThan ?v 2.0.0)) (d A)) (set/monotonic (release 2.0.0-rc1))
+		(a A) (disjoint d c) (implies (a A) (genl a c))
+		? (a A) => doubtful version-order`,
 	"a sum with a bad value is a blank": `
 		(pays ops disk 300) (pays ops cpu NA) (pays dev cpu 500) (team ops) (team dev)
 		(implies (and (team ?t) (agg/sum ?s [?x ?item] (pays ?t ?item ?x))) (total ?t ?s)) (implies (and (total ?t ?s) (greaterThan ?s 100)) (alarm ?t))

@@ -22,15 +22,22 @@ func (s *spread) disturb(relation intern.Relation, shape intern.Shape, tuple []i
 		return
 	}
 	switch name := s.dict.Text(shape.Predicate); {
-	case vocab.Equalities.Has(name):
+	case vocab.Equalities.Has(name), name == vocab.GenlArg: // which concludes edges from anything
 		s.taint.everything = c
 	case vocab.Declarations.Has(name):
-		s.redeclare(tuple, c)
+		s.redeclare(name, tuple, c)
 	}
 }
 
 // threaten taints the rows that a tainted one could defeat, or release.
 func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []intern.Term, c cause) {
+	if s.isRising() {
+		s.noteMerged(relation, shape, tuple, c)
+		return
+	}
+	if s.beliefs.Tense && shape.Kind == intern.Fact { // the grounds on which it could defeat may be among what has fallen
+		s.taint.everything = c
+	}
 	if isReading(shape) {
 		s.threatenOpposers(shape.Predicate, tuple[len(tuple)/2:], c)
 	}
@@ -111,7 +118,7 @@ func (s *spread) rivalPatterns(f nogood.Fact, visit func(relation intern.Relatio
 }
 
 // redeclare taints all that is said with the predicates that a tainted declaration names, and those related to them.
-func (s *spread) redeclare(tuple []intern.Term, c cause) {
+func (s *spread) redeclare(name string, tuple []intern.Term, c cause) {
 	if slices.Contains(tuple, blank) {
 		s.taint.everything = c
 		return
@@ -131,6 +138,9 @@ func (s *spread) redeclare(tuple []intern.Term, c cause) {
 	widths = append(widths, 1) // arg and its kin conclude types
 	slices.Sort(widths)
 	for _, width := range slices.Compact(widths) {
+		if s.redeclaredMerge(name, predicates, width) {
+			s.taint.everything = c
+		}
 		for _, predicate := range predicates {
 			for _, denied := range [...]bool{false, true} {
 				s.state(intern.Shape{Predicate: predicate, Denied: denied, Width: width}, make([]intern.Term, width), true, c)

@@ -58,6 +58,8 @@ type Beliefs struct {
 	Program *program.Program
 	// Marked says that some declaration could convict a fact.
 	Marked bool
+	// Tense says that some loop through a defeat or a guard has settled its own grounds.
+	Tense bool
 	// Leaf says that some premises are imports, which could rest on the leaf's own conclusions.
 	Leaf bool
 }

@@ -110,6 +110,7 @@ func (s *Set) reach(b *Beliefs) (reached map[intern.Relation]bool, all bool) {
 		case shape.Kind == intern.Fact && !shape.Denied && vocab.Builtin(b.Dict.Text(shape.Predicate)):
 			all = true
 		case shape.Kind == intern.Fact:
+			all = all || b.Tense || len(judge.Mergings(shape, make([]intern.Term, shape.Width))) > 0
 			shape.Denied = !shape.Denied
 			for _, shape.Predicate = range judge.Feeding(shape.Predicate, shape.Denied) {
 				if opposite := b.Dict.Lookup(shape); opposite != 0 {
@@ -142,58 +143,18 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 			rules = append(rules, newRule(clause.Clause, clause.Origin, clause.Origin != nil))
 		}
 	}
-	// The seeds are found before anything is tainted, and numbered in content order.
-	var seeds, hidden, members table.Batches
 	standing := w.taint.stand(&own, slices.Concat(s.standing, s.missing))
-	all := s.side(&own)
-	for i := range all.watches {
-		all.addAll(i)
-	}
-	plain, matchers := b.world(bound), map[*rule]*matcher{}
-	for _, e := range w.firstEntries(all.entries, len(all.entries)) {
-		watch := &s.watches[e.watch]
-		c := w.taint.newCause(func() Doubt { return watch.spell(own.world(nil).matcher(watch.rules[0]), e.key) })
-		for _, r := range watch.rules {
-			if matchers[r] == nil {
-				matchers[r] = plain.matcher(r)
-			}
-			m, into := matchers[r], &seeds
-			if r.except != nil {
-				into = &hidden
-			}
-			m.keyed(e.key, func(suspicion) bool {
-				into.Add(r.Head, m.tuple(r.HeadArgs), c)
-				m.addMembers(&members, c)
-				return true
-			})
-		}
-	}
+	seeds := s.seeds(&own, w)
 	firstImport := cause(len(w.taint.causes)) + 1 //nolint:gosec // As newCause.
 	for _, p := range s.imported {
 		w.taint.newCause(func() Doubt { return p.Doubt })
 	}
-	carry := w.spread(b, rules)
-	carry.listed = true
-	carry.run(func() {
-		for relation, rows := range seeds {
-			carry.wave.Take(relation, rows.Clone())
-		}
-		for relation, rows := range hidden {
-			for tuple, c := range rows.All() {
-				if believed(b.Tables.Get(relation).Get(tuple)) { // and not the except's own spelling
-					carry.state(b.Dict.Shape(relation), tuple, true, c)
-				}
-			}
-		}
-		for relation, rows := range members {
-			for tuple, c := range rows.All() {
-				carry.endanger(nogood.Fact{Relation: relation, Tuple: tuple, Label: b.Tables.Get(relation).Get(tuple)}, c)
-			}
-		}
+	w.carry(b, rules, true, func(carry *spread) {
+		seeds.sow(carry)
 		for i, p := range s.imported {
 			carry.state(p.Shape, p.Tuple, p.Held, firstImport+cause(i)) //nolint:gosec // As newCause.
 		}
-		for _, r := range rules {
+		for _, r := range carry.rules {
 			if standing[r.Clause] {
 				carry.seedWhole(r)
 			}
@@ -252,6 +213,13 @@ func (s *Set) Tainted(b *Beliefs, wanted func(intern.Shape) bool, bound *meter.M
 			}
 		}
 		return all
+	}
+	for relation := range t.rising.patterns { // They hold here, and could defeat more elsewhere.
+		t.rising.patterns.each(relation, func(tuple []intern.Term, c cause) {
+			if shape := b.Dict.Shape(relation); wanted(shape) && t.isSure(relation, tuple) {
+				add(shape, tuple, false, c)
+			}
+		})
 	}
 	for relation := range t.patterns {
 		shape, rows := b.Dict.Shape(relation), b.Tables.Get(relation)

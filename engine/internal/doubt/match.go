@@ -17,11 +17,13 @@ type world struct {
 	tables table.Set
 	taint  *taint
 	meter  *meter.Meter
-	steps  int
+	// bound is the best label that does not match.
+	bound table.Label
+	steps int
 }
 
 func (b *Beliefs) world(bound *meter.Meter) *world {
-	return &world{dict: b.Dict, terms: &b.Dict.Terms, tables: b.Tables, taint: &taint{}, meter: bound}
+	return &world{dict: b.Dict, terms: &b.Dict.Terms, tables: b.Tables, taint: &taint{}, meter: bound, bound: table.Defeated}
 }
 
 func (w *world) step() {
@@ -57,7 +59,7 @@ type matcher struct {
 func (w *world) matcher(r *rule) *matcher {
 	m := &matcher{
 		world: w, rule: r, values: slices.Clone(r.Constants), exact: make([]int, len(r.Constants)),
-		rows: make([][]intern.Term, len(r.goals)), bound: table.Defeated,
+		rows: make([][]intern.Term, len(r.goals)), bound: w.bound,
 	}
 	if r.MonotonicOnly {
 		m.bound = table.Default
@@ -141,7 +143,7 @@ func (m *matcher) literal(goal *join.Goal, s suspicion, next then) bool {
 			return label >= m.bound || m.row(goal, tuple, s.resting(m.taint.causeOf(relation, tuple)), next)
 		})
 		if !more || !m.trueOnly && !m.tainted(goal, relation, func(tuple []intern.Term, c cause) bool {
-			return believed(rows.Get(tuple)) || m.row(goal, tuple, s.resting(c), next)
+			return rows.Get(tuple) < m.bound || m.row(goal, tuple, s.resting(c), next)
 		}) {
 			return false
 		}

@@ -139,13 +139,3 @@ func (b *Beliefs) joining(p nogood.Pattern) (rules []*rule) {
 	}
 	return rules
 }
-
-// addMembers adds the rows of a watch's match, if its body is a nogood.
-func (m *matcher) addMembers(into *table.Batches, c cause) {
-	if m.rule.origin != nil || m.rule.except != nil {
-		return
-	}
-	for _, goal := range m.rule.literals {
-		into.Add(goal.Sources[0].Relation, m.rows[m.rule.goals[goal].rank], c)
-	}
-}

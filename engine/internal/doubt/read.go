@@ -173,16 +173,15 @@ func (r *reading) spreadBackward(w *world) {
 	for i, clause := range r.Backward {
 		rules[i] = r.rule(clause.Clause, clause.Origin)
 	}
-	carry := w.spread(r.beliefs, rules)
-	carry.run(func() {
-		for _, rule := range rules {
+	w.carry(r.beliefs, rules, false, func(carry *spread) {
+		for _, rule := range carry.rules {
 			if m := carry.matcherOf(rule); w.taint.refused[rule.Clause] != 0 {
 				carry.seedWhole(rule)
 			} else {
 				r.unsure(m, carry.conclude(m))
 			}
 		}
-		if r.reached {
+		if r.reached && !carry.isRising() {
 			carry.threatenConcluded()
 		}
 	})
@@ -201,7 +200,7 @@ func (s *spread) threatenConcluded() {
 			}
 			s.step()
 			s.rivalPatterns(nogood.Fact{Relation: facts, Tuple: tuple, Label: label}, func(other intern.Relation, pattern []intern.Term) {
-				if c := s.taint.patterns.meeting(other, (table.Column(len(pattern))-1)&^blanksOf(pattern), pattern); c != 0 {
+				if c := s.taint.patterns.meeting(other, knownOf(pattern), pattern); c != 0 {
 					s.queue(&s.threatening, relation, tuple, c)
 				}
 			})

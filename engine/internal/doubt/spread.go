@@ -23,6 +23,7 @@ type spread struct {
 	*world
 	beliefs    *Beliefs
 	judge      *nogood.Judge
+	rules      []*rule
 	uses       map[intern.Relation][]use
 	concluding map[intern.Relation][]*rule
 	// listed says that the doubts of these rules are among the seeds already.
@@ -38,11 +39,13 @@ type spread struct {
 	threatening   table.Batches
 	// answered are the threatened rows whose own supports are tainted too, and which so have threatened their rivals in turn.
 	answered patterns
+	// unmerger has the first doubt that a merge could rest on.
+	unmerger suspicion
 }
 
-func (w *world) spread(b *Beliefs, rules []*rule) *spread {
+func (w *world) spread(b *Beliefs, rules []*rule, listed bool) *spread {
 	s := &spread{
-		world: w, beliefs: b, uses: usesOf(rules),
+		world: w, beliefs: b, rules: rules, listed: listed, uses: usesOf(rules),
 		concluding: map[intern.Relation][]*rule{}, matchers: map[*rule]*matcher{}, own: map[intern.Relation]bool{},
 	}
 	for _, r := range rules {
@@ -242,7 +245,7 @@ func (s *spread) assure() (found bool) {
 func (s *spread) stands(relation intern.Relation, tuple []intern.Term) bool {
 	s.step()
 	label := s.tables.Get(relation).Get(tuple)
-	if !believed(label) || s.threats.covering(relation, tuple) != 0 || s.held.covering(relation, tuple) != 0 {
+	if label >= s.bound || s.threats.covering(relation, tuple) != 0 || s.held.covering(relation, tuple) != 0 {
 		return false
 	}
 	class := table.Standing(label) + table.Default

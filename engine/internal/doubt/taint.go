@@ -20,11 +20,13 @@ type taint struct {
 	// everything is set if not even the predicates that are tainted are known.
 	everything cause
 	causes     []func() Doubt
+	// rising has the rows that are neither monotonic nor not.
+	rising *taint
 }
 
 // above returns a taint that starts from t, for relations that t says nothing of.
 func (t *taint) above() *taint {
-	return &taint{patterns: maps.Clone(t.patterns), sure: table.Draft{Set: t.sure.Set}, everything: t.everything, causes: slices.Clip(t.causes)}
+	return &taint{patterns: maps.Clone(t.patterns), sure: table.Draft{Set: t.sure.Set}, everything: t.everything, causes: slices.Clip(t.causes), rising: t.rising}
 }
 
 func (t *taint) newCause(spell func() Doubt) cause {
@@ -61,6 +63,10 @@ func blanksOf(tuple []intern.Term) (blanks table.Columns) {
 		}
 	}
 	return blanks
+}
+
+func knownOf(pattern []intern.Term) table.Columns {
+	return (table.Column(len(pattern)) - 1) &^ blanksOf(pattern)
 }
 
 // covering returns the first cause of the patterns that stand for all that tuple does, or 0.
@@ -122,7 +128,7 @@ func (p patterns) each(relation intern.Relation, visit func(tuple []intern.Term,
 
 // covered visits the rows that a pattern stands for.
 func covered(rows *table.Table, pattern []intern.Term, visit func(tuple []intern.Term, label table.Label)) {
-	for tuple, label := range rows.Matching((table.Column(len(pattern))-1)&^blanksOf(pattern), pattern) {
+	for tuple, label := range rows.Matching(knownOf(pattern), pattern) {
 		visit(tuple, label)
 	}
 }

@@ -21,7 +21,7 @@ import (
 func (m *Model) Beliefs() *doubt.Beliefs { return new(m.beliefs()) }
 
 func (m *Model) beliefs() doubt.Beliefs {
-	return doubt.Beliefs{Dict: m.Dict, Tables: m.Tables, Program: m.Program, Marked: m.hasMark(), Leaf: m.Boundary != nil}
+	return doubt.Beliefs{Dict: m.Dict, Tables: m.Tables, Program: m.Program, Marked: m.hasMark(), Tense: m.Tense, Leaf: m.Boundary != nil}
 }
 
 // hasMark is Marked, but only while a mark stands, so that what is doubtful does not depend on one that was retracted.
