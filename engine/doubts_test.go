@@ -60,6 +60,13 @@ func playDoubts(t *testing.T, v *engine.Value, script string) *engine.Value {
 	return v
 }
 
+var wideVariables = func() (all string) {
+	for i := range 40 {
+		all += fmt.Sprint(" ?v", i)
+	}
+	return all
+}()
+
 var doubtScripts = map[string]string{
 	"a bad operand taints its own conclusion, and the remedy ends it": `
 		(cvss web1 9) (cvss web2 high) (cvss web3 2) (implies (and (cvss ?h ?s) (greaterThan ?s 7)) (urgent ?h))
@@ -144,6 +151,21 @@ var doubtScripts = map[string]string{
 		(implies (and (release ?v) (greaterThan ?v 2.0.0)) (d A)) (set/monotonic (release 2.0.0-rc1))
 		(a A) (disjoint d c) (implies (a A) (genl a c))
 		? (a A) => doubtful version-order`,
+	"a lookalike keeps a claim from its link": `
+		(transitive within) (transitiveInArgInverse barred 1 within) (barred |7| vault) (barred 8 lab) (within amy 7) (within bob 8)
+		# 1
+		? (barred amy vault) => doubtful lookalike
+		? (barred bob lab) => (barred bob lab)`,
+	"a lookalike keeps a denial from undercutting a reading": `
+		(transitiveInArgInverse may 1 genl) (genl intern staff) (may staff 101) (may staff 102) (not (may intern |101|))
+		# 1
+		? (may intern 101) => doubtful lookalike
+		? (may intern 102) => (may intern 102)`,
+	"a wide join has a term with a lookalike in every column": `
+		(implies (and (p ` + wideVariables + `) (q ` + wideVariables + `)) (both ?v0))
+		(p` + strings.Repeat(" 1", 40) + `) (q` + strings.Repeat(" 1", 39) + ` |1|)
+		# 1
+		? (both 1) => doubtful lookalike`,
 	"a sum with a bad value is a blank": `
 		(pays ops disk 300) (pays ops cpu NA) (pays dev cpu 500) (team ops) (team dev)
 		(implies (and (team ?t) (agg/sum ?s [?x ?item] (pays ?t ?item ?x))) (total ?t ?s)) (implies (and (total ?t ?s) (greaterThan ?s 100)) (alarm ?t))

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tenet-kb/tenet/engine"
@@ -24,9 +26,13 @@ func standsOnceMended(h history) error {
 	facts := slices.DeleteFunc(slices.Concat(s.restate(random)...), func(w engine.Write) bool { return !isLiteral(w.Assert[0]) })
 	for try := 0; try < tries && len(facts) > 0; try++ {
 		var doubtful, mended []engine.Write
-		for range 1 + random.IntN(2) {
-			stated := pick(random, facts)
-			rules := pick(random, doubtsOf(stated.Assert[0]))
+		for _, i := range random.Perm(len(facts))[:min(len(facts), 1+random.IntN(2))] {
+			stated := facts[i]
+			choices := doubtsOf(stated.Assert[0])
+			if !tellsStringsApart.MatchString(h.String()) {
+				choices = append(choices, lookalikesOf(stated.Assert[0])...)
+			}
+			rules := pick(random, choices)
 			doubtful, mended = append(doubtful, replacing(stated, rules.doubtful)), append(mended, replacing(stated, rules.mended))
 		}
 		if err := h.compareMended(s.value, doubtful, mended); err != nil {
@@ -37,26 +43,21 @@ func standsOnceMended(h history) error {
 }
 
 func isLiteral(e sentence.Expr) bool {
-	if e.Head() == "not" {
-		e = e.Items()[1]
-	}
+	e, _ = atomOf(e)
 	return e.IsGround() && e.Head() != "genlCx" && !slices.ContainsFunc(e.Items(), func(item sentence.Expr) bool { return len(item.Items()) > 0 })
 }
 
-// doubtfulRule has a doubt, and mended is what it may have been meant as: it concludes just where the other does not.
+// doubtfulRule is a rule with a doubt, or a fact with a lookalike, and what it may have been meant as.
 type doubtfulRule struct{ doubtful, mended string }
 
-// doubtsOf are rules that could conclude a fact: as it is, or with its first term, its last or both unknown.
+// doubtsOf could each conclude a fact: as it is, or with its first term, its last or both unknown.
 func doubtsOf(fact sentence.Expr) []doubtfulRule {
 	surely := fmt.Sprintf("(implies (suspect ?r) %s)", fact)
 	rules := []doubtfulRule{
 		{fmt.Sprintf("(implies (and (suspect ?r) (greaterThan ?r 7)) %s)", fact), surely},
 		{fmt.Sprintf("(implies (and (suspect ?r) (greaterThan ?r 2.0.0)) %s)", fact), fmt.Sprintf("(implies (suspect none) %s)", fact)},
 	}
-	atom, polarity := fact, "%s"
-	if fact.Head() == "not" {
-		atom, polarity = fact.Items()[1], "(not %s)"
-	}
+	atom, polarity := atomOf(fact)
 	last := len(atom.Items()) - 1
 	for _, places := range [][]int{{1}, {last}, {1, last}}[:min(3, max(0, 2*last-1))] {
 		items := slices.Clone(atom.Items())
@@ -67,6 +68,29 @@ func doubtsOf(fact sentence.Expr) []doubtfulRule {
 		rules = append(rules, doubtfulRule{"(implies (and (suspect ?r) (evaluate ?v (+ ?r 1)) (evaluate ?w (+ ?r 2))) " + head + ")", surely})
 	}
 	return rules
+}
+
+// tellsStringsApart matches what treats a string otherwise than a symbol without joining the two, which is no doubt.
+var tellsStringsApart = regexp.MustCompile(`"|\((arg|genlArg|interArg|evaluate|test|lessThan|greaterThan|agg/)`)
+
+// lookalikesOf give a fact its first term, or its last, as a string.
+func lookalikesOf(fact sentence.Expr) (rules []doubtfulRule) {
+	atom, polarity := atomOf(fact)
+	for place, last := 1, len(atom.Items())-1; place <= last; place += max(1, last-1) {
+		if items := slices.Clone(atom.Items()); items[place].Kind() == sentence.KindSymbol && strings.Contains("ABCDklm", items[place].Text()) {
+			items[place] = sentence.String(items[place].Text())
+			rules = append(rules, doubtfulRule{fmt.Sprintf(polarity, sentence.List(items...)), fact.String()})
+		}
+	}
+	return rules
+}
+
+// atomOf also returns the format that makes the fact of it again.
+func atomOf(fact sentence.Expr) (atom sentence.Expr, polarity string) {
+	if fact.Head() == "not" {
+		return fact.Items()[1], "(not %s)"
+	}
+	return fact, "%s"
 }
 
 func replacing(stated engine.Write, rule string) engine.Write {
@@ -86,6 +110,9 @@ func (h history) compareMended(v *engine.Value, doubtful, mended []engine.Write)
 		if err := errors.Join(doubtErr, mendedErr); err != nil {
 			return err
 		}
+		if sure.Merged() && strings.Contains(fmt.Sprint(doubtful), `"`) { // A string looks like a symbol, and not like those merged with it.
+			continue
+		}
 		if err := h.compareAnswers(inDoubt, sure.Lenient()); err != nil {
 			return fmt.Errorf("in %s: %w", context, err)
 		}
@@ -100,7 +127,7 @@ func (h history) compareAnswers(inDoubt, mended *engine.Reader) error {
 	}
 	questions := h.questions()
 	for _, b := range slices.Concat(delta.Added, delta.Removed) {
-		questions = append(questions, b.Sentence)
+		questions = append(questions, mustParse(unquoted(b.Sentence)))
 	}
 	want, got := lines{}, lines{}
 	for _, q := range questions {
@@ -114,9 +141,12 @@ func (h history) compareAnswers(inDoubt, mended *engine.Reader) error {
 		}
 		for into, answers := range map[*lines]*engine.Answers{&want: right, &got: given} {
 			for i := range answers.Len() {
-				into.add("%s answers %s", q, answers.Sentence(i))
+				into.add("%s answers %s", q, unquoted(answers.Sentence(i)))
 			}
 		}
 	}
 	return differ("what is answered, beside what holds once the doubt is mended", want, got)
 }
+
+// unquoted spells a string as the symbol that it looks like.
+func unquoted(e sentence.Expr) string { return strings.ReplaceAll(e.String(), `"`, "") }

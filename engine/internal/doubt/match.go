@@ -250,12 +250,48 @@ func (m *matcher) guess(goal *join.Goal, slots []join.Slot, tuple []intern.Term,
 	more := m.unify(goal, slots, tuple, s, next)
 	if m.rule.binders[slot] > 1 && !m.trueOnly {
 		for _, term := range m.lookalikes(tuple[0]) {
-			m.values[slot] = term
-			more = more && m.unify(goal, slots, tuple, s, next)
+			if m.step(); more && (len(m.guessed) <= guessedFreely || m.heldElsewhere(goal, slots, term)) {
+				m.values[slot] = term
+				more = m.unify(goal, slots, tuple, s, next)
+			}
 		}
 	}
 	m.guessed, m.values[slot] = m.guessed[:len(m.guessed)-1], blank
 	return more
+}
+
+// Each guess doubles the work on a row. Past this many, one is made only if it could come true, though that may take an index.
+const guessedFreely = 4
+
+// heldElsewhere reports whether some other place of a slot could hold a term. The slot is the first of those that a goal has left.
+func (m *matcher) heldElsewhere(own *join.Goal, left []join.Slot, term intern.Term) bool {
+	slot := left[0]
+	for goal, info := range m.rule.goals {
+		if goal == own || goal.Kind != join.Match {
+			if goal == own && slices.Contains(left[1:], slot) || goal != own && slices.Contains(goal.Binds(), slot) {
+				return true
+			}
+			continue
+		}
+		for column := range goal.Args {
+			if goal.Args[column] == slot && slices.ContainsFunc(info.relations, func(r intern.Relation) bool { return m.columnHolds(r, column, term) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (w *world) columnHolds(relation intern.Relation, column int, term intern.Term) bool {
+	holds := func(rows *table.Table) bool {
+		for tuple := range rows.With(column, term) {
+			if w.step(); tuple[column] == term {
+				return true
+			}
+		}
+		return false
+	}
+	return holds(w.tables.Get(relation)) || slices.ContainsFunc(w.taint.patterns[relation], func(p patternTable) bool { return holds(p.rows) })
 }
 
 func (m *matcher) tuple(slots []join.Slot) []intern.Term {

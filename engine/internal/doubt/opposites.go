@@ -57,7 +57,8 @@ func (s *Set) opposites(now *Beliefs, watches []watch) []watch {
 	judge := nogood.NewJudge(now.Dict, now.Tables, &now.Tables, now.Marked)
 	for relation, columns := range s.classes.All() {
 		shape := now.Dict.Shape(relation)
-		if all := byWidth[shape.Width]; shape.Kind != intern.Fact || !all.mayResemble(all) {
+		// Facts of any length meet links, which are pairs.
+		if all := byWidth[shape.Width] | byWidth[2]; shape.Kind != intern.Fact || !all.mayResemble(all) {
 			continue
 		}
 		s.mixed = true

@@ -71,6 +71,9 @@ func (j *Judge) Patterns(relation intern.Relation, types []intern.Relation) (all
 	if shape.Width == 2 {
 		all = append(all, j.orderPatterns(shape.Predicate, own)...)
 	}
+	for _, p := range j.byName(j.Above(shape.Predicate)) {
+		all = append(all, j.carryingPatterns(p, own)...)
+	}
 	return all
 }
 
