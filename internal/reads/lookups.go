@@ -11,8 +11,8 @@ import (
 type Present interface {
 	// Newest has a nil Value unless that alone can answer about these sentences, when they are asked on this subject.
 	Newest(subject string, about ...sentence.Expr) Instant
-	// Vouch calls then once what Newest gave is known to be new enough, or with why it cannot be. If it has no room, it returns false.
-	Vouch(stale bool, then func(error)) bool
+	// Vouch calls then once what Newest gave is known to be fresh, or with why it cannot be. If it has no room, it returns false.
+	Vouch(then func(error)) bool
 }
 
 // Instant is a shard's value, and what a reply says of it.
@@ -52,7 +52,7 @@ func (l Lookups) query(subject string, req *transport.QueryRequest, reply rpc.Re
 		return false
 	}
 	answers, sure := now.Value.LookUp(req.Context, bound)
-	return sure && l.Vouch(req.Stale, func(err error) {
+	return sure && l.vouch(req.Stale, func(err error) {
 		found := transport.QueryReply{Answers: first(answers, 1), Total: len(answers), Warnings: []engine.Warning{}, Revision: now.Revision}
 		if now.Standing == nil {
 			reply(&found, err)
@@ -86,7 +86,7 @@ func (l Lookups) decide(subject string, req *transport.DecideRequest, reply rpc.
 			verdicts[i] = engine.No
 		}
 	}
-	return l.Vouch(req.Stale, func(err error) {
+	return l.vouch(req.Stale, func(err error) {
 		found := transport.DecideReply{Verdicts: verdicts, Warnings: []engine.Warning{}, Revision: now.Revision}
 		if now.Standing == nil {
 			reply(&found, err)
@@ -94,6 +94,14 @@ func (l Lookups) decide(subject string, req *transport.DecideRequest, reply rpc.
 			reply(&transport.ComposedDecideReply{DecideReply: found, Standing: *now.Standing}, err)
 		}
 	})
+}
+
+func (l Lookups) vouch(stale bool, then func(error)) bool {
+	if !stale {
+		return l.Vouch(then)
+	}
+	then(nil)
+	return true
 }
 
 // instant has a nil Value for a read that must wait for a revision, or whose budget must be checked.

@@ -49,7 +49,7 @@ func TestALeaderThatIsCutOffAnswersNoLookup(t *testing.T) {
 	id, old := c.leader()
 	c.isolate(id)
 	outcome := make(chan error, 1)
-	same(t, "the lookup is taken", true, c.replicas[id].present(old.term).Vouch(false, func(err error) { outcome <- err }))
+	same(t, "the lookup is taken", true, c.replicas[id].present(old.term).Vouch(func(err error) { outcome <- err }))
 	if err := <-outcome; !transport.HasCode(err, transport.CodeUnavailable) {
 		t.Fatalf("a leader with no quorum vouched for a read: %v", err)
 	}

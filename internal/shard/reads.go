@@ -51,8 +51,8 @@ func (p *present) Newest(string, ...sentence.Expr) reads.Instant {
 }
 
 // Vouch implements reads.Present.
-func (p *present) Vouch(stale bool, then func(error)) bool {
-	if p.term != nil && !stale {
+func (p *present) Vouch(then func(error)) bool {
+	if p.term != nil {
 		return p.term.ConfirmThen(then)
 	}
 	then(nil)

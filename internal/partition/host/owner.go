@@ -89,10 +89,4 @@ func (l leased) Newest(subject string, about ...sentence.Expr) (none reads.Insta
 }
 
 // Vouch implements reads.Present.
-func (l leased) Vouch(stale bool, then func(error)) bool {
-	if !stale {
-		return l.host.config.Term.ConfirmThen(then)
-	}
-	then(nil)
-	return true
-}
+func (l leased) Vouch(then func(error)) bool { return l.host.config.Term.ConfirmThen(then) }
