@@ -484,6 +484,24 @@ func TestTaintCrossesABoundary(t *testing.T) {
 	}
 }
 
+func TestAFactThatCouldBecomeMonotonicThreatensBeyondItsLeaf(t *testing.T) {
+	boundary, _ := engine.NewBoundary("banned")
+	hr, err := knowing(t, "(implies (and (risk ?u ?r) (greaterThan ?r 7)) (banned ?u)) (set/monotonic (risk amy n/a)) (banned amy)").Leaf("", boundary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	taints, err := hr.Taints(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	gate := readerIn(t, knowing(t, "(banned amy) (implies (banned ?u) (not (badge ?u))) (badge amy)"), "").Under(taints)
+	for query, want := range map[string]string{"(banned amy)": "(banned amy)", "(badge amy)": "doubtful comparison"} {
+		if got := verdictOn(t, gate, query); got != want {
+			t.Errorf("%s gives %q, want %q", query, got, want)
+		}
+	}
+}
+
 func TestALeafWithholdsFactsThroughItsSteps(t *testing.T) {
 	boundary, _ := engine.NewBoundary("allowed", "mayDeploy")
 	v := knowing(t, "(allowed amy) (not (allowed amy)) (allowed bob) (implies (allowed ?u) (mayDeploy ?u))")
