@@ -166,6 +166,27 @@ var doubtScripts = map[string]string{
 		(p` + strings.Repeat(" 1", 40) + `) (q` + strings.Repeat(" 1", 39) + ` |1|)
 		# 1
 		? (both 1) => doubtful lookalike`,
+	"a lookalike keeps a backward conclusion from its denial, and from its except": `
+		(set/backwardRule (implies (member ?u) (allowed ?u))) (member 1001) (member 1002) (member 1003)
+		(set/monotonic (not (allowed |1001|))) (except (allowed |1003|))
+		? (allowed 1001) => doubtful lookalike
+		? (allowed ?u) => doubtful lookalike
+		? (allowed 1002) => (allowed 1002)
+		? (allowed 1003) => doubtful lookalike
+		- (not (allowed |1001|))
+		(set/monotonic (not (allowed 1001)))
+		? (allowed 1001) =>`,
+	"a tainted fact threatens a lookalike of its rival": `
+		(implies (and (risk ?u ?r) (greaterThan ?r 7)) (not (badge ?u))) (set/monotonic (risk 1001 high)) (badge |1001|) (badge |1002|)
+		? (badge |1001|) => doubtful comparison
+		? (badge |1002|) => (badge |1002|)`,
+	"a type may belong to a disjoint metatype": `
+		(implies (and (rank ?t ?r) (greaterThan ?r 7)) (role ?t)) (rank admin high) (disjoint_metatype role) (role guest)
+		(set/monotonic (admin amy)) (guest amy)
+		? (guest amy) => doubtful comparison`,
+	"a tainted edge would bring facts to a declaration that has none": `
+		(implies (and (rank ?r) (greaterThan ?r 7)) (genl owns uses)) (rank high) (owns amy db1) (arg uses 1 person)
+		? (person amy) => doubtful comparison`,
 	"a sum with a bad value is a blank": `
 		(pays ops disk 300) (pays ops cpu NA) (pays dev cpu 500) (team ops) (team dev)
 		(implies (and (team ?t) (agg/sum ?s [?x ?item] (pays ?t ?item ?x))) (total ?t ?s)) (implies (and (total ?t ?s) (greaterThan ?s 100)) (alarm ?t))

@@ -29,7 +29,7 @@ func standsOnceMended(h history) error {
 		for _, i := range random.Perm(len(facts))[:min(len(facts), 1+random.IntN(2))] {
 			stated := facts[i]
 			choices := doubtsOf(stated.Assert[0])
-			if !tellsStringsApart.MatchString(h.String()) {
+			if !tellsStringsApart.MatchString(fmt.Sprint(h, h.queries)) {
 				choices = append(choices, lookalikesOf(stated.Assert[0])...)
 			}
 			rules := pick(random, choices)

@@ -18,15 +18,28 @@ func (s *spread) disturb(relation intern.Relation, shape intern.Shape, tuple []i
 	if shape.Kind == intern.Generated {
 		s.generate(s.beliefs.Program.Generations[relation], tuple, c)
 	}
-	if shape.Kind != intern.Fact || shape.Denied {
+	if shape.Kind != intern.Fact {
 		return
 	}
+	for _, d := range s.beliefs.uncompiled(s.judge, relation) {
+		s.disturb(d.Relation, s.dict.Shape(d.Relation), d.Tuple, c)
+	}
 	switch name := s.dict.Text(shape.Predicate); {
-	case vocab.Equalities.Has(name), name == vocab.GenlArg: // which concludes edges from anything
+	case shape.Denied:
+	// These make merges, edges, or types that are apart, of terms that they do not name.
+	case vocab.Equalities.Has(name), name == vocab.GenlArg, name == vocab.DisjointMetatype, s.judge.IsMetatype(shape):
 		s.taint.everything = c
 	case vocab.Declarations.Has(name):
 		s.redeclare(name, tuple, c)
 	}
+}
+
+// uncompiled lists the declarations that would derive from a relation's rows, and may have no clause for it since it can have none.
+func (b *Beliefs) uncompiled(judge *nogood.Judge, relation intern.Relation) []nogood.Fact {
+	if b.Tables.Get(relation).Len() > 0 || len(b.Program.Conclusions(relation)) > 0 {
+		return nil
+	}
+	return judge.Deriving(b.Dict.Shape(relation))
 }
 
 // threaten taints the rows that a tainted one could defeat, or release.
@@ -47,8 +60,24 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 	if s.threats.covering(relation, tuple) != 0 {
 		s.answered.add(relation, tuple, c)
 	}
-	own := nogood.Fact{Relation: relation, Tuple: tuple, Label: table.Default}
-	if blanksOf(tuple) == 0 {
+	s.eachSpelling(nogood.Fact{Relation: relation, Tuple: tuple, Label: table.Default}, func(f nogood.Fact, _ int) { s.endangerRivals(f, shape, c) })
+}
+
+// eachSpelling visits a fact with the column -1, and then each that has a lookalike in one column.
+func (w *world) eachSpelling(f nogood.Fact, visit func(f nogood.Fact, column int)) {
+	visit(f, -1)
+	for column, own := range f.Tuple {
+		if own == blank || !w.terms.Paired() {
+			continue
+		}
+		for _, term := range w.terms.Lookalikes(own) {
+			visit(nogood.Fact{Relation: f.Relation, Tuple: slices.Replace(slices.Clone(f.Tuple), column, column+1, term), Label: f.Label}, column)
+		}
+	}
+}
+
+func (s *spread) endangerRivals(own nogood.Fact, shape intern.Shape, c cause) {
+	if blanksOf(own.Tuple) == 0 {
 		s.judge.Rivals(own, func(f nogood.Fact) {
 			if !f.Is(own) {
 				s.endanger(f, c)
@@ -61,8 +90,8 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 	s.rivalPatterns(own, among)
 	if isType(shape) && s.beliefs.Marked { // a type's rivals are looked for by way of the term
 		for other := range s.tables.All() {
-			if kind := s.dict.Shape(other); other != relation && isType(kind) && s.judge.Apart(shape.Predicate, kind.Predicate) {
-				among(other, tuple)
+			if kind := s.dict.Shape(other); other != own.Relation && isType(kind) && s.judge.Apart(shape.Predicate, kind.Predicate) {
+				among(other, own.Tuple)
 			}
 		}
 	}

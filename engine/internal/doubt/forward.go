@@ -110,7 +110,7 @@ func (s *Set) reach(b *Beliefs) (reached map[intern.Relation]bool, all bool) {
 		case shape.Kind == intern.Fact && !shape.Denied && vocab.Builtin(b.Dict.Text(shape.Predicate)):
 			all = true
 		case shape.Kind == intern.Fact:
-			all = all || b.Tense || len(judge.Mergings(shape, make([]intern.Term, shape.Width))) > 0
+			all = all || b.Tense || judge.IsMetatype(shape) || len(b.uncompiled(judge, relation)) > 0 || len(judge.Mergings(shape, make([]intern.Term, shape.Width))) > 0
 			shape.Denied = !shape.Denied
 			for _, shape.Predicate = range judge.Feeding(shape.Predicate, shape.Denied) {
 				if opposite := b.Dict.Lookup(shape); opposite != 0 {
@@ -140,7 +140,8 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 	var rules []*rule
 	for _, clause := range b.Program.Clauses {
 		if s.reaches(b, clause.Head) && b.Dict.Shape(clause.Head).Kind != intern.Possible {
-			rules = append(rules, newRule(clause.Clause, clause.Origin, clause.Origin != nil))
+			kind := b.Dict.Shape(clause.Head).Kind
+			rules = append(rules, newRule(clause.Clause, clause.Origin, clause.Origin != nil || kind == intern.Carried || kind == intern.Opposed))
 		}
 	}
 	standing := w.taint.stand(&own, slices.Concat(s.standing, s.missing))

@@ -6,7 +6,6 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/meter"
-	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
@@ -52,7 +51,7 @@ func (s *Set) Touching(b *Beliefs, read Read, bound *meter.Meter) []Doubt {
 	for _, clause := range read.Clauses {
 		r.inspect(clause, nil, true)
 	}
-	if !r.reached && len(r.suspect)+len(r.survey.found) == 0 {
+	if !r.reached && len(r.suspect)+len(r.survey.found) == 0 && !r.mayMissRivals() {
 		return nil
 	}
 	return r.check(bound)
@@ -181,31 +180,10 @@ func (r *reading) spreadBackward(w *world) {
 				r.unsure(m, carry.conclude(m))
 			}
 		}
-		if r.reached && !carry.isRising() {
-			carry.threatenConcluded()
+		if !carry.isRising() {
+			carry.threatenConcluded(r.reached)
 		}
 	})
-}
-
-// threatenConcluded taints the conclusions of backward rules that a tainted fact could defeat, or release.
-func (s *spread) threatenConcluded() {
-	for relation := range s.concluding {
-		facts := s.dict.Twin(relation, intern.Fact)
-		if s.dict.Shape(relation).Kind != intern.Concluded || facts == 0 || !s.judge.Exposed(facts) {
-			continue
-		}
-		for tuple, label := range s.tables.Get(relation).Prefixed() {
-			if label < table.Default {
-				continue
-			}
-			s.step()
-			s.rivalPatterns(nogood.Fact{Relation: facts, Tuple: tuple, Label: label}, func(other intern.Relation, pattern []intern.Term) {
-				if c := s.taint.patterns.meeting(other, knownOf(pattern), pattern); c != 0 {
-					s.queue(&s.threatening, relation, tuple, c)
-				}
-			})
-		}
-	}
 }
 
 // unsureAnswers lists the causes of the answers that have an unsure match and no true one.

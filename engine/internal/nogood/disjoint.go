@@ -121,6 +121,11 @@ func (j *Judge) either(name string, a, b intern.Term) []Fact {
 	return append(j.declared(name, 2, a, b), j.declared(name, 2, b, a)...)
 }
 
+// IsMetatype reports whether the facts of a shape hold the types that they name apart.
+func (j *Judge) IsMetatype(shape intern.Shape) bool {
+	return shape.Width == 1 && !shape.Denied && len(j.marks(vocab.DisjointMetatype, 1, shape.Predicate)) > 0
+}
+
 // metatypes lists, for each disjoint metatype that t belongs to, its mark and then the membership.
 func (j *Judge) metatypes(t intern.Term) []Grounds {
 	var found []Grounds

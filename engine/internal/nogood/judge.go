@@ -271,6 +271,27 @@ func (j *Judge) marks(name string, width int, p intern.Term) []Fact {
 	return found
 }
 
+// Deriving lists the believed declarations that derive from the facts of a shape, or carry them.
+func (j *Judge) Deriving(shape intern.Shape) (found []Fact) {
+	p := shape.Predicate
+	if shape.Width == 2 {
+		found = slices.Concat(j.declared(vocab.Symmetric, 1, p), j.declared(vocab.Transitive, 1, p))
+		inverse := j.dict.Named(vocab.Inverse, 2)
+		for tuple, label := range j.grounds.Get(inverse).Prefixed() {
+			if label < table.Defeated && slices.Contains(tuple, p) {
+				found = append(found, Fact{Relation: inverse, Tuple: tuple, Label: label})
+			}
+		}
+	}
+	if shape.Denied {
+		return found
+	}
+	for _, name := range [...]string{vocab.Arg, vocab.GenlArg, vocab.TransitiveInArg, vocab.TransitiveInArgInverse} {
+		found = append(found, j.declared(name, 3, p)...)
+	}
+	return append(found, j.declared(vocab.InterArg, 5, p)...)
+}
+
 // under returns the grounds of a mark that covers these members.
 func (j *Judge) under(mark Fact, members ...Fact) Grounds {
 	grounds := Grounds{Declarations: []Fact{mark}}
