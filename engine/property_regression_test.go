@@ -92,6 +92,10 @@ var rare = map[string]string{
 		(set/backwardRule (implies (and (q ?x ?x) (not (q ?x ?y))) (not (p ?x ?y)))) (kind d b) (covering e d) (covering a e)
 		(do/retract (not (a D)))
 		(not (p C A)) (partition b e a)`,
+	"a member goes and comes back in the write that takes its mark away": `
+		(p B A) (sameAs p q) (anti_symmetric q) (inverse q p) (genl q p)
+		(do/retract (sameAs p q))
+		(do/retract (anti_symmetric q))`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

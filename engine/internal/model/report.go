@@ -36,6 +36,11 @@ func (s *settle) report(earlier *Model) []*link {
 	}
 	judge := nogood.NewJudge(s.dict, now, &now, s.state.Summary.Marked)
 	s.followMembers(earlier, now, judge)
+	// A member that one pass took away and a later one brought back was not there when its grounds changed.
+	if s.passes > 1 && (s.state.Work.Region > 0 || len(s.next.Program.Loops)+len(earlier.Program.Loops) > 0) {
+		s.followGrounds(earlier.Tables, now)
+		s.changes.Suspects = nil // They have been judged already.
+	}
 	for relation, rows := range s.reconsult.Freeze().All() {
 		contested := s.dict.Relation(s.dict.Shape(relation).As(intern.Contested))
 		for tuple := range rows.Prefixed() {
