@@ -187,6 +187,18 @@ var doubtScripts = map[string]string{
 	"a tainted edge would bring facts to a declaration that has none": `
 		(implies (and (rank ?r) (greaterThan ?r 7)) (genl owns uses)) (rank high) (owns amy db1) (arg uses 1 person)
 		? (person amy) => doubtful comparison`,
+	"a backward conclusion has a tainted rival, and a rising one": `
+		(set/backwardRule (implies (member ?u) (guest ?u))) (member amy) (member bob) (member cy) (disjoint guest admin) (not (guest bob))
+		(implies (and (rank ?u ?r) (greaterThan ?r 7)) (admin ?u)) (set/monotonic (rank amy high))
+		(implies (and (risk ?u ?r) (greaterThan ?r 7)) (not (guest ?u))) (set/monotonic (risk bob high))
+		? (guest amy) => doubtful comparison
+		? (guest bob) => doubtful comparison
+		? (guest cy) => (guest cy)`,
+	"a fact that taints everything at first has a true support after all": `
+		(implies (and (release ?v) (greaterThan ?v 2.0.0)) (p A)) (release 2.0.0-rc1) (implies (p A) (role admin)) (role admin) (disjoint_metatype role)
+		(implies (p A) (q A)) (implies (q A) (r A)) (implies (r A) (p A))
+		? (p A) => doubtful version-order
+		? (role admin) => (role admin)`,
 	"a sum with a bad value is a blank": `
 		(pays ops disk 300) (pays ops cpu NA) (pays dev cpu 500) (team ops) (team dev)
 		(implies (and (team ?t) (agg/sum ?s [?x ?item] (pays ?t ?item ?x))) (total ?t ?s)) (implies (and (total ?t ?s) (greaterThan ?s 100)) (alarm ?t))

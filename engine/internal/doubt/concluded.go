@@ -1,6 +1,7 @@
 package doubt
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -40,6 +41,7 @@ func (s *spread) threatenConcluded(tainted bool) {
 		if !exposed && hidden.Len() == 0 {
 			continue
 		}
+		apart := s.apartFrom(facts)
 		for tuple, label := range s.tables.Get(relation).Prefixed() {
 			s.step()
 			f := nogood.Fact{Relation: facts, Tuple: tuple, Label: label}
@@ -49,12 +51,17 @@ func (s *spread) threatenConcluded(tainted bool) {
 			if !tainted || label < table.Default {
 				continue
 			}
+			meet := func(other intern.Relation, pattern []intern.Term) {
+				known := knownOf(pattern)
+				if c := cmp.Or(s.taint.patterns.meeting(other, known, pattern), s.taint.rising.patterns.meeting(other, known, pattern)); c != 0 {
+					s.queue(&s.threatening, relation, tuple, c)
+				}
+			}
 			s.eachSpelling(f, func(f nogood.Fact, _ int) {
-				s.rivalPatterns(f, func(other intern.Relation, pattern []intern.Term) {
-					if c := s.taint.patterns.meeting(other, knownOf(pattern), pattern); c != 0 {
-						s.queue(&s.threatening, relation, tuple, c)
-					}
-				})
+				s.rivalPatterns(f, meet)
+				for _, other := range apart {
+					meet(other, f.Tuple)
+				}
 			})
 		}
 	}

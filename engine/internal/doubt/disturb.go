@@ -60,7 +60,7 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 	if s.threats.covering(relation, tuple) != 0 {
 		s.answered.add(relation, tuple, c)
 	}
-	s.eachSpelling(nogood.Fact{Relation: relation, Tuple: tuple, Label: table.Default}, func(f nogood.Fact, _ int) { s.endangerRivals(f, shape, c) })
+	s.eachSpelling(nogood.Fact{Relation: relation, Tuple: tuple, Label: table.Default}, func(f nogood.Fact, _ int) { s.endangerRivals(f, c) })
 }
 
 // eachSpelling visits a fact with the column -1, and then each that has a lookalike in one column.
@@ -76,7 +76,7 @@ func (w *world) eachSpelling(f nogood.Fact, visit func(f nogood.Fact, column int
 	}
 }
 
-func (s *spread) endangerRivals(own nogood.Fact, shape intern.Shape, c cause) {
+func (s *spread) endangerRivals(own nogood.Fact, c cause) {
 	if blanksOf(own.Tuple) == 0 {
 		s.judge.Rivals(own, func(f nogood.Fact) {
 			if !f.Is(own) {
@@ -88,13 +88,21 @@ func (s *spread) endangerRivals(own nogood.Fact, shape intern.Shape, c cause) {
 	// Nothing matches a blank, but the judge tells where it looked.
 	among := func(other intern.Relation, pattern []intern.Term) { s.endangerAll(other, pattern, c) }
 	s.rivalPatterns(own, among)
-	if isType(shape) && s.beliefs.Marked { // a type's rivals are looked for by way of the term
+	for _, other := range s.apartFrom(own.Relation) {
+		among(other, own.Tuple)
+	}
+}
+
+// apartFrom lists the types that are held apart from one. The judge finds them by way of a term, and so does not tell where it looks.
+func (s *spread) apartFrom(relation intern.Relation) (others []intern.Relation) {
+	if shape := s.dict.Shape(relation); isType(shape) && s.beliefs.Marked {
 		for other := range s.tables.All() {
-			if kind := s.dict.Shape(other); other != own.Relation && isType(kind) && s.judge.Apart(shape.Predicate, kind.Predicate) {
-				among(other, own.Tuple)
+			if kind := s.dict.Shape(other); other != relation && isType(kind) && s.judge.Apart(shape.Predicate, kind.Predicate) {
+				others = append(others, other)
 			}
 		}
 	}
+	return others
 }
 
 func isType(shape intern.Shape) bool {

@@ -141,7 +141,7 @@ func (s *Set) spreadForward(b *Beliefs, bound *meter.Meter) *taint {
 	for _, clause := range b.Program.Clauses {
 		if s.reaches(b, clause.Head) && b.Dict.Shape(clause.Head).Kind != intern.Possible {
 			kind := b.Dict.Shape(clause.Head).Kind
-			rules = append(rules, newRule(clause.Clause, clause.Origin, clause.Origin != nil || kind == intern.Carried || kind == intern.Opposed))
+			rules = append(rules, newRule(clause.Clause, clause.Origin, clause.Origin != nil || kind == intern.Carried || kind == intern.Opposed || kind == intern.Inherited))
 		}
 	}
 	standing := w.taint.stand(&own, slices.Concat(s.standing, s.missing))

@@ -90,14 +90,23 @@ func (s *spread) noteMerged(relation intern.Relation, shape intern.Shape, patter
 		return
 	}
 	covered(s.tables.Get(relation), pattern, func(tuple []intern.Term, label table.Label) {
-		for _, term := range tuple {
-			for range s.tables.Get(s.dict.Links).Prefixed(term) {
-				if label < table.Default {
-					s.unmerger = s.unmerger.resting(c)
-				}
-			}
+		if label < table.Default {
+			s.noteLinked(tuple, c)
 		}
 	})
+}
+
+// noteLinked takes a derived merge to rest on a row if that names a merged term.
+func (s *spread) noteLinked(tuple []intern.Term, c cause) {
+	if s.tables.Get(s.dict.Witnesses).Len() == 0 {
+		return
+	}
+	for _, term := range tuple {
+		for range s.tables.Get(s.dict.Links).Prefixed(term) {
+			s.unmerger = s.unmerger.resting(c)
+			return
+		}
+	}
 }
 
 // redeclaredMerge reports whether a tainted declaration could make or undo a merge among the facts of some predicates.

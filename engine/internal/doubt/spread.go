@@ -77,10 +77,10 @@ func (s *spread) run(seed func()) {
 		s.judge = nogood.NewJudge(s.dict, s.tables, &s.tables, s.beliefs.Marked) // one passes over the rivals that it has visited
 		s.threats, s.answered, s.held, s.waves, s.taint.everything = nil, nil, nil, 0, everything
 		seed()
-		for len(s.wave)+len(s.threatening) > 0 && s.taint.everything == 0 {
+		// It goes on though everything is tainted, or a row that it had yet to reach would pass for a true support.
+		for len(s.wave)+len(s.threatening) > 0 {
 			s.advance()
 		}
-		s.wave, s.threatening = nil, nil
 		if round == mostRounds || !s.assure() {
 			s.taint.sure.Freeze()
 			return
@@ -193,6 +193,9 @@ func (s *spread) admit(relation intern.Relation, rows *table.Rows, threaten func
 	rows.Relabel(func(tuple []intern.Term, c cause) cause {
 		s.step()
 		if hidden.Get(tuple) != table.Absent {
+			if s.isRising() { // A merge may have brought it under the except.
+				s.noteLinked(tuple, c)
+			}
 			return table.Absent
 		}
 		if s.taint.patterns.covering(relation, tuple) != 0 {
