@@ -152,14 +152,17 @@ func (s *settle) needsFreshStart() bool {
 	if s.afresh {
 		return true
 	}
-	links := s.dict.Links
-	if len(s.from.Seen) == 0 || s.from.Tables.Get(links).Len()+s.state.Draft.Get(links).Len() == 0 ||
-		s.next.Program.MergeInputs == nil && s.from.Program.MergeInputs == nil {
+	links, was, now := s.dict.Links, s.from.Program, s.next.Program
+	if len(s.from.Seen) == 0 || s.from.Tables.Get(links).Len()+s.state.Draft.Get(links).Len() == 0 {
 		return false
 	}
-	touched := s.next.Program != s.from.Program
+	interfere := was.MergesInterfere || now.MergesInterfere
+	touched := interfere && now != was
 	idmap.Diff(s.from.Tables, s.state.Draft.Set, func(relation intern.Relation, _, _ *table.Table) {
-		touched = touched || relation == links || s.next.Program.MergeInputs[s.dict.Twin(relation, intern.Fact)] || s.next.Program.MergeInputs[relation]
+		facts := s.dict.Twin(relation, intern.Fact)
+		// An except can take away a declaration, and with it the very clauses that made it an input.
+		touched = touched || s.dict.Shape(relation).Kind == intern.Hidden && was.MergeInputs[facts] ||
+			interfere && (relation == links || now.MergesInterfere && (now.MergeInputs[facts] || now.MergeInputs[relation]))
 	})
 	return touched
 }

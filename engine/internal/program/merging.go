@@ -42,9 +42,8 @@ func (c *compiler) findMergeInputs() (sources []intern.Relation) {
 	for relation := range inputs {
 		delicate = delicate || c.Dict.Shape(relation).Kind == intern.Fact && c.Tables.Get(c.Dict.Twin(relation, intern.Hidden)) != nil
 	}
-	if delicate || slices.ContainsFunc(c.Clauses, func(clause *Clause) bool { return inputs[clause.Head] && c.tellsSymbolsApart(clause) }) {
-		c.MergeInputs = inputs
-	}
+	c.MergeInputs = inputs
+	c.MergesInterfere = delicate || slices.ContainsFunc(c.Clauses, func(clause *Clause) bool { return inputs[clause.Head] && c.tellsSymbolsApart(clause) })
 	return sources
 }
 

@@ -27,9 +27,10 @@ type Program struct {
 	Carriers []Carrier
 	// Generations describes each relation of generator matches.
 	Generations map[intern.Relation]*Generation
-	// MergeInputs are the relations that derived merges could rest on. It is nil
-	// unless one merge could undo another, so that their order would matter.
-	MergeInputs map[intern.Relation]bool
+	// MergeInputs are the relations that derived merges could rest on. MergesInterfere
+	// says that one merge could undo another, so that their order would matter.
+	MergeInputs     map[intern.Relation]bool
+	MergesInterfere bool
 
 	nodes       idmap.Map[intern.Relation, Node]
 	conclusions idmap.Map[intern.Relation, list[Conclusion]]
