@@ -96,6 +96,11 @@ var rare = map[string]string{
 		(p B A) (sameAs p q) (anti_symmetric q) (inverse q p) (genl q p)
 		(do/retract (sameAs p q))
 		(do/retract (anti_symmetric q))`,
+	"an except hides, under another spelling, the declaration that a merge rests on": `
+		(bijection p) (set/monotonic (p A B)) (set/monotonic (p B C)) (sameAs p q) (set/monotonic (inverse q p))
+		(except (inverse p p))`,
+	"a backward rule asks itself about a lookalike": `
+		(set/backwardRule (implies (and (q ?x ?z) (q ?z ?y)) (q ?x ?y))) (q 1 |1|)`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

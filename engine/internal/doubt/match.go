@@ -45,8 +45,8 @@ type matcher struct {
 	*world
 	rule   *rule
 	values []intern.Term
-	// exact counts, by slot, the places that hold its very value. guessed are the slots that need one.
-	exact   []int
+	// holders has, by slot, the places that hold its value. guessed are the slots that need one.
+	holders []holders
 	guessed []join.Slot
 	// rows has, by rank, what each literal has matched.
 	rows [][]intern.Term
@@ -56,9 +56,15 @@ type matcher struct {
 	reduced  map[group]reduction
 }
 
+// holders counts the places that hold a slot's very value or a lookalike. What a backward rule is asked is counted apart.
+type holders struct{ exact, alike, asked int }
+
+// fix reports whether the value is one that the rule would conclude. Asked about a lookalike of its fact, it concludes as the fact spells it.
+func (h holders) fix() bool { return h.exact > 0 || h.asked > 0 && h.alike == 0 }
+
 func (w *world) matcher(r *rule) *matcher {
 	m := &matcher{
-		world: w, rule: r, values: slices.Clone(r.Constants), exact: make([]int, len(r.Constants)),
+		world: w, rule: r, values: slices.Clone(r.Constants), holders: make([]holders, len(r.Constants)),
 		rows: make([][]intern.Term, len(r.goals)), bound: w.bound,
 	}
 	if r.MonotonicOnly {
@@ -70,7 +76,7 @@ func (w *world) matcher(r *rule) *matcher {
 // body matches goals, and holds the slots that were guessed from place since on to their values.
 func (m *matcher) body(goals []*join.Goal, since int, s suspicion, emit then) bool {
 	return m.solve(slices.Clone(goals), s, func(s suspicion) bool {
-		return slices.ContainsFunc(m.guessed[since:], func(slot join.Slot) bool { return m.exact[slot] == 0 }) || emit(s)
+		return slices.ContainsFunc(m.guessed[since:], func(slot join.Slot) bool { return !m.holders[slot].fix() }) || emit(s)
 	})
 }
 
@@ -226,6 +232,7 @@ func (m *matcher) unify(goal *join.Goal, slots []join.Slot, tuple []intern.Term,
 		return next(s)
 	}
 	slot, term := slots[0], tuple[0]
+	count := &m.holders[slot].exact
 	switch value := m.values[slot]; {
 	case term == blank:
 		return m.unify(goal, slots[1:], tuple[1:], s, next)
@@ -235,12 +242,20 @@ func (m *matcher) unify(goal *join.Goal, slots []join.Slot, tuple []intern.Term,
 	case !slices.Contains(m.lookalikes(value), term):
 		return true
 	case !m.terms.Expr(value).Equal(m.terms.Expr(term)):
-		return m.unify(goal, slots[1:], tuple[1:], s.showing(m.sign(goal, nil, value, term)), next)
+		s, count = s.showing(m.sign(goal, nil, value, term)), &m.holders[slot].alike
 	}
-	m.exact[slot]++
+	if count == &m.holders[slot].exact && m.asks(goal) {
+		count = &m.holders[slot].asked
+	}
+	*count++
 	more := m.unify(goal, slots[1:], tuple[1:], s, next)
-	m.exact[slot]--
+	*count--
 	return more
+}
+
+// asks reports whether a goal matches what a backward rule is asked.
+func (m *matcher) asks(goal *join.Goal) bool {
+	return goal != nil && goal.Form == nil && len(goal.Sources) == 1 && m.dict.Shape(goal.Sources[0].Relation).Kind == intern.Demanded
 }
 
 // guess binds a slot to the term in its place and then, in case another place holds one, to each lookalike.
@@ -250,7 +265,7 @@ func (m *matcher) guess(goal *join.Goal, slots []join.Slot, tuple []intern.Term,
 	more := m.unify(goal, slots, tuple, s, next)
 	if m.rule.binders[slot] > 1 && !m.trueOnly {
 		for _, term := range m.lookalikes(tuple[0]) {
-			if m.step(); more && (len(m.guessed) <= guessedFreely || m.heldElsewhere(goal, slots, term)) {
+			if m.step(); more && (len(m.guessed) <= guessedFreely || m.heldElsewhere(goal, slots, tuple, term)) {
 				m.values[slot] = term
 				more = m.unify(goal, slots, tuple, s, next)
 			}
@@ -264,11 +279,16 @@ func (m *matcher) guess(goal *join.Goal, slots []join.Slot, tuple []intern.Term,
 const guessedFreely = 4
 
 // heldElsewhere reports whether some other place of a slot could hold a term. The slot is the first of those that a goal has left.
-func (m *matcher) heldElsewhere(own *join.Goal, left []join.Slot, term intern.Term) bool {
+func (m *matcher) heldElsewhere(own *join.Goal, left []join.Slot, tuple []intern.Term, term intern.Term) bool {
 	slot := left[0]
+	for i := range left {
+		if left[i] == slot && tuple[i] == term {
+			return true
+		}
+	}
 	for goal, info := range m.rule.goals {
 		if goal == own || goal.Kind != join.Match {
-			if goal == own && slices.Contains(left[1:], slot) || goal != own && slices.Contains(goal.Binds(), slot) {
+			if goal != own && slices.Contains(goal.Binds(), slot) {
 				return true
 			}
 			continue
