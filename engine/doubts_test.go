@@ -176,6 +176,14 @@ var doubtScripts = map[string]string{
 		- (not (allowed |1001|))
 		(set/monotonic (not (allowed 1001)))
 		? (allowed 1001) =>`,
+	"lookalikes in several columns keep a backward conclusion from its denial": `
+		(asks 1001 7) (asks 1002 7) (set/backwardRule (implies (asks ?u ?d) (opens ?u ?d))) (set/monotonic (not (opens |1001| |7|)))
+		? (opens 1001 7) => doubtful lookalike
+		? (opens 1002 7) => (opens 1002 7)
+		(set/backwardRule (implies (asks ?u ?d) (wide ?d ?d ?d ?d ?d ?d ?d ?d ?u ?d ?d)))
+		(set/monotonic (not (wide |7| 7 |7| |7| |7| |7| 7 |7| |1001| 7 |7|)))
+		? (wide 7 7 7 7 7 7 7 7 1001 7 7) => doubtful lookalike
+		? (wide 7 7 7 7 7 7 7 7 1002 7 7) => (wide 7 7 7 7 7 7 7 7 1002 7 7)`,
 	"a tainted fact threatens a lookalike of its rival": `
 		(implies (and (risk ?u ?r) (greaterThan ?r 7)) (not (badge ?u))) (set/monotonic (risk 1001 high)) (badge |1001|) (badge |1002|)
 		? (badge |1001|) => doubtful comparison
@@ -264,6 +272,25 @@ var doubtScripts = map[string]string{
 		? (allowed amy) => doubtful lookalike
 		? (allowed bob) => (allowed bob)
 		! given (user |1001| amy) (banned 1001): 1001 is a number and |1001| a symbol
+		- (banned 1001)
+		(banned |1001|)
+		# 0
+		? (allowed ?u) => (allowed bob)`,
+	"a merge does not hide a lookalike": `
+		(user amy) (user bob) (implies (and (user ?u) (unknown (banned ?u))) (allowed ?u))
+		(banned 1001)
+		# 0
+		(rewriteOf amy |1001|)
+		# 1
+		? (allowed amy) => doubtful lookalike
+		? (allowed |1001|) => doubtful lookalike
+		? (banned amy) => doubtful lookalike
+		? (user 1001) => doubtful lookalike
+		? (allowed bob) => (allowed bob)
+		! 1001 is a number and |1001| a symbol, so they look alike and are not one term (|1001| is merged with amy)
+		(sameAs bob robert) (not (allowed "robert"))
+		? (allowed bob) => doubtful lookalike
+		- (sameAs bob robert)
 		- (banned 1001)
 		(banned |1001|)
 		# 0

@@ -57,7 +57,7 @@ func checkDoubts(r *engine.Reader, m *reference.Model) error {
 			got.add("%s is misread", st.Rule.Key)
 			continue
 		}
-		paired, facts := false, printed(d.Facts)
+		paired, facts := false, printed(m.Rewrite(sentence.List(d.Facts...)).Items())
 		for _, k := range known {
 			if k.Rule == st.Rule.Key && !slices.ContainsFunc(k.Facts, func(fact string) bool { return !slices.Contains(facts, fact) }) {
 				paired = true

@@ -77,7 +77,7 @@ var tellsStringsApart = regexp.MustCompile(`"|\((arg|genlArg|interArg|evaluate|t
 func lookalikesOf(fact sentence.Expr) (rules []doubtfulRule) {
 	atom, polarity := atomOf(fact)
 	for place, last := 1, len(atom.Items())-1; place <= last; place += max(1, last-1) {
-		if items := slices.Clone(atom.Items()); items[place].Kind() == sentence.KindSymbol && strings.Contains("ABCDklm", items[place].Text()) {
+		if items := slices.Clone(atom.Items()); items[place].Kind() == sentence.KindSymbol && slices.Contains(strings.Fields("A B C D k l m"), items[place].Text()) {
 			items[place] = sentence.String(items[place].Text())
 			rules = append(rules, doubtfulRule{fmt.Sprintf(polarity, sentence.List(items...)), fact.String()})
 		}
@@ -110,7 +110,8 @@ func (h history) compareMended(v *engine.Value, doubtful, mended []engine.Write)
 		if err := errors.Join(doubtErr, mendedErr); err != nil {
 			return err
 		}
-		if sure.Merged() && strings.Contains(fmt.Sprint(doubtful), `"`) { // A string looks like a symbol, and not like those merged with it.
+		// A string looks like a symbol in a fact that holds, and not in one that is undecided.
+		if strings.Contains(fmt.Sprint(doubtful), `"`) && (leavesUndecided(inDoubt) || leavesUndecided(sure)) {
 			continue
 		}
 		if err := h.compareAnswers(inDoubt, sure.Lenient()); err != nil {
@@ -120,12 +121,16 @@ func (h history) compareMended(v *engine.Value, doubtful, mended []engine.Write)
 	return nil
 }
 
+func leavesUndecided(r *engine.Reader) bool {
+	return slices.ContainsFunc(r.Clashes().Violations, func(v engine.Violation) bool { return v.Kind == "undecided" })
+}
+
 func (h history) compareAnswers(inDoubt, mended *engine.Reader) error {
 	delta, err := mended.Changes(inDoubt, 0)
 	if err != nil {
 		return err
 	}
-	questions := h.questions()
+	questions, unquoted := h.questions(), unquoting(mended)
 	for _, b := range slices.Concat(delta.Added, delta.Removed) {
 		questions = append(questions, mustParse(unquoted(b.Sentence)))
 	}
@@ -148,5 +153,14 @@ func (h history) compareAnswers(inDoubt, mended *engine.Reader) error {
 	return differ("what is answered, beside what holds once the doubt is mended", want, got)
 }
 
-// unquoted spells a string as the symbol that it looks like.
-func unquoted(e sentence.Expr) string { return strings.ReplaceAll(e.String(), `"`, "") }
+// unquoting spells a string as a reader reads the symbol that it looks like.
+func unquoting(r *engine.Reader) func(sentence.Expr) string {
+	var pairs []string
+	for _, merge := range r.Clashes().Merges {
+		for _, symbol := range merge.Symbols {
+			pairs = append(pairs, sentence.String(symbol.Text()).String(), merge.Representative.String())
+		}
+	}
+	replacer := strings.NewReplacer(append(pairs, `"`, "")...)
+	return func(e sentence.Expr) string { return replacer.Replace(e.String()) }
+}

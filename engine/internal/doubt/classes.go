@@ -25,6 +25,7 @@ const (
 
 	numeric   = numbers | numericSymbols | numericStrings
 	textual   = otherSymbols | otherStrings
+	anySymbol = numericSymbols | otherSymbols
 	anyString = numericStrings | otherStrings
 	anyClass  = numeric | textual
 )
@@ -44,7 +45,14 @@ func classOf(e sentence.Expr) classes {
 	return otherStrings
 }
 
-func (c classes) mayResemble(other classes) bool {
+// mayResemble takes any symbol for one of either sort, if some are merged.
+func (c classes) mayResemble(other classes, merged bool) bool {
+	if merged && c&anySymbol != 0 {
+		c |= anySymbol
+	}
+	if merged && other&anySymbol != 0 {
+		other |= anySymbol
+	}
 	within := func(family classes) bool {
 		return c&family != 0 && other&family != 0 && bits.OnesCount8(uint8((c|other)&family)) > 1
 	}
@@ -79,7 +87,7 @@ func classify(terms *intern.Terms, known []classes, was, now *table.Table) (colu
 }
 
 // confusable reports whether a join, a guard, a constant or a different of the clause could meet two lookalikes.
-func confusable(clause *join.Clause, terms *intern.Terms, columnsOf func(intern.Relation) []classes) bool {
+func confusable(clause *join.Clause, terms *intern.Terms, merged bool, columnsOf func(intern.Relation) []classes) bool {
 	slots, found := make([]classes, len(clause.Constants)), false
 	for slot, term := range clause.Constants {
 		if term != 0 {
@@ -87,7 +95,7 @@ func confusable(clause *join.Clause, terms *intern.Terms, columnsOf func(intern.
 		}
 	}
 	meet := func(slot join.Slot, c classes) {
-		found = found || slots[slot].mayResemble(c)
+		found = found || slots[slot].mayResemble(c, merged)
 		if clause.Constants[slot] == 0 {
 			slots[slot] |= c
 		}
@@ -112,7 +120,7 @@ func confusable(clause *join.Clause, terms *intern.Terms, columnsOf func(intern.
 	clause.Body.Walk(func(goal *join.Goal, _ bool) {
 		var earlier classes
 		for i := 0; goal.Kind == join.Different && i < len(goal.Args); i++ {
-			found, earlier = found || earlier.mayResemble(slots[goal.Args[i]]), earlier|slots[goal.Args[i]]
+			found, earlier = found || earlier.mayResemble(slots[goal.Args[i]], merged), earlier|slots[goal.Args[i]]
 		}
 	})
 	return found

@@ -89,7 +89,7 @@ func (s *spread) missedByLookalike(relation intern.Relation, f nogood.Fact, hidd
 			return
 		}
 		d := Doubt{Kind: Lookalike, Goal: s.spell(f), Facts: []sentence.Expr{slices.MinFunc(met, sentence.Compare)}}
-		d.Cause, d.Remedy = lookalikes(s.terms.Expr(f.Tuple[column]), s.terms.Expr(alike.Tuple[column]))
+		d.Cause, d.Remedy = s.wordLookalikes(f.Tuple[column], alike.Tuple[column])
 		s.queue(&s.threatening, relation, f.Tuple, s.taint.newCause(func() Doubt { return d }))
 	})
 }

@@ -63,19 +63,6 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 	s.eachSpelling(nogood.Fact{Relation: relation, Tuple: tuple, Label: table.Default}, func(f nogood.Fact, _ int) { s.endangerRivals(f, c) })
 }
 
-// eachSpelling visits a fact with the column -1, and then each that has a lookalike in one column.
-func (w *world) eachSpelling(f nogood.Fact, visit func(f nogood.Fact, column int)) {
-	visit(f, -1)
-	for column, own := range f.Tuple {
-		if own == blank || !w.terms.Paired() {
-			continue
-		}
-		for _, term := range w.terms.Lookalikes(own) {
-			visit(nogood.Fact{Relation: f.Relation, Tuple: slices.Replace(slices.Clone(f.Tuple), column, column+1, term), Label: f.Label}, column)
-		}
-	}
-}
-
 func (s *spread) endangerRivals(own nogood.Fact, c cause) {
 	if blanksOf(own.Tuple) == 0 {
 		s.judge.Rivals(own, func(f nogood.Fact) {

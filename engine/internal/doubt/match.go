@@ -20,6 +20,8 @@ type world struct {
 	// bound is the best label that does not match.
 	bound table.Label
 	steps int
+	// resemblances keeps the lookalikes of merged symbols.
+	resemblances map[intern.Term][]intern.Term
 }
 
 func (b *Beliefs) world(bound *meter.Meter) *world {
@@ -218,7 +220,7 @@ func (m *matcher) lookalikes(term intern.Term) []intern.Term {
 	if !m.rule.loose {
 		return nil
 	}
-	return m.terms.Lookalikes(term)
+	return m.resembling(term)
 }
 
 // row matches a literal to one tuple.

@@ -24,7 +24,7 @@ import (
 func (s *Set) opposites(now *Beliefs, watches []watch) []watch {
 	named := map[string]bool{}
 	add := func(p nogood.Pattern) {
-		if !s.mixes(p) {
+		if !s.mixes(p, now.merged()) {
 			return
 		}
 		w := now.watchOf(p)
@@ -58,13 +58,13 @@ func (s *Set) opposites(now *Beliefs, watches []watch) []watch {
 	for relation, columns := range s.classes.All() {
 		shape := now.Dict.Shape(relation)
 		// Facts of any length meet links, which are pairs.
-		if all := byWidth[shape.Width] | byWidth[2]; shape.Kind != intern.Fact || !all.mayResemble(all) {
+		if all := byWidth[shape.Width] | byWidth[2]; shape.Kind != intern.Fact || !all.mayResemble(all, now.merged()) {
 			continue
 		}
 		s.mixed = true
 		var resembling []intern.Relation
 		for class, some := range types {
-			if now.Marked && shape.Width == 1 && class.mayResemble((*columns)[0]) {
+			if now.Marked && shape.Width == 1 && class.mayResemble((*columns)[0], now.merged()) {
 				resembling = append(resembling, some...)
 			}
 		}
@@ -83,11 +83,11 @@ func (b *Beliefs) bearsOnNogoods(relation intern.Relation) bool {
 }
 
 // mixes reports whether some variable of a pattern could meet two lookalikes.
-func (s *Set) mixes(p nogood.Pattern) (found bool) {
+func (s *Set) mixes(p nogood.Pattern, merged bool) (found bool) {
 	met := map[int]classes{}
 	for _, member := range p.Members {
 		for i, column := range s.columnsOf(member.Relation) {
-			found = found || met[member.Variables[i]].mayResemble(column)
+			found = found || met[member.Variables[i]].mayResemble(column, merged)
 			met[member.Variables[i]] |= column
 		}
 	}

@@ -61,7 +61,7 @@ func (r *reading) inspect(clause *join.Clause, in *program.Instance, authored bo
 	if authored {
 		r.survey.clause(clause, in)
 	}
-	if faulty(clause) || r.Terms.Paired() && confusable(clause, r.Terms, r.columnsOf) {
+	if faulty(clause) || r.Terms.Paired() && confusable(clause, r.Terms, r.beliefs.merged(), r.columnsOf) {
 		if r.suspect == nil {
 			r.suspect = map[*join.Clause]bool{}
 		}

@@ -71,7 +71,7 @@ func update(old *Set, was, now Beliefs, changed []Change, bound *meter.Meter) *S
 	if recompiled && next.amend(&was, &now) {
 		recompiled, old = false, new(next)
 	}
-	resurvey, rewatch, reclassified := recompiled, recompiled, paired && next.classify(&was, &now)
+	resurvey, rewatch, reclassified := recompiled, recompiled, paired && (next.classify(&was, &now) || was.merged() != now.merged())
 	for _, change := range changed {
 		resurvey = resurvey || old.surveyed && now.bearsOnStanding(change.Relation, change.Before, change.After)
 		rewatch = rewatch || old.fallible.Get(change.Relation).anyFaulted() || old.mixed && now.bearsOnNogoods(change.Relation)
@@ -98,7 +98,7 @@ func (s *Set) amend(was, now *Beliefs) bool {
 		}
 		found.clause(clause.Clause, clause.Origin)
 		clause.Body.Walk(func(goal *join.Goal, _ bool) { found.backwardHeads(clause, goal) })
-		if len(found.found) > 0 || clause.Body.Fallible() && faulty(clause.Clause) || s.classified && confusable(clause.Clause, &now.Dict.Terms, s.columnsOf) {
+		if len(found.found) > 0 || clause.Body.Fallible() && faulty(clause.Clause) || s.classified && confusable(clause.Clause, &now.Dict.Terms, now.merged(), s.columnsOf) {
 			return false
 		}
 	}
@@ -148,7 +148,11 @@ func (s Set) follow(was, now Beliefs, resurvey, rewatch bool, bound *meter.Meter
 	}
 	s.count, s.cache = len(s.standing), nil
 	before, after := was.world(bound), now.world(bound)
+	afresh := len(s.watches) > 0 && now.mergesLookalike(&was)
 	for i := range s.watches {
+		if afresh {
+			s.watches[i].keys = nil
+		}
 		s.watches[i].follow(before, after)
 		s.count += s.watches[i].keys.Len()
 	}
@@ -218,7 +222,7 @@ func (s *Set) rewatch(was, now *Beliefs) []watch {
 				s.noteFallible(clause.Clause)
 			}
 		}
-		if !faulted && (!s.classified || !confusable(first.Clause, &now.Dict.Terms, s.columnsOf)) {
+		if !faulted && (!s.classified || !confusable(first.Clause, &now.Dict.Terms, now.merged(), s.columnsOf)) {
 			continue
 		}
 		w := newWatch(now.Dict, body, faulted)

@@ -1,7 +1,6 @@
 package doubt
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,8 +14,8 @@ import (
 )
 
 // spell words the doubt of a match that has a sign. facts are those of the body's own literals.
-func (r *rule) spell(terms *intern.Terms, facts []fact, s *sign) Doubt {
-	d := about(r.origin)
+func (r *rule) spell(w *world, facts []fact, s *sign) Doubt {
+	d, terms := about(r.origin), w.terms
 	for _, f := range slices.Concat(facts, s.facts) {
 		if spelled := r.literal(terms, f); !slices.ContainsFunc(d.Facts, spelled.Equal) {
 			d.Facts = append(d.Facts, spelled)
@@ -36,7 +35,7 @@ func (r *rule) spell(terms *intern.Terms, facts []fact, s *sign) Doubt {
 	}
 	if s.fault == nil {
 		d.Kind = Lookalike
-		d.Cause, d.Remedy = lookalikes(terms.Expr(s.pair[0]), terms.Expr(s.pair[1]))
+		d.Cause, d.Remedy = w.wordLookalikes(s.pair[0], s.pair[1])
 		return d
 	}
 	d.Kind, d.Cause, d.Remedy = Operand, s.fault.Cause, r.remedy(terms, s)
@@ -139,12 +138,4 @@ func Spell(terms *intern.Terms, tuple []intern.Term) []sentence.Expr {
 		}
 	}
 	return args
-}
-
-var kindNames = map[sentence.Kind]string{sentence.KindNumber: "number", sentence.KindSymbol: "symbol", sentence.KindString: "string"}
-
-func lookalikes(a, b sentence.Expr) (cause, remedy string) {
-	return fmt.Sprintf("%s is a %s and %s a %s, so they look alike and are not one term", a.Brief(), kindNames[a.Kind()], b.Brief(), kindNames[b.Kind()]),
-		fmt.Sprintf("write %s as %s, or the other way round, in the fact, the rule or the query; for a loaded table, give both columns one type with set/table or --types",
-			a.Brief(), b.Brief())
 }

@@ -118,8 +118,8 @@ func (s *spread) conclude(m *matcher) then {
 
 // ownCause makes a cause of the match at hand.
 func (m *matcher) ownCause(s *sign) cause {
-	r, terms, facts := m.rule, m.terms, m.facts(m.rule.literals)
-	return m.taint.newCause(func() Doubt { return r.spell(terms, facts, s) })
+	r, w, facts := m.rule, m.world, m.facts(m.rule.literals)
+	return m.taint.newCause(func() Doubt { return r.spell(w, facts, s) })
 }
 
 // offer taints a row by its support, in the next wave.

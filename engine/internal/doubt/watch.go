@@ -166,7 +166,7 @@ func (w *watch) spell(m *matcher, key []intern.Term) Doubt {
 		first = m.first(first, s)
 		return true
 	})
-	d := m.rule.spell(m.terms, m.facts(m.rule.literals), first.sign)
+	d := m.rule.spell(m.world, m.facts(m.rule.literals), first.sign)
 	if !w.mark.IsZero() {
 		d.Rule = w.mark
 	}

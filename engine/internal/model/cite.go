@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/intern"
+	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 	"github.com/tenet-kb/tenet/engine/sentence"
 )
@@ -23,7 +24,7 @@ func (m *Model) MergeGrounds(representatives []intern.Term) (map[intern.Term][]s
 	var derived []*link
 	links := m.Tables.Get(m.Dict.Links)
 	for _, representative := range representatives {
-		for _, symbol := range class(links, representative) {
+		for _, symbol := range program.Class(links, representative) {
 			for row := range links.Prefixed(symbol) {
 				if l, _ := m.links.Get(linkKey(row)); l.derived {
 					derived = append(derived, l)

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
 	"github.com/tenet-kb/tenet/engine/internal/program"
@@ -66,16 +65,6 @@ func (s *settle) setLink(l *link, present bool) bool {
 	return true
 }
 
-// class lists the symbols that some links join to one.
-func class(links *table.Table, term intern.Term) []intern.Term {
-	return slices.Sorted(maps.Keys(graph.Reach([]intern.Term{term}, func(t intern.Term) (linked []intern.Term) {
-		for row := range links.Prefixed(t) {
-			linked = append(linked, row[1])
-		}
-		return linked
-	})))
-}
-
 func (s *settle) mergeable(a, b intern.Term) bool {
 	return a != b && s.dict.IsSymbol(a) && s.dict.IsSymbol(b)
 }
@@ -131,7 +120,7 @@ func (s *settle) regroup(moved []intern.Term, premises *Model, dirty *table.Batc
 	chosen := map[intern.Term]intern.Term{}
 	for _, term := range moved {
 		if chosen[term] == 0 {
-			members := class(s.state.Draft.Get(s.dict.Links), term)
+			members := program.Class(s.state.Draft.Get(s.dict.Links), term)
 			representative := s.choose(members)
 			for _, member := range members {
 				chosen[member] = representative
@@ -210,7 +199,7 @@ func (s *settle) mentions(m *Model, terms map[intern.Term]intern.Term) table.Bat
 
 // Class lists, in order, the symbols that are read as one with term.
 func (m *Model) Class(term intern.Term) []intern.Term {
-	symbols := class(m.Tables.Get(m.Dict.Links), term)
+	symbols := program.Class(m.Tables.Get(m.Dict.Links), term)
 	slices.SortFunc(symbols, m.Dict.Compare)
 	return symbols
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
+	"github.com/tenet-kb/tenet/engine/internal/program"
 	"github.com/tenet-kb/tenet/engine/internal/table"
 )
 
@@ -125,7 +126,7 @@ func (s *settle) dissolve(changed table.Batches, parted []intern.Term) (moved []
 		if shaken[parted[0]] {
 			continue
 		}
-		for _, term := range class(s.from.Tables.Get(s.dict.Links), parted[0]) {
+		for _, term := range program.Class(s.from.Tables.Get(s.dict.Links), parted[0]) {
 			shaken[term] = true
 			drop(symbolWitness(term))
 		}

@@ -1,9 +1,11 @@
 package program
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
+	"github.com/tenet-kb/tenet/engine/internal/graph"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
 	"github.com/tenet-kb/tenet/engine/internal/nogood"
@@ -26,6 +28,16 @@ func (v Vocabulary) Representative(term intern.Term) intern.Term {
 		return representative
 	}
 	return term
+}
+
+// Class lists the symbols that some links join to one.
+func Class(links *table.Table, term intern.Term) []intern.Term {
+	return slices.Sorted(maps.Keys(graph.Reach([]intern.Term{term}, func(t intern.Term) (linked []intern.Term) {
+		for row := range links.Prefixed(t) {
+			linked = append(linked, row[1])
+		}
+		return linked
+	})))
 }
 
 // Predicate is Representative for a predicate. No merge renames a built-in one, or makes one.

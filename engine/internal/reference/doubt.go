@@ -39,10 +39,10 @@ type Doubt struct {
 	Facts []string
 }
 
-// Doubts lists the matches of the believed facts that are neither true nor false.
+// Doubts lists the matches of the believed facts that are neither true nor false, and would not be void.
 func (m *Model) Doubts() []Doubt {
 	var all []Doubt
-	for _, rule := range m.believed.run {
+	for id, rule := range m.believed.run {
 		if rule.Mode != form.Forward {
 			continue
 		}
@@ -54,7 +54,9 @@ func (m *Model) Doubts() []Doubt {
 			delete(unsure, found.identity())
 		}
 		for _, found := range unsure {
-			all = append(all, Doubt{rule.Key, found.facts})
+			if rule.Inner != nil || slices.ContainsFunc(rule.Heads, func(head form.Literal) bool { return !m.believed.isVoid(id, found, head) }) {
+				all = append(all, Doubt{rule.Key, found.facts})
+			}
 		}
 	}
 	return all
@@ -262,7 +264,7 @@ func (w *world) unify(m match, pattern, terms tuple) []match {
 	}
 	want, term := pattern[0].Substitute(m.bindings), terms[0]
 	ways := m.unify(pattern[:1], terms[:1])
-	if len(ways) == 0 && (want.Equal(blank) || term.Equal(blank) || alike(want, term)) {
+	if len(ways) == 0 && (want.Equal(blank) || term.Equal(blank) || w.alike(want, term)) {
 		own := pattern[0].Kind() == sentence.KindVariable && m.outer[pattern[0].Text()].IsZero()
 		if !want.Equal(blank) || !own {
 			ways = append(ways, m)
@@ -281,7 +283,18 @@ func (w *world) unify(m match, pattern, terms tuple) []match {
 	return all
 }
 
-func alike(a, b sentence.Expr) bool {
+// alike reports whether two terms look alike, under any of the symbols that are read as them.
+func (r *reader) alike(a, b sentence.Expr) bool {
+	for symbol, chosen := range r.equality.representatives {
+		retired, representative := sentence.Symbol(symbol), sentence.Symbol(chosen)
+		if a.Equal(representative) && spelledAlike(retired, b) || b.Equal(representative) && spelledAlike(a, retired) {
+			return true
+		}
+	}
+	return spelledAlike(a, b)
+}
+
+func spelledAlike(a, b sentence.Expr) bool {
 	if a.Kind() == b.Kind() {
 		return false
 	}
@@ -293,13 +306,13 @@ func alike(a, b sentence.Expr) bool {
 // nearlyHidden reports whether an except hides a lookalike of an actual fact.
 func (r *reader) nearlyHidden(a atom) bool {
 	return r.actual != nil && r.actual.facts.has(a) && slices.ContainsFunc(r.hiddenFacts, func(hidden atom) bool {
-		return hidden.node == a.node && slices.EqualFunc(a.args, hidden.args, func(x, y sentence.Expr) bool { return x.Equal(y) || alike(x, y) })
+		return hidden.node == a.node && slices.EqualFunc(a.args, hidden.args, func(x, y sentence.Expr) bool { return x.Equal(y) || r.alike(x, y) })
 	})
 }
 
-func anyAlike(terms tuple) bool {
+func (r *reader) anyAlike(terms tuple) bool {
 	return slices.ContainsFunc(terms, func(a sentence.Expr) bool {
-		return slices.ContainsFunc(terms, func(b sentence.Expr) bool { return alike(a, b) })
+		return slices.ContainsFunc(terms, func(b sentence.Expr) bool { return r.alike(a, b) })
 	})
 }
 

@@ -124,7 +124,7 @@ func (w *world) step(g form.Goal, m match) []match {
 			all = append(all, w.unify(m, tuple{g.Result}, tuple{w.equality.rewrite(value)})...)
 		}
 	case g.Kind == form.Unknown && len(w.other.solve(g.Goals[0], m.inside())) == 0,
-		g.Kind == form.Different && len(distinct(terms)) == len(terms) && (w.outlook != wary || !anyAlike(terms)),
+		g.Kind == form.Different && len(distinct(terms)) == len(terms) && (w.outlook != wary || !w.anyAlike(terms)),
 		g.Kind == form.Compare && w.judged(expr.Eval(sentence.Literal(g.Operator, terms...))).True(),
 		g.Kind == form.Test && w.judged(expr.Eval(terms[0])).True():
 		return []match{m}

@@ -167,13 +167,18 @@ func (w *world) readsRosterAlone(g form.Goal) bool {
 	return !isGuard(g) && !slices.ContainsFunc(g.Goals, func(inner form.Goal) bool { return !w.readsRosterAlone(inner) })
 }
 
+// isVoid reports whether a match of a rule may not conclude one of its heads.
+func (w *world) isVoid(id running, found match, head form.Literal) bool {
+	a, trusted := atom{node: nodeOf(head)}, id.trusted && !w.run[id].Default && !found.offRoster
+	return !a.denied && w.onRoster(a) && (!trusted || vocab.PremisesOnly.Has(a.predicate))
+}
+
 func (w *world) fire(mode form.Mode) {
 	for id, rule := range maps.Clone(w.run) {
 		if rule.Mode != mode || (rule.Default && w.level <= firm) {
 			continue
 		}
 		for _, found := range w.firings(rule, match{forward: mode == form.Forward}) {
-			trusted := id.trusted && !rule.Default && !found.offRoster
 			if rule.Inner != nil {
 				if made, err := rule.Inner.Fill(found.bindings); err == nil && !w.hidden(made.Key, 0) {
 					w.run[running{made.Key, id.trusted && !rule.Default && w.readsRosterAlone(rule.Body)}] = made
@@ -181,7 +186,7 @@ func (w *world) fire(mode form.Mode) {
 			}
 			for _, head := range rule.Heads {
 				a := nodeOf(head).of(found.fill(head.Args)...)
-				if !a.denied && w.onRoster(a) && (!trusted || vocab.PremisesOnly.Has(a.predicate)) {
+				if w.isVoid(id, found, head) {
 					w.void.add(a)
 				} else {
 					w.support(a)
