@@ -129,8 +129,10 @@ func Shape(text string) string {
 		return "a version"
 	case email.MatchString(text):
 		return "an e-mail address"
-	case longID.MatchString(text):
+	case longID.MatchString(text) || strings.HasPrefix(text, "arn:") || strings.HasPrefix(text, "urn:") || strings.HasPrefix(text, "pkg:") && strings.Contains(text, "/"):
 		return "an id"
+	case strings.EqualFold(text, "true") || strings.EqualFold(text, "false"):
+		return "a truth value"
 	case len(text) > 1 && text[0] == '/':
 		return "a path"
 	}

@@ -1,9 +1,16 @@
 package importer
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/tenet-kb/tenet/internal/cell"
+)
+
+// What a column is called settles whether 2023.11.17 is a date.
+var (
+	dateName    = regexp.MustCompile(`(^|[^A-Za-z])(?i:date|day|when|since|until|expires|expiry|due|created|at|on)$|[a-z](Date|Day|At|On)$`)
+	versionName = regexp.MustCompile(`(?i)(version|release|tag|build)s?$`)
 )
 
 // dateSurvey is what a column's dates have in common.
@@ -17,6 +24,7 @@ type dateSurvey struct {
 	otherSpelling       tally
 	respelled           bool // some are not ISO 8601 as they stand
 	dotted              int  // such as 1.2.2025, which could be versions
+	calendar            int  // such as 2023.11.17, as many packages number their releases
 
 	order cell.Order
 }
@@ -42,6 +50,9 @@ func (s *dateSurvey) add(at sample, date cell.Date) {
 	if strings.HasSuffix(date.Spelling, ".") {
 		s.dotted++
 	}
+	if date.Spelling == "ymd." && !strings.ContainsAny(at.text, ": ") {
+		s.calendar++
+	}
 	first := date.Readings[cell.DayFirst]
 	s.respelled = s.respelled || date.Spelling != cell.ISO || first != "" && first != at.text
 }
@@ -58,6 +69,11 @@ func (c *column) guessDates() error {
 			c.Type = typeTime
 		}
 		return nil
+	case c.mostly(s.count) && s.calendar == s.count && c.table.options.Dates == nil && !dateName.MatchString(c.Name):
+		if versionName.MatchString(c.Name) {
+			return nil
+		}
+		return c.refuse(s.first, "could be a date or a version: give %s to read it as a date, or %s to keep its spelling", c.remedy(typeTime), c.remedy(typeSymbol))
 	case c.mostly(s.count):
 		c.Type = typeTime
 		return c.settleDates()

@@ -49,6 +49,9 @@ func (t *table) survey(ctx context.Context) error {
 	if t.count = s.rows - s.leftOut.count; s.leftOut.count > 0 {
 		t.warnf(s.leftOut.first.place, "left out %d of %d rows for an empty cell, first this one", s.leftOut.count, s.rows)
 	}
+	if t.until != nil && t.count > 0 && t.until.dates.count == 0 {
+		t.warnf(s.first.place, "no row has a time in column %s, so none of these facts expires: check the --until-column, and any filter", t.until.label)
+	}
 	for _, c := range t.allColumns() {
 		if err := c.settle(); err != nil {
 			return err
