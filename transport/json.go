@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -96,6 +97,9 @@ func withoutStrict(err error, body []byte) ([]byte, bool) {
 	return rest, err == nil
 }
 
+// noTime is what a sender gives who works out the time that is left, and has none. It must not pass for no ttl at all.
+var noTime = regexp.MustCompile(`^\s*"[-+]?[0.]*0[0.a-zµ]*"`)
+
 // exacting is a request that tells a field given as "" from one left out.
 type exacting interface{ noteEmpty(field string) }
 
@@ -131,6 +135,9 @@ func checkShape(body []byte, into any) error {
 			}
 			if request, ok := into.(exacting); ok && bytes.HasPrefix(bytes.TrimLeft(body[i+1:], " \t\r\n"), []byte(`""`)) {
 				request.noteEmpty(strings.ToLower(string(field)))
+			}
+			if _, isWrite := into.(exacting); isWrite && bytes.EqualFold(field, []byte("ttl")) && noTime.Match(body[i+1:]) {
+				return Errorf(CodeMalformed, "the ttl is zero: give a longer time, or leave it out to keep the premises for good").at(body, textStart)
 			}
 			textStart = textEnd
 			if len(fields) < maxFields {

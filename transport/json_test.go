@@ -96,3 +96,12 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAWritesTTLIsNotZero(t *testing.T) {
+	for ttl, refused := range map[string]bool{"0": true, "0s": true, "0h0m0.0s": true, "0.5s": false, "0h1m": false, "10s": false} {
+		err := transport.Decode([]byte(`{"assert":["(a)"],"ttl": "`+ttl+`"}`), &transport.WriteRequest{})
+		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "the ttl is zero") {
+			t.Errorf("a ttl of %s gives %v", ttl, err)
+		}
+	}
+}

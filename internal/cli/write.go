@@ -60,6 +60,9 @@ func (a *app) request(f *writeFlags) (w client.Write, err error) {
 	if w.Replace && w.Source == "" {
 		return w, errors.New("--replace needs --source, to say whose premises are replaced")
 	}
+	if f.cmd.Flags().Changed("ttl") && w.TTL == 0 {
+		return w, errors.New("--ttl is zero: give a longer time, or leave it out to keep the sentences for good")
+	}
 	if f.cmd.Flags().Changed("max-removed") {
 		w.MaxRemoved = &f.maxRemoved
 	}
@@ -115,7 +118,8 @@ func (a *app) send(ctx context.Context, f *writeFlags, w client.Write, bulk clie
 		did += fmt.Sprintf(" (%d not stated)", reply.Absent)
 	}
 	if !w.Where.IsZero() {
-		did = "retracted " + counted(reply.Retracted+len(w.Retract)+len(w.Named)-reply.Absent, "sentence")
+		unmatched := 1 - min(reply.Retracted, 1) // A pattern with no match counts as absent.
+		did = "retracted " + counted(reply.Retracted+len(w.Retract)+len(w.Named)+unmatched-reply.Absent, "sentence")
 	}
 	if reply.Replaced > 0 {
 		did += " and removed " + counted(reply.Replaced, "other")
