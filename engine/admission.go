@@ -132,12 +132,19 @@ func checkFit(declaration *form.Rule, l *form.Literal, at sentence.Expr) error {
 
 // checkLiterals holds a rule to the tables of the predicates that it names.
 func checkLiterals(store *premise.Store, rule *form.Rule) (err error) {
-	eachLiteral(rule, func(l *form.Literal, _ bool) {
+	eachToFit(rule, func(l *form.Literal) {
 		if err == nil && l.Predicate.Kind() == sentence.KindSymbol {
 			err = checkFit(tableOf(store.Dict, store.Declared(), l.Predicate.Text()), l, l.Predicate)
 		}
 	})
 	return err
+}
+
+func eachToFit(rule *form.Rule, visit func(*form.Literal)) {
+	eachLiteral(rule, func(l *form.Literal, _ bool) { visit(l) })
+	for _, l := range rule.Excluded() {
+		visit(&l)
+	}
 }
 
 // checkTable holds what is stated to a new declaration.
@@ -174,7 +181,7 @@ func (a *admission) checkTable(store *premise.Store, rule *form.Rule) error {
 		consider(args, func() sentence.Expr { return premise.Sentence(a.dict, p.Relation, p.Tuple) })
 	}
 	for _, stated := range store.Rules() {
-		eachLiteral(stated, func(l *form.Literal, _ bool) {
+		eachToFit(stated, func(l *form.Literal) {
 			if l.Predicate.Equal(sentence.Symbol(rule.Table.Predicate)) {
 				consider(l.Args, func() sentence.Expr { return stated.Written })
 			}

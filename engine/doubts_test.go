@@ -266,6 +266,41 @@ var doubtScripts = map[string]string{
 		- (implies (and (uses ?e ?v) (lessThan (version ?e ?v) (version ?e 2.0.0))) (old ?v))
 		(implies (and (uses ?e ?v) (test (valid (version ?e ?v))) (lessThan (version ?e ?v) (version ?e 2.0.0))) (old ?v))
 		# 0`,
+	"isNumber does not drop a decimal that was read as text": `
+		(cvss a |9.8|) (cvss b high) (cvss c 9) (implies (and (cvss ?h ?s) (test (isNumber ?s)) (greaterThan ?s 7)) (urgent ?h))
+		# 1
+		? (urgent a) => doubtful comparison
+		? (urgent b) =>
+		? (urgent c) => (urgent c)
+		! read it as one with (number ?s); (test (valid (number ?s))) leaves out what spells none
+		? (agg/sum ?t [?s ?h] (and (cvss ?h ?s) (test (isNumber ?s)))) => doubtful operand
+		? (and (cvss a ?s) (test (isNumber ?s))) =>
+		- (implies (and (cvss ?h ?s) (test (isNumber ?s)) (greaterThan ?s 7)) (urgent ?h))
+		(implies (and (cvss ?h ?s) (test (valid (number ?s))) (greaterThan (number ?s) 7)) (urgent ?h))
+		# 0
+		? (urgent a) => (urgent a)`,
+	"the remedy for a sum of text": `
+		(cost a |9.8|) (cost b |7.25|) (implies (agg/sum ?t [?c ?k] (cost ?k ?c)) (total ?t))
+		! with the goal (evaluate ?number (number ?c)), and reduce ?number
+		- (implies (agg/sum ?t [?c ?k] (cost ?k ?c)) (total ?t))
+		(implies (agg/sum ?t [?number ?k] (and (cost ?k ?c) (evaluate ?number (number ?c)))) (total ?t))
+		? (total ?t) => (total 17.05)`,
+	"quantities in different units": `
+		(memory a 512Mi) (memory b 2Gi) (implies (and (memory ?h ?m) (greaterThan ?m 1Gi)) (large ?h))
+		? (large a) => doubtful comparison
+		? (large b) => (large b)
+		? (agg/max ?most ?m (memory ?_ ?m)) => doubtful operand
+		(waits a 90m) (waits b 12h) (implies (and (waits ?h ?d) (greaterThan ?d 2h)) (slow ?h))
+		? (slow a) => doubtful comparison
+		- (implies (and (waits ?h ?d) (greaterThan ?d 2h)) (slow ?h))
+		(implies (and (waits ?h ?d) (greaterThan (duration ?d) (duration 2h))) (slow ?h))
+		? (slow ?h) => (slow b)`,
+	"a merge leaves the text of an expression alone": `
+		(rewriteOf production prod) (rewriteOf golang go) (host prod-db v1.2.0) (host test-db v1.2.0)
+		(implies (and (host ?h ?v) (test (not (startsWith ?h prod))) (lessThan (version go ?v) (version go v2.0.0))) (mayWipe ?h))
+		? (mayWipe ?h) => (mayWipe test-db)
+		(tier a prod) (tier b test) (implies (and (tier ?h ?t) (test (different ?t prod))) (spare ?h))
+		? (spare ?h) => (spare b)`,
 	"lookalikes in a guard": `
 		(user |1001| amy) (user X7 bob) (implies (and (user ?id ?u) (unknown (banned ?id))) (allowed ?u))
 		(banned 1001)

@@ -150,7 +150,7 @@ var features = map[string]string{
 		$text     A | B | a | A/B | B/1 | "A/B" | 1
 		$version  v1.9.0 | v1.10.0 | 1.10.0-rc.1 | 0
 		$function (upper ?t) | (field ?t / 2) | (concat ?t / ?x) | (length ?t) | (capture ?t "^(\\w)/" 1) | (substring ?t 1 1) | (symbol ?t)
-		$test     (glob ?t A*) | (not (startsWith ?t ?x)) | (or (isNumber ?t) (matches ?t "[A-Z]")) | (valid (field ?t / 2))
+		$test     (glob ?t A*) | (startsWith ?t B) | (not (startsWith ?t ?x)) | (or (isNumber ?t) (matches ?t "[A-Z]")) | (valid (field ?t / 2))
 		$computed (and (name ?x ?t) (evaluate ?n $function)) | (and (evaluate ?n $function) (name ?x ?t))
 		$computed (and $x (agg/max ?n (version go ?v) (release ?x ?v))) | (and $x (agg/min ?n (length ?t) (name ?x ?t)))
 		$bodyX    (and (name ?x ?t) (test $test)) | (and (release ?x ?v) (lessThan (version go ?v) (version go $version))) | (label ?x $text)
@@ -159,7 +159,7 @@ var features = map[string]string{
 		$query    $computed`,
 	"bad-operands": `
 		$opening  (implies (and (score ?x ?n) ($order ?n $number)) $headX) | (score A n/a) | (score B $number)
-		$scored   (score $term n/a) | (score $term 1.0.0-rc1) | (score $term v2.0.0)
+		$scored   (score $term n/a) | (score $term |2.5|) | (score $term 1.0.0-rc1) | (score $term v2.0.0)
 		$bodyX    (and (score ?x ?n) (test (isNumber ?n)) ($order ?n $number)) | (and (score ?x ?n) (score B ?m) ($order ?n ?m))
 		$guard    (unknown (and (score ?x ?k) ($order ?k $number)))
 		$query    (size $term ?n) | (size $term $number) | $fact | $fact`,

@@ -144,7 +144,7 @@ func (q *question) represented(e sentence.Expr) sentence.Expr {
 	for i, item := range items {
 		if i == 0 && item.Kind() == sentence.KindSymbol && e.Kind() == sentence.KindList {
 			items[i] = v.Terms.Expr(v.Predicate(v.Terms.Term(item)))
-		} else {
+		} else if item.Kind() != sentence.KindList || !form.IsOperand(e, i) {
 			items[i] = q.represented(item)
 		}
 	}

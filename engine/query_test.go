@@ -25,6 +25,14 @@ func rowsOf(t *testing.T, r *engine.Reader, query string) (*engine.Answers, [][]
 	return a, rows
 }
 
+func TestAParamCanFillTheKeyOfAnAggregate(t *testing.T) {
+	r := readerIn(t, knowing(t, "(pays amy 30) (pays amy 4) (pays bob 5)"), "")
+	_, rows := rowsOf(t, r.With(engine.QueryOptions{Params: map[string]sentence.Expr{"who": sentence.Symbol("amy")}}), "(and (pays ?who ?_) (agg/sum ?n [?x ?who] (pays ?who ?x)))")
+	if got := fmt.Sprint(rows); got != "[[34]]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestOptionsShapeTheAnswers(t *testing.T) {
 	r := readerIn(t, knowing(t, "(pays ops Bo 9) (pays ops Al 10) (pays dev Al 10) (pays dev Cy |2026-01-01|) (pays dev Di none)"), "")
 	notAl := func(who sentence.Expr) bool { return who.Text() != "Al" }

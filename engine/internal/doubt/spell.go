@@ -59,6 +59,9 @@ func (r *rule) remedy(terms *intern.Terms, s *sign) string {
 	var culprits []join.Slot
 	if s.goal.Kind == join.Aggregate {
 		culprits, remedy = s.goal.Args[:1], remedy+", within the aggregate"
+		if s.goal.Operator == vocab.Sum || s.goal.Operator == vocab.Avg { // they reduce no expression
+			remedy = strings.Replace(remedy, "with (number ?x)", "with the goal (evaluate ?number (number ?x)), and reduce ?number", 1)
+		}
 	}
 	for _, operand := range slices.Backward(s.fault.Operands) {
 		for _, slot := range s.goal.Needs() {

@@ -132,6 +132,11 @@ func OnlyNumbers(name string) bool {
 	return f.gives == givesNumber && f.operands[0].numeric
 }
 
+// TakesNames reports whether a function's symbols name things, which a merge can rename. To any other they are text, as a pattern is.
+func TakesNames(name string) bool {
+	return name == vocab.Different || vocab.IsComparison(name) || name == "symbol" || name == "string"
+}
+
 // GivesNumber reports whether a function never gives a symbol.
 func GivesNumber(name string) bool { return functions[name].gives == givesNumber }
 

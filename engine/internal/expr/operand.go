@@ -52,7 +52,7 @@ func numberRemedy(v Value) string {
 		return "turn a time into seconds with (time ?x)"
 	}
 	if numeral.MatchString(v.text()) {
-		return "state it as a number, or read it as one with (number ?x)"
+		return "state it as a number, or read it as one with (number ?x); (test (valid (number ?x))) leaves out what spells none"
 	}
 	return "correct the fact, or leave such values out with the goal (test (isNumber ?x))"
 }

@@ -64,7 +64,7 @@ func compare(a, b Value) (int, *Fault) {
 		return order, fault(VersionOrder, "%s and %s look like versions, whose order depends on their scheme",
 			"compare (version SCHEME ?x) on each side, as in (version semver ?x) or (version deb ?x); where any order will do, compare (string ?x)", a, b)
 	}
-	return order, nil
+	return order, quantities(a, b)
 }
 
 func numberAgainstText(a, b Value) *Fault {

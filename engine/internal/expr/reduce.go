@@ -74,13 +74,13 @@ func extreme(values []Value, sign int) Value {
 	return Value{term: best.term, fault: doubt}
 }
 
-// unordered finds two symbols whose order is in doubt. If there are any, the first time or the first version is one.
+// unordered finds two symbols whose order is in doubt. If there are any, the first time, version, size or duration is one.
 func unordered(values []Value) *Fault {
 	isTime := func(text string) bool {
 		_, ok := sentence.ParseTime(text)
 		return ok
 	}
-	for _, suspect := range [...]func(string) bool{isTime, startsLikeVersion} {
+	for _, suspect := range [...]func(string) bool{isTime, startsLikeVersion, isSize, isSpan} {
 		i := slices.IndexFunc(values, func(v Value) bool {
 			return v.version == nil && v.term.Kind() == sentence.KindSymbol && suspect(v.text())
 		})

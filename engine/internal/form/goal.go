@@ -43,6 +43,7 @@ func Ask(e sentence.Expr) (Query, error) {
 	if rule.Slip != nil {
 		return Query{}, rule.Slip
 	}
+	rule.Body.widenSieves(nil)
 	return Query{Body: rule.Body, Variables: variables}, nil
 }
 

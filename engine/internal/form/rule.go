@@ -58,7 +58,9 @@ func readRule(e sentence.Expr, anonymousApart bool) (*Rule, error) {
 	}
 	for inner, depth := r.Inner, 1; inner != nil; inner, depth = inner.Inner, depth+1 {
 		inner.Key = r.Key + " " + strconv.Itoa(depth)
+		inner.Body.widenSieves(nil)
 	}
+	r.Body.widenSieves(nil)
 	return r, nil
 }
 
@@ -84,10 +86,18 @@ func Fill(e sentence.Expr, bindings map[string]sentence.Expr) sentence.Expr {
 	for i, item := range e.Items() {
 		items[i] = Fill(item, bindings)
 	}
+	if vocab.IsAggregate(e.Head()) && len(items) == 4 && items[2].Kind() == sentence.KindVector && len(items[2].Items()) > 0 {
+		items[2] = withoutFixedKeys(items[2].Items())
+	}
 	if e.Kind() == sentence.KindVector {
 		return sentence.Vector(items...)
 	}
 	return sentence.List(items...)
+}
+
+// withoutFixedKeys leaves out of an aggregate's value and keys those keys that have one value, and so tell no matches apart.
+func withoutFixedKeys(terms []sentence.Expr) sentence.Expr {
+	return sentence.Vector(append(terms[:1:1], slices.DeleteFunc(slices.Clone(terms[1:]), isConstant)...)...)
 }
 
 func (p *parser) rule(e sentence.Expr) (*Rule, error) {

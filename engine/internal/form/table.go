@@ -99,6 +99,37 @@ func (t *Table) Misfit(args []sentence.Expr) string {
 	return ""
 }
 
+// Excluded lists the literals that a rule rules out by a different with a constant: for
+// (and (staff ?u ?s) (different ?s suspended)), it is (staff ?u suspended). They too must fit their tables.
+func (r *Rule) Excluded() (all []Literal) {
+	for ; r != nil; r = r.Inner {
+		all = r.Body.excluded(all)
+	}
+	return all
+}
+
+func (g *Goal) excluded(all []Literal) []Literal {
+	for i := range g.Goals {
+		all = g.Goals[i].excluded(all)
+		terms := g.Goals[i].Terms
+		if g.Kind != And || g.Goals[i].Kind != Different {
+			continue
+		}
+		for _, other := range g.Goals {
+			for column, arg := range other.Literal.Args {
+				for _, term := range terms {
+					if isConstant(term) && isVariable(arg) && slices.ContainsFunc(terms, arg.Equal) {
+						l := other.Literal
+						l.Args = slices.Replace(slices.Clone(l.Args), column, column+1, term)
+						all = append(all, l)
+					}
+				}
+			}
+		}
+	}
+	return all
+}
+
 // Fits reports whether the column takes a term.
 func (c *Column) Fits(term sentence.Expr) bool {
 	switch c.Type {

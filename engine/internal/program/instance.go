@@ -3,6 +3,7 @@ package program
 import (
 	"slices"
 
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/join"
@@ -207,6 +208,10 @@ func (b *builder) formula(e sentence.Expr) *join.Formula {
 	}
 	f := &join.Formula{Operator: e.Head()}
 	for _, operand := range e.Items()[1:] {
+		if operand.Kind() == sentence.KindSymbol && !expr.TakesNames(f.Operator) {
+			f.Operands = append(f.Operands, &join.Formula{Slot: b.clause.Constant(b.Terms.Term(operand))})
+			continue
+		}
 		f.Operands = append(f.Operands, b.formula(operand))
 	}
 	return f

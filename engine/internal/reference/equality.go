@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/vocab"
 	"github.com/tenet-kb/tenet/engine/sentence"
@@ -67,7 +68,7 @@ func (eq *equality) choose() bool {
 
 func (eq *equality) rewrite(e sentence.Expr) sentence.Expr { return eq.rewriteIn(e, false) }
 
-// rewriteIn leaves the names of functions alone. They head the lists that stand where a term could.
+// rewriteIn leaves the names of functions alone, and their text. They head the lists that stand where a term could.
 func (eq *equality) rewriteIn(e sentence.Expr, isExpression bool) sentence.Expr {
 	if chosen, merged := eq.representatives[e.Text()]; merged && isSymbol(e) {
 		return sentence.Symbol(chosen)
@@ -79,6 +80,9 @@ func (eq *equality) rewriteIn(e sentence.Expr, isExpression bool) sentence.Expr 
 	isTest := head == "test" && len(items) == 2 && items[1].Kind() == sentence.KindList
 	computes := isExpression || isTest || head == "evaluate" || strings.HasPrefix(head, "lessThan") || strings.HasPrefix(head, "greaterThan")
 	for i, item := range items {
+		if isExpression && e.Kind() == sentence.KindList && isSymbol(item) && !expr.TakesNames(head) {
+			continue
+		}
 		if i > 0 || e.Kind() == sentence.KindVector || !computes && !vocab.Builtin(head) && !vocab.Reserved(head) {
 			items[i] = eq.rewriteIn(item, computes || strings.HasPrefix(head, "agg/") && i == 2)
 		}
