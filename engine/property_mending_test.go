@@ -29,7 +29,7 @@ func standsOnceMended(h history) error {
 		for _, i := range random.Perm(len(facts))[:min(len(facts), 1+random.IntN(2))] {
 			stated := facts[i]
 			choices := doubtsOf(stated.Assert[0])
-			if !tellsStringsApart.MatchString(fmt.Sprint(h, h.queries)) {
+			if all := fmt.Sprint(h, h.queries); !tellsStringsApart.MatchString(all) && !inheritsAFunction(all) {
 				choices = append(choices, lookalikesOf(stated.Assert[0])...)
 			}
 			rules := pick(random, choices)
@@ -73,6 +73,11 @@ func doubtsOf(fact sentence.Expr) []doubtfulRule {
 // tellsStringsApart matches what treats a string otherwise than a symbol without joining the two, which is no doubt.
 var tellsStringsApart = regexp.MustCompile(`"|\((arg|genlArg|interArg|evaluate|test|lessThan|greaterThan|agg/)`)
 
+// inheritsAFunction is true where a fact could lose to one of another predicate, by having a lookalike for its value.
+func inheritsAFunction(sentences string) bool {
+	return regexp.MustCompile(`\(genl [pqr]`).MatchString(sentences) && regexp.MustCompile(`functional|unique|jection`).MatchString(sentences)
+}
+
 // lookalikesOf give a fact its first term, or its last, as a string.
 func lookalikesOf(fact sentence.Expr) (rules []doubtfulRule) {
 	atom, polarity := atomOf(fact)
@@ -110,8 +115,7 @@ func (h history) compareMended(v *engine.Value, doubtful, mended []engine.Write)
 		if err := errors.Join(doubtErr, mendedErr); err != nil {
 			return err
 		}
-		// A string looks like a symbol in a fact that holds, and not in one that is undecided.
-		if strings.Contains(fmt.Sprint(doubtful), `"`) && (leavesUndecided(inDoubt) || leavesUndecided(sure)) {
+		if slices.ContainsFunc(doubtful, func(w engine.Write) bool { return meetsNoLookalike(w.Assert[0], inDoubt, sure) }) {
 			continue
 		}
 		if err := h.compareAnswers(inDoubt, sure.Lenient()); err != nil {
@@ -121,8 +125,14 @@ func (h history) compareMended(v *engine.Value, doubtful, mended []engine.Write)
 	return nil
 }
 
-func leavesUndecided(r *engine.Reader) bool {
-	return slices.ContainsFunc(r.Clashes().Violations, func(v engine.Violation) bool { return v.Kind == "undecided" })
+// meetsNoLookalike reports whether a fact's string could change an answer other than by meeting its lookalike in believed facts,
+// which is no doubt: it may meet one that is undecided, or merge once it is a symbol.
+func meetsNoLookalike(fact sentence.Expr, inDoubt, mended *engine.Reader) bool {
+	if !strings.Contains(fact.String(), `"`) {
+		return false
+	}
+	return inDoubt.MergedByMarks() || mended.MergedByMarks() ||
+		slices.ContainsFunc(slices.Concat(inDoubt.Clashes().Violations, mended.Clashes().Violations), func(v engine.Violation) bool { return v.Kind == "undecided" })
 }
 
 func (h history) compareAnswers(inDoubt, mended *engine.Reader) error {

@@ -59,7 +59,7 @@ func (r *Runner) RunArranged(entry *Entry, rows *table.Rows, hand Hand, least ta
 	}
 	group, emit := &r.group.rows, r.Emit
 	r.group.carried = plan.carried
-	defer func() { r.Emit, r.group = emit, sharing{} }()
+	defer func() { r.Emit, r.group = emit, rowGroup{} }()
 	r.Emit = func(joined table.Label) bool {
 		r.Steps += r.group.size - 1
 		for tuple, label := range group.All() {
@@ -94,8 +94,8 @@ func (r *Runner) RunArranged(entry *Entry, rows *table.Rows, hand Hand, least ta
 	}
 }
 
-// sharing is the group of rows that share the join under way, if any do.
-type sharing struct {
+// rowGroup is the group of rows that share the join under way, if any do.
+type rowGroup struct {
 	rows    table.Rows
 	size    int
 	worst   table.Label

@@ -29,7 +29,7 @@ func (r *Runner) check(c *choice, label table.Label) bool {
 	case Evaluate:
 		holds = r.result(c, r.evaluate(c))
 	case Compare:
-		holds = r.noted(r.value(goal.Formula)).Lenient().True()
+		holds = r.compare(goal)
 	case Match:
 	}
 	return r.Steps <= r.Budget && (!holds || r.run(c.then(), label))

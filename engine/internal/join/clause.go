@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tenet-kb/tenet/engine/internal/expr"
 	"github.com/tenet-kb/tenet/engine/internal/form"
 	"github.com/tenet-kb/tenet/engine/internal/intern"
 	"github.com/tenet-kb/tenet/engine/internal/table"
@@ -57,6 +58,8 @@ type Goal struct {
 	frame int
 	tally func() *tallyPlan // of an aggregate
 	lone  *Goal             // of a guard that is one probe of one table, as most are
+	// ofTerms is the direction of a comparison whose operands are no calls.
+	ofTerms expr.Direction
 }
 
 // IsGuard reports whether the goal reads what is not believed.
@@ -176,6 +179,9 @@ func (c *Clause) seal(body *Body, outer []bool) {
 		}
 		if goal.Kind == Aggregate {
 			goal.tally = sync.OnceValue(func() *tallyPlan { return c.planTally(goal) })
+		}
+		if goal.Kind == Compare && !slices.ContainsFunc(goal.Formula.Operands, func(f *Formula) bool { return f.Operator != "" }) {
+			goal.ofTerms = expr.DirectionOf(goal.Formula.Operator)
 		}
 		goal.lone = nil
 		if len(goal.Within) == 1 && len(goal.Within[0].Goals) == 1 {

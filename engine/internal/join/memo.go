@@ -17,6 +17,10 @@ type memo struct {
 	rising []uint32
 	stamps []stamp // of a part: the tables that its entries follow from
 	rows   table.Rows
+	sorted *sorted
+	// listed has the rows of many inputs, and wasted counts the steps of the listings that were not worth keeping.
+	listed []uint32
+	wasted int
 
 	// spent counts the steps taken on misses. The other three decide whether to look at all.
 	spent              int
@@ -49,6 +53,19 @@ func (r *Runner) memoAt(id int) *memo {
 		r.memos[id] = &memo{generation: 1}
 	}
 	return r.memos[id]
+}
+
+// cost is what the visits to a place have taken while it kept nothing.
+type cost struct{ steps, visits int }
+
+func (c *cost) add(steps int) { c.steps, c.visits = c.steps+steps, c.visits+1 }
+
+// costAt is good until the next call. It is apart from the memo, which most runs are too short to need.
+func (r *Runner) costAt(id int) *cost {
+	if id >= len(r.costs) {
+		r.costs = append(r.costs, make([]cost, id+1-len(r.costs))...)
+	}
+	return &r.costs[id]
 }
 
 // awake reports whether to look this time.

@@ -32,7 +32,7 @@ func (r *Runner) holds(p *part, label table.Label) table.Label {
 	var room [outcomeWords]uint32
 	known, looked, seen := outcome(room[:]), m.awake(), false
 	if looked {
-		r.validate(p, m)
+		r.validate(p.goals, m)
 		known, seen = r.entry(m, p.inputs, 0, outcomeWords)
 	}
 	if !seen {
@@ -82,22 +82,24 @@ func (r *Runner) search(p *part, known outcome, bound table.Label) {
 	// A bad operand is a doubt even where another match would do.
 	r.thorough = p.fallible && (r.Demand == EveryHead || r.Demand == everyRow) && !r.clause.Faulted.Load()
 	finished := r.run(p.first(), table.Monotonic)
-	known[bestFound] = min(known[bestFound], r.found)
+	if r.Steps <= r.Budget { // or it may have stopped short of a bad operand
+		known[bestFound] = min(known[bestFound], r.found)
+	}
 	if finished && r.found == table.Absent {
 		known[noneBelow], known[excluded] = bound, uint32(flag(r.Excluded))
 	}
 	r.Emit, r.Bound, r.Excluded, r.found, r.thorough = emit, outerBound, wasExcluded, found, thorough
 }
 
-// validate empties a part's memo if one of its tables has changed. Within a scope they only
+// validate empties a memo if one of the tables of some goals has changed, and reports that. Within a scope they only
 // grow, and a new row has a run of its own, so it looks once in each.
-func (r *Runner) validate(p *part, m *memo) {
+func (r *Runner) validate(goals []*Goal, m *memo) (changed bool) {
 	if m.scope == r.scope {
-		return
+		return false
 	}
 	m.scope = r.scope
 	same, at := true, 0
-	(&Body{Goals: p.goals}).Walk(func(goal *Goal, guarded bool) {
+	(&Body{Goals: goals}).Walk(func(goal *Goal, guarded bool) {
 		tables := r.Facts
 		if guarded {
 			tables = r.Guards
@@ -115,13 +117,14 @@ func (r *Runner) validate(p *part, m *memo) {
 	if !same {
 		m.empty()
 	}
+	return !same
 }
 
 // pair goes on with each distinct row of a part's outputs. It keeps those of the last inputs.
 func (r *Runner) pair(c *choice, label table.Label) bool {
 	p := c.part
 	m := r.memoAt(p.memo)
-	r.validate(p, m)
+	r.validate(p.goals, m)
 	if _, known := r.entry(m, p.inputs, r.Bound, 0); !known {
 		m.empty()
 		if !r.list(p, m) {

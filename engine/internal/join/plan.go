@@ -31,6 +31,10 @@ type step struct {
 	loyal   bool
 	// filter is a part that only has to hold. It goes before a choice of many rows.
 	filter *choice
+	// early is an aggregate whose result could rule the match out. It goes before a choice of more than a few rows.
+	early *choice
+	// part is all that remains, at a sharingRows step.
+	part *part
 	// A remembering step goes on to next, unless it has seen these values of the live slots before.
 	live []Slot
 	memo int
@@ -46,6 +50,7 @@ const (
 	choosing
 	inPart // one choice, which is a part
 	remembering
+	sharingRows
 	counting // the one choice, which has just been made, for a Trace
 )
 
@@ -62,6 +67,7 @@ type choice struct {
 	// carries is the column of a wanted variable, for a goal that could begin a long body.
 	carries table.Columns
 	meeting *meeting
+	side    *side
 
 	planner   *planner
 	how       manner
@@ -114,18 +120,7 @@ func (p *planner) step(goals []*Goal, bound []bool, how manner) *step {
 		if best == unready {
 			panic("join: a goal needs a variable that nothing binds")
 		}
-		c := &choice{goal: goal, planner: p, how: max(how, dividing), ran: goals[i : i+1]}
-		c.bound, c.remaining = slices.Clone(bound), slices.Concat(goals[:i], goals[i+1:])
-		switch {
-		case goal.Kind == Match:
-			c.planMatch()
-		case best == solve:
-			unknown, formula := goal.inverse(bound)
-			c.solve, c.rest, c.remaining = formula, unifier([]Slot{unknown}, c.bound), goals
-		default:
-			c.rest = unifier(goal.Binds(), c.bound)
-		}
-		s.choices = append(s.choices, c)
+		s.choices = append(s.choices, p.choice(goals, i, bound, how))
 		if best != connected && best != unconnected {
 			break
 		}
@@ -143,10 +138,42 @@ func (p *planner) step(goals []*Goal, bound []bool, how manner) *step {
 		p.preferNarrow(s, goals)
 		p.divide(s, goals, bound, how)
 	}
+	if i := slices.IndexFunc(goals, func(g *Goal) bool { return rankOf(g, bound) == aggregate && prunes(g, goals, bound) }); i >= 0 && best == connected && s.kind != inPart {
+		s.kind, s.early = choosing, p.choice(goals, i, bound, how)
+	}
 	if s.kind == choosing {
 		p.planMeetings(s)
 	}
+	if p.wanted != nil && best == connected {
+		return p.sharing(s, goals, bound)
+	}
 	return s
+}
+
+// choice runs one of the goals, which must be ready.
+func (p *planner) choice(goals []*Goal, i int, bound []bool, how manner) *choice {
+	goal := goals[i]
+	c := &choice{goal: goal, planner: p, how: max(how, dividing), ran: goals[i : i+1]}
+	c.bound, c.remaining = slices.Clone(bound), slices.Concat(goals[:i], goals[i+1:])
+	switch {
+	case goal.Kind == Match:
+		if c.planMatch(); p.wanted != nil {
+			p.planSide(c, bound)
+		}
+	case rankOf(goal, bound) == solve:
+		unknown, formula := goal.inverse(bound)
+		c.solve, c.rest, c.remaining = formula, unifier([]Slot{unknown}, c.bound), goals
+	default:
+		c.rest = unifier(goal.Binds(), c.bound)
+	}
+	return c
+}
+
+// prunes reports whether an aggregate's result is known, or is read by another goal.
+func prunes(aggregate *Goal, goals []*Goal, bound []bool) bool {
+	return bound[aggregate.Result] || slices.ContainsFunc(goals, func(g *Goal) bool {
+		return slices.Contains(g.needs, aggregate.Result) || g.Kind == Match && slices.Contains(g.Args, aggregate.Result)
+	})
 }
 
 func rankOf(goal *Goal, bound []bool) rank {

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/expr"
@@ -18,7 +19,10 @@ func (r *Runner) aggregate(goal *Goal) intern.Term {
 	if value, known := f.reduced[string(group)]; known {
 		return value
 	}
+	budget := r.Budget
+	r.Budget = math.MaxInt // The value is kept, so it must be that of the whole group.
 	value := r.reduceGroup(goal, group)
+	r.Budget = budget
 	if f.reduced == nil {
 		f.reduced = map[string]intern.Term{}
 	}

@@ -51,8 +51,10 @@ type Runner struct {
 	pouring       pouring
 	choosings     int
 	memos         []*memo
+	costs         []cost
 	scope, scopes int
-	group         sharing
+	group         rowGroup
+	ranks         ranks
 	evaluation    evaluation
 	held          int64
 	key           []uint32
@@ -111,9 +113,9 @@ func (r *Runner) Empty() {
 		r.frames[i] = frame{}
 		r.frames[i].key = key[:0]
 	}
-	values, frames, key := r.Values, r.frames, r.key
+	values, frames, key, costs := r.Values, r.frames, r.key, r.costs
 	*r = Runner{}
-	r.Values, r.frames, r.key = values[:0], frames[:0], key[:0]
+	r.Values, r.frames, r.key, r.costs = values[:0], frames[:0], key[:0], costs[:0]
 }
 
 // Use lets the runner's searches share some directories.
@@ -189,6 +191,8 @@ func (r *Runner) run(s *step, label table.Label) bool {
 		return r.runPart(s.choices[0], label)
 	case remembering:
 		return r.once(s, label)
+	case sharingRows:
+		return r.share(s, label)
 	case counting:
 		return r.count(s, label)
 	default:
@@ -198,6 +202,8 @@ func (r *Runner) run(s *step, label table.Label) bool {
 		return true
 	case s.filter != nil && rows > tolerable:
 		return r.runPart(s.filter, label)
+	case s.early != nil && rows > few:
+		return r.check(s.early, label)
 	case c.whole != nil:
 		return r.runPart(c.whole, label)
 	case c.meeting != nil && r.frames[c.meeting.other.goal.frame].chosenAt == r.choosings:
@@ -275,6 +281,13 @@ func (r *Runner) estimate(c *choice) int {
 	f := &r.frames[c.goal.frame]
 	f.key = r.gather(f.key[:0], c.key)
 	f.chosenAt = r.choosings
+	if c.side != nil && len(c.goal.Sources) >= manySources {
+		if x := r.sortedFor(c); x != nil {
+			from, to := x.group(f.key)
+			return to - from
+		}
+		r.costAt(c.side.memo).add(len(c.goal.Sources))
+	}
 	total := 0
 	for _, source := range c.goal.Sources {
 		r.Steps++
@@ -290,6 +303,13 @@ func (r *Runner) estimate(c *choice) int {
 }
 
 func (r *Runner) match(c *choice, label table.Label, sought bool) bool {
+	if c.side != nil {
+		return r.matchAside(c, label, sought)
+	}
+	return r.matchTables(c, label, sought)
+}
+
+func (r *Runner) matchTables(c *choice, label table.Label, sought bool) bool {
 	f := &r.frames[c.goal.frame]
 	if !sought {
 		f.key = r.gather(f.key[:0], c.key)

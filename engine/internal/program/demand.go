@@ -62,7 +62,7 @@ func (p *Program) OnDemand(v Vocabulary, clauses []*join.Clause) (*Program, erro
 	d := &demander{Vocabulary: v, rules: p, out: &Program{}}
 	d.costs = estimator{tables: v.Tables, dict: v.Dict, rules: d.clausesOf}
 	for _, clause := range clauses {
-		if slices.ContainsFunc(clause.Body.Goals, d.readsBackward) {
+		if readsBackward(d.Dict, clause.Body.Goals...) {
 			d.pass(clause, nil)
 		}
 	}
@@ -81,13 +81,15 @@ func (p *Program) OnDemand(v Vocabulary, clauses []*join.Clause) (*Program, erro
 	return d.out, nil
 }
 
-func (d *demander) concluded(source join.Source) bool {
-	return source.Relation != 0 && d.Dict.Shape(source.Relation).Kind == intern.Concluded
+func isConcluded(dict *intern.Dictionary, source join.Source) bool {
+	return source.Relation != 0 && dict.Shape(source.Relation).Kind == intern.Concluded
 }
 
-func (d *demander) readsBackward(goal *join.Goal) bool {
-	return slices.ContainsFunc(goal.Sources, d.concluded) ||
-		slices.ContainsFunc(goal.Within, func(body *join.Body) bool { return slices.ContainsFunc(body.Goals, d.readsBackward) })
+func readsBackward(dict *intern.Dictionary, goals ...*join.Goal) (found bool) {
+	(&join.Body{Goals: goals}).Walk(func(goal *join.Goal, _ bool) {
+		found = found || slices.ContainsFunc(goal.Sources, func(source join.Source) bool { return isConcluded(dict, source) })
+	})
+	return found
 }
 
 // pass walks a sealed clause's goals from what is known, asking for what each needs. asked is the goal that
@@ -98,7 +100,7 @@ func (d *demander) pass(clause *join.Clause, asked *join.Goal) (gated []*join.Go
 		before = append(before, asked)
 	}
 	for _, goal := range d.costs.order(clause, clause.Body.Goals, before) {
-		if goal.IsGuard() && d.readsBackward(goal) {
+		if goal.IsGuard() && readsBackward(d.Dict, goal) {
 			wanted := d.project(clause, before, goal.Needs(), d.relation(len(goal.Needs())))
 			d.passWithin(clause, goal, []*join.Goal{wanted})
 			opened := join.Matching(d.relation(len(wanted.Args)), wanted.Args...)
@@ -117,7 +119,7 @@ func (d *demander) passWithin(clause *join.Clause, guard *join.Goal, outer []*jo
 		before := slices.Clone(outer)
 		for _, goal := range d.costs.order(clause, alternative.Goals, before) {
 			switch {
-			case goal.IsGuard() && d.readsBackward(goal):
+			case goal.IsGuard() && readsBackward(d.Dict, goal):
 				d.passWithin(clause, goal, before)
 			case !slices.ContainsFunc(goal.Needs(), func(slot join.Slot) bool { return !boundIn(before, slot) }):
 				d.askFor(clause, before, goal)
@@ -130,7 +132,7 @@ func (d *demander) passWithin(clause *join.Clause, guard *join.Goal, outer []*jo
 // askFor adds the clauses that ask for a literal's backward conclusions, wherever the goals before it match.
 func (d *demander) askFor(clause *join.Clause, before []*join.Goal, goal *join.Goal) {
 	for _, source := range goal.Sources {
-		if !d.concluded(source) {
+		if !isConcluded(d.Dict, source) {
 			continue
 		}
 		var known table.Columns
@@ -173,7 +175,7 @@ func (d *demander) demand(a asking) intern.Relation {
 		asked := join.Matching(relation, a.knownOf(rule.HeadArgs)...)
 		rule.Body.Walk(func(goal *join.Goal, guarded bool) {
 			for _, source := range goal.Sources {
-				if d.concluded(source) {
+				if isConcluded(d.Dict, source) {
 					d.edges = append(d.edges, graph.Edge{From: d.node(source.Relation), To: d.node(a.relation), Guarded: guarded})
 				}
 			}

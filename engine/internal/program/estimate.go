@@ -23,10 +23,12 @@ const (
 	recursionFanout = 8
 	// callCost makes a table go before a backward goal that seems to give as many rows.
 	callCost = 2
+	// testRejects is the guess at the rows that a test is given for each that it passes.
+	testRejects = 4
 )
 
 // order lists goals as they should run after those before, which it leaves out: each test as soon
-// as it can run, then the literal with the fewest rows, and guards last.
+// as it can run, then the literal with the fewest rows. Aggregates go last, and so do guards that must wait for backward rules.
 func (e *estimator) order(clause *join.Clause, goals, before []*join.Goal) []*join.Goal {
 	order, _ := e.plan(clause, goals, before)
 	return order
@@ -38,7 +40,11 @@ func (e *estimator) plan(clause *join.Clause, goals, before []*join.Goal) ([]*jo
 	for rest := slices.Clone(goals); len(rest) > 0; {
 		best, least := 0, math.Inf(1)
 		for i, goal := range rest {
-			if cost := e.cost(clause, goal, order); cost < least {
+			cost := e.cost(clause, goal, order)
+			if goal.Kind == join.Match && isFiltered(goal, rest) {
+				cost /= testRejects
+			}
+			if cost < least {
 				best, least = i, cost
 			}
 		}
@@ -52,12 +58,19 @@ func (e *estimator) plan(clause *join.Clause, goals, before []*join.Goal) ([]*jo
 
 const mostRows = 1e30
 
+// isFiltered reports whether one of some goals tests a literal's row by itself.
+func isFiltered(literal *join.Goal, goals []*join.Goal) bool {
+	return slices.ContainsFunc(goals, func(g *join.Goal) bool {
+		return g.Kind == join.Compare && len(g.Needs()) > 0 && !slices.ContainsFunc(g.Needs(), func(slot join.Slot) bool { return !slices.Contains(literal.Args, slot) })
+	})
+}
+
 func (e *estimator) cost(clause *join.Clause, goal *join.Goal, before []*join.Goal) float64 {
 	isKnown := func(slot join.Slot) bool { return clause.Constants[slot] != 0 || boundIn(before, slot) }
 	switch {
 	case slices.ContainsFunc(goal.Needs(), func(slot join.Slot) bool { return !isKnown(slot) }):
 		return math.MaxFloat64
-	case goal.IsGuard():
+	case goal.Kind == join.Aggregate || goal.Kind == join.Unknown && readsBackward(e.dict, goal):
 		return math.MaxFloat64 / 2
 	case goal.Kind != join.Match:
 		return -1
@@ -72,7 +85,7 @@ func (e *estimator) cost(clause *join.Clause, goal *join.Goal, before []*join.Go
 	}
 	rows := 0.0
 	for _, source := range goal.Sources {
-		if source.Relation != 0 && e.dict.Shape(source.Relation).Kind == intern.Concluded {
+		if isConcluded(e.dict, source) {
 			rows += e.guess(asking{source.Relation, known})
 		} else {
 			rows += e.tables.Get(source.Relation).Fanout(known, pattern)

@@ -9,8 +9,10 @@ import (
 )
 
 // Transitivity reports whether in is the rule of a transitive declaration.
-func (in *Instance) Transitivity() bool {
-	return in != nil && in.Spelling == 0 && in.Rule.Body.Goals[0].Literal.Predicate.Text() == vocab.Transitive
+func (in *Instance) Transitivity() bool { return in.declares(vocab.Transitive) }
+
+func (in *Instance) declares(word string) bool {
+	return in != nil && in.Spelling == 0 && in.Rule.Body.Goals[0].Literal.Predicate.Text() == word
 }
 
 // edges makes the rule of a transitive predicate run as edge × closure. That
@@ -48,7 +50,11 @@ func (c *compiler) edges() {
 			c.mirror(clause.Head, edges)
 		default:
 			c.Clauses = extend(c.Clauses, &c.usedClauses, clause)
-			c.add(clause.Copy(), edges, clause.Origin)
+			edge := clause.Copy()
+			if clause.Origin.declares(vocab.Symmetric) && edge.Body.Goals[1].Sources[0].Relation == clause.Head {
+				edge.Body.Goals[1].Sources[0].Relation = edges // or the whole closure, turned round, would come back as edges
+			}
+			c.add(edge, edges, clause.Origin)
 		}
 	}
 }

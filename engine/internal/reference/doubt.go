@@ -184,7 +184,7 @@ func (m *Model) Generates() bool {
 
 // Plain reports whether taint could pass through the goals of stated rules alone. Elsewhere the engine may taint more than
 // Doubtful does: each member of a clash that could come about, all that a declaration or a generated rule could bear on,
-// and a reading whose class is in doubt. Call it after Doubtful.
+// and a fact or a reading whose class is in doubt. Call it after Doubtful.
 func (m *Model) Plain() bool {
 	said := map[node]bool{}
 	for _, a := range m.reader.premises.list {
@@ -208,7 +208,9 @@ func (m *Model) Plain() bool {
 			}
 		}
 	}
-	return !m.Generates() && !slices.ContainsFunc(m.reader.monotonic.facts.list, m.surely.nearlyHidden)
+	return !m.Generates() && !slices.ContainsFunc(m.reader.monotonic.facts.list, func(a atom) bool {
+		return m.surely.nearlyHidden(a) || m.surely.facts.has(a) && !m.surely.monotonic.facts.has(a)
+	})
 }
 
 // bound finds what holds whatever the doubts come to, and what could hold, with the conclusions of backward rules.
