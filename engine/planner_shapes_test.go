@@ -123,16 +123,14 @@ func TestEveryShapeConcludesWhatItsPlainFormDoes(t *testing.T) {
 	}
 }
 
-func TestEveryShapeCostsAboutLinearWork(t *testing.T) {
+func TestEveryShapeCostsFewStepsForEachRow(t *testing.T) {
 	for name, s := range shapes {
 		t.Run(name, func(t *testing.T) {
-			steps := func(n int) int {
-				facts := s.rows(rand.New(rand.NewPCG(1, 2)), 0, n, n)
-				answers, _ := rowsOf(t, readerIn(t, knowing(t, facts+fmt.Sprintf("(set/backwardRule (implies %s %s))", s.body, s.head)), ""), s.head)
-				return answers.Work().Steps + knowing(t, facts+fmt.Sprintf("(implies %s %s)", s.body, s.head)).Work().Steps
-			}
-			if small, large := steps(300), steps(3000); large > 20*small {
-				t.Errorf("%d steps, and %d for ten times the facts", small, large)
+			const n = 4000 // as it stands, each would take n/4 steps a row or more
+			facts := s.rows(rand.New(rand.NewPCG(1, 2)), 0, n, n)
+			answers, _ := rowsOf(t, readerIn(t, knowing(t, facts+fmt.Sprintf("(set/backwardRule (implies %s %s))", s.body, s.head)), ""), s.head)
+			if forward := knowing(t, facts+fmt.Sprintf("(implies %s %s)", s.body, s.head)).Work().Steps; max(forward, answers.Work().Steps) > 100*n {
+				t.Errorf("%d rows take %d steps forward, and %d backward", n, forward, answers.Work().Steps)
 			}
 		})
 	}
@@ -146,6 +144,21 @@ func TestASymmetricClosureCostsItsPairs(t *testing.T) {
 	}
 	if v := knowing(t, text); countOf(t, v, "(link ?a ?b)") != n*n || v.Work().Steps > 20*n*n {
 		t.Errorf("%d pairs took %d steps", countOf(t, v, "(link ?a ?b)"), v.Work().Steps)
+	}
+}
+
+func TestTransitivityCostsTheSameWrittenOut(t *testing.T) {
+	const n = 200
+	chain := ""
+	for i := range n {
+		chain += fmt.Sprintf("(within N%d N%d)", i, i+1)
+	}
+	declared := knowing(t, chain+"(transitive within)")
+	for _, body := range []string{"(within ?a ?b) (within ?b ?c)", "(within ?b ?c) (within ?a ?b)"} {
+		v := stating(t, knowing(t, chain), "(implies (and "+body+") (within ?a ?c))")
+		if pairs := countOf(t, v, "(within ?a ?b)"); pairs != n*(n+1)/2 || v.Work().Steps > 2*declared.Work().Steps {
+			t.Errorf("%s gives %d pairs in %d steps, and the declaration takes %d", body, pairs, v.Work().Steps, declared.Work().Steps)
+		}
 	}
 }
 

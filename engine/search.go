@@ -187,7 +187,8 @@ func (p *prover) runner(clause *program.Clause, bound table.Label) *join.Runner 
 // isEdge reports whether the first leg of a match of transitivity holds without it. Whether a model keeps
 // such edges in a table of their own depends on its history, so the proof asks this either way.
 func (p *prover) isEdge(transitivity *program.Clause, run *join.Runner, bound table.Label) bool {
-	leg := transitivity.Body.Goals[1]
+	first, _, _ := transitivity.Origin.Legs()
+	leg := transitivity.Body.Goals[first]
 	shape, tuple := p.Dict.Shape(leg.Sources[0].Relation), run.Tuple(leg.Args)
 	if shape.Kind == intern.Edge || p.Tables.Get(p.Dict.Lookup(shape.As(intern.Stated))).Get(tuple) < bound {
 		return true

@@ -57,9 +57,9 @@ func newWatch(dict *intern.Dictionary, body []*program.Clause, faulted bool) wat
 	w := watch{clause: body[0].Clause, faulted: faulted}
 	for _, clause := range body {
 		matched := clause.Clause
-		if in.Transitivity() { // whether it runs as edge × closure depends on history, and its doubts must not
+		if first, second, is := in.Legs(); is { // whether it runs as edge × closure depends on history, and its doubts must not
 			matched = clause.Copy()
-			matched.Body.Goals[1].Sources = matched.Body.Goals[2].Sources
+			matched.Body.Goals[first].Sources = matched.Body.Goals[second].Sources
 			matched.Seal()
 		}
 		w.rules = append(w.rules, newRule(matched, in, true))

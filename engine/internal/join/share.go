@@ -32,11 +32,12 @@ func (p *planner) sharing(s *step, goals []*Goal, bound []bool) *step {
 
 // What is kept for some inputs.
 const (
-	listedAt = iota // where their rows begin, or one of the two below
+	visited  = iota // how many times they have come, or one of the two below
+	listedAt        // where their rows begin, or the visit at which to try listing them
 	listedEnd
 	shareWords
 
-	unlisted  = table.Absent // they have come once
+	isListed  = table.Absent
 	unfitting = table.Absent - 1
 )
 
@@ -54,40 +55,50 @@ func (r *Runner) share(s *step, label table.Label) bool {
 	return finished
 }
 
-// listed returns the rows of a part's outputs under the inputs at hand. It lists them when they come a second time,
-// and keeps them if they are far fewer than the steps that a visit usually takes.
+// listed returns the rows of a part's outputs under the inputs at hand, if it has them or they have come often enough to pay for that.
 func (r *Runner) listed(p *part, m *memo, usual int) (rows []uint32, listed bool) {
-	const mostWords, stepsPerRow, patience = 1 << 22, 4, 64
+	const mostWords, visitsPerListing, spentPerWasted = 1 << 22, 8, 64
 	if r.validate(p.goals, m) || len(m.listed) > mostWords {
 		m.empty()
 		m.listed = m.listed[:0]
 	}
 	kept, known := r.entry(m, p.inputs, r.Bound, shareWords)
-	if m.spent += usual; !known {
-		kept[listedAt] = unlisted
-		return nil, false
+	if !known {
+		kept[visited], kept[listedAt] = 0, 2
 	}
-	if kept[listedAt] == unlisted && m.wasted <= m.spent/16 {
-		before, budget := r.Steps, r.Budget
-		r.Budget = min(budget, before+patience*usual)
-		finished := r.list(p, m)
-		r.Budget = budget
-		if kept[listedAt] = unfitting; finished && stepsPerRow*m.rows.Len() <= min(r.Steps-before, stepsPerRow*usual) {
-			room := cap(m.listed)
-			kept[listedAt] = uint32(len(m.listed)) //nolint:gosec // It is near mostWords.
-			for row, label := range m.rows.All() {
-				m.listed = append(append(m.listed, row...), label)
-			}
-			kept[listedEnd] = uint32(len(m.listed)) //nolint:gosec // As above.
-			r.hold(4 * int64(cap(m.listed)-room))
-		} else {
-			m.wasted += r.Steps - before
+	if kept[visited] < unfitting {
+		m.spent += usual
+		if kept[visited]++; kept[visited] >= kept[listedAt] && m.wasted <= m.spent/spentPerWasted {
+			r.tryListing(p, m, kept, usual, usual*int(kept[visited])/visitsPerListing)
 		}
 	}
-	if kept[listedAt] >= unfitting {
+	if kept[visited] != isListed {
 		return nil, false
 	}
 	return m.listed[kept[listedAt]:kept[listedEnd]], true
+}
+
+// tryListing gives up after some steps. It keeps the rows only if they are fewer than the steps that a visit usually takes.
+func (r *Runner) tryListing(p *part, m *memo, kept []uint32, usual, steps int) {
+	const stepsPerRow = 4
+	before, budget := r.Steps, r.Budget
+	r.Budget = min(budget, before+steps)
+	finished := r.list(p, m)
+	r.Budget = budget
+	switch {
+	case !finished:
+		kept[listedAt], m.wasted = 2*kept[visited], m.wasted+r.Steps-before
+	case m.rows.Len() > min((r.Steps-before)/stepsPerRow, usual):
+		kept[visited], m.wasted = unfitting, m.wasted+r.Steps-before
+	default:
+		room := cap(m.listed)
+		kept[visited], kept[listedAt] = isListed, uint32(len(m.listed)) //nolint:gosec // It is emptied long before.
+		for row, label := range m.rows.All() {
+			m.listed = append(append(m.listed, row...), label)
+		}
+		kept[listedEnd] = uint32(len(m.listed)) //nolint:gosec // As above.
+		r.hold(4 * int64(cap(m.listed)-room))
+	}
 }
 
 func (r *Runner) replay(p *part, rows []uint32, label table.Label) bool {

@@ -78,7 +78,7 @@ type amender struct {
 }
 
 func (a *amender) unusual(in *Instance) bool {
-	unusual := in.Mode != form.Forward || in.Rule.Inner != nil || in.Rule.Slip != nil
+	unusual := in.Mode != form.Forward || in.Rule.Inner != nil || in.Rule.Slip != nil || in.Transitivity()
 	if unusual {
 		return true
 	}
