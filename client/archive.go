@@ -67,6 +67,9 @@ func (c *Client) BackupAll(ctx context.Context, to io.Writer, others ...string) 
 		for _, leaf := range view.Definition.Shards {
 			names = append(names, leaf.Shard)
 		}
+		if common := view.Definition.Common; common != "" {
+			names = append(names, common)
+		}
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(append(names, others...))))
 	if len(names) == 0 {

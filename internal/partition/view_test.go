@@ -3,6 +3,7 @@ package partition_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -360,5 +361,18 @@ func TestAShardDoesNotListItsRoleAmongItsPremises(t *testing.T) {
 		if logged != len(stated) {
 			t.Errorf("the log of %s adds %d premises to make %d", shard, logged, len(stated))
 		}
+	}
+}
+
+func TestABackupOfAllHasTheCommonShard(t *testing.T) {
+	c, _, _ := newFleet(t)
+	manifest, err := c.BackupAll(t.Context(), io.Discard)
+	c.ok(err)
+	var names []string
+	for _, shard := range manifest.Shards {
+		names = append(names, shard.Shard)
+	}
+	if !slices.Equal(names, []string{"m1", "m2", "policy"}) {
+		t.Errorf("the archive has %v", names)
 	}
 }
