@@ -87,6 +87,11 @@ func declared(s sentence.Expr, name string, args []sentence.Expr) ([]*link, erro
 	return nil, nil
 }
 
+// MergingMarks lists the predicates of the marks that can merge terms.
+func MergingMarks() []string {
+	return []string{vocab.Functional, vocab.FunctionalInArg, vocab.Injection, vocab.Surjection, vocab.Bijection, vocab.AntiSymmetric}
+}
+
 // Equalities lists the predicates that state a merge.
 func Equalities() []string { return vocab.Equalities.Names() }
 

@@ -18,6 +18,8 @@ type Plan struct {
 	Places Places
 	// Equated are the symbols that stated merges name, in order. None may be the key of a keyed fact.
 	Equated []string
+	// Merging says that a mark could merge terms of a member's facts, and Tabled that a keyed predicate has a set/table.
+	Merging, Tabled bool
 
 	why   map[string]string
 	links []*link
@@ -83,6 +85,7 @@ func Analyse(keys Keys, premises iter.Seq[sentence.Expr]) (*Plan, error) {
 		for _, l := range links {
 			p.add(l)
 		}
+		p.Tabled = p.Tabled || keys[tableOf(s)] > 0
 	}
 	for name, position := range keys {
 		p.Places[name], p.why[name] = position, fmt.Sprintf("it is keyed by the term in position %d", position)
@@ -94,8 +97,17 @@ func Analyse(keys Keys, premises iter.Seq[sentence.Expr]) (*Plan, error) {
 		if l.merges && p.Places.Of(l.tied[0]) == Global {
 			return nil, refuse(l.from, "it could merge two keys, or terms that different members hold", "declare unique or asymmetric, which report a clash and merge nothing")
 		}
+		p.Merging = p.Merging || l.merges && p.Places.Of(l.tied[0]) == Local
 	}
 	return p, nil
+}
+
+// tableOf names the predicate of a set/table, and is "" for any other sentence.
+func tableOf(s sentence.Expr) string {
+	if rule := ruleOf(s); rule != nil && rule.Table != nil {
+		return rule.Table.Predicate
+	}
+	return ""
 }
 
 func refuse(s sentence.Expr, cause, remedy string) error {

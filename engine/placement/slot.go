@@ -82,6 +82,17 @@ func Bare(s sentence.Expr) sentence.Expr {
 	return s
 }
 
+// ContextOf gives the context that an ist puts a stated fact in, or else the one that it was written in.
+func ContextOf(s sentence.Expr, written string) string {
+	for items := s.Items(); len(items) > 1; items = s.Items() {
+		if s.Head() == vocab.Ist {
+			written = items[1].Text()
+		}
+		s = items[len(items)-1]
+	}
+	return written
+}
+
 // unwrapped takes off what says where, how firmly and for how long a sentence is stated, and any double denial.
 func unwrapped(s sentence.Expr) sentence.Expr {
 	for {

@@ -136,6 +136,9 @@ type Shape struct {
 	Places placement.Places `json:"places"`
 	// Equated, if there are stated merges, is a digest of the symbols that they name.
 	Equated string `json:"equated,omitempty"`
+	// Merging and Tabled are the plan's.
+	Merging bool `json:"merging,omitempty"`
+	Tabled  bool `json:"tabled,omitempty"`
 	// Digest is the same for equal shapes.
 	Digest string `json:"digest"`
 }
@@ -145,13 +148,16 @@ func NewShape(d Definition) *Shape { return Planned(d, new(placement.Plan)) }
 
 // Planned is the shape that a plan gives a definition.
 func Planned(d Definition, p *placement.Plan) *Shape {
-	s := &Shape{Definition: d, Places: p.Places}
+	s := &Shape{Definition: d, Places: p.Places, Merging: p.Merging, Tabled: p.Tabled}
 	if len(p.Equated) > 0 {
 		s.Equated = Digest(p.Equated)
 	}
 	s.Digest = Digest(s)
 	return s
 }
+
+// Constrained reports whether a member could refuse a keyed fact that is well formed in itself.
+func (s *Shape) Constrained() bool { return s.Merging || s.Tabled || s.Equated != "" }
 
 // LayoutFor names the layout by which a shard's share of a write is made. The common shard's is the same in every epoch.
 func (d *Definition) LayoutFor(shard string) transport.LayoutID {
