@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/wait"
@@ -34,17 +36,22 @@ func (v View) Retract(ctx context.Context, sentences ...sentence.Expr) (transpor
 // Write gives each shard of a partitioned view its share of w, which that shard applies whole or not at all.
 // If some do and others fail, the Error lists their Revisions, and the same write with the same ID finishes it.
 func (v View) Write(ctx context.Context, w Write) (reply transport.ViewWriteReply, err error) {
-	own := transport.OwnerWriteRequest{WriteRequest: w, New: w.ID == ""}
+	layout := v.layout(ctx, transport.VerbWrite)
+	if layout == nil || !w.Plain() || !fitsOneMessage(w, v.to.client.partSize()) {
+		return v.Load(ctx, w, Bulk{})
+	}
+	own, owner := transport.OwnerWriteRequest{WriteRequest: w, Layout: layout.LayoutID, New: w.ID == ""}, ownerOf(layout, &w)
 	if own.New {
-		own.ID = newID()
+		own.ID = layout.Stamp(newID())
 	}
-	if layout := v.layout(ctx, transport.VerbWrite); layout != nil && w.Plain() && fitsOneMessage(w, v.to.client.partSize()) {
-		own.Layout = layout.LayoutID
-		if reply, done, err := straight[transport.ViewWriteReply](ctx, v.Reader, transport.VerbWrite, ownerOf(layout, &w), own); done {
-			return reply, err
-		}
+	reply, done, err := straight[transport.ViewWriteReply](ctx, v.Reader, transport.VerbWrite, owner, own)
+	if done {
+		return reply, err
 	}
-	return v.Load(ctx, own.WriteRequest, Bulk{})
+	if owner != "" && !errors.Is(err, nats.ErrNoResponders) { // It may have been applied.
+		w.ID = own.ID
+	}
+	return v.Load(ctx, w, Bulk{})
 }
 
 // Load is Write with more to it. A view has no facts subject, and previews by Preview.
@@ -52,11 +59,17 @@ func (v View) Load(ctx context.Context, w Write, bulk Bulk) (transport.ViewWrite
 	if bulk.Preview || bulk.FactsOnly || bulk.OwnSource {
 		return transport.ViewWriteReply{}, transport.Errorf(transport.CodeMalformed, "a view has no facts subject, and its previews have a request of their own: write to one of its shards")
 	}
-	if w.ID == "" {
+	if v.to.err != nil {
+		return transport.ViewWriteReply{}, v.to.err
+	}
+	if v.partitioned(); w.ID == "" {
 		w.ID = newID()
+		if layout := v.layout(ctx, transport.VerbExplain); layout != nil {
+			w.ID = layout.Stamp(w.ID)
+		}
 	}
 	reply, err := load[transport.ViewWriteReply](ctx, v.to, v.subject(transport.VerbWrite), w, bulk)
-	if err == nil {
+	if err == nil { // The layout may have been asked for just now, in vain.
 		v.partitioned()
 	}
 	return reply, err

@@ -126,6 +126,23 @@ type LayoutID struct {
 	Epoch uint64 `json:"epoch"`
 }
 
+// Stamp marks an id that has just been made up. No write with it can have been applied in an earlier epoch, so however
+// often it is sent, the owners of that time need not be asked.
+func (l LayoutID) Stamp(id string) string {
+	return l.Founding + "." + strconv.FormatUint(l.Epoch, 10) + "." + id
+}
+
+// Stamped gives the epoch in which an id was stamped for this view, or 0.
+func (l LayoutID) Stamped(id string) uint64 {
+	rest, ours := strings.CutPrefix(id, l.Founding+".")
+	digits, _, ended := strings.Cut(rest, ".")
+	epoch, err := strconv.ParseUint(digits, 10, 64)
+	if !ours || !ended || err != nil {
+		return 0
+	}
+	return epoch
+}
+
 // Layout is all that is needed to send a request to the member that owns its key.
 type Layout struct {
 	LayoutID

@@ -31,6 +31,9 @@ const (
 	Pin      Op[PinRequest, Pinned]                                   = "pin"
 	Write    Op[WriteRequest, transport.WriteReply]                   = "write"
 	Seen     Op[SeenRequest, SeenReply]                               = "seen"
+	Sums     Op[SumsRequest, map[string]uint64]                       = "sums"
+	Rehearse Op[RehearseRequest, Rehearsed]                           = "rehearse"
+	Discard  Op[transport.UploadPart, struct{}]                       = "discard"
 	Answers  Op[ReadRequest, Share[reads.Part[transport.QueryReply]]] = "answers"
 	Report   Op[ReadRequest, engine.Report]                           = "report"
 	Decide   Op[ReadRequest, Share[transport.DecideReply]]            = "decide"
@@ -76,6 +79,8 @@ type PinRequest struct {
 	// Past allows one that has been out of date for longer than a cursor lasts.
 	Past  bool `json:"past,omitempty"`
 	Stale bool `json:"stale,omitempty"`
+	// Routing asks only for the shape, which writes need even while no read can be answered.
+	Routing bool `json:"routing,omitempty"`
 	// Known is the digest of a shape that need not be sent.
 	Known string `json:"known,omitempty"`
 }
@@ -112,6 +117,8 @@ type At struct {
 	// Suppose, by shard, are writes to try there. It holds the common shard's and the receiver's.
 	Suppose map[string]*transport.WriteRequest `json:"suppose,omitempty"`
 	Budget  transport.Duration                 `json:"budget,omitempty"`
+	// Done is as in a WriteRequest.
+	Done *transport.SlotSet `json:"done,omitempty"`
 }
 
 // ReadRequest asks a shard for its share of a read.
@@ -218,22 +225,63 @@ type WriteRequest struct {
 	Write transport.WriteRequest `json:"write"`
 	// Layout is the one by which the write was split.
 	Layout transport.LayoutID `json:"layout"`
-	// Tried says that the members have tried its declarations, together with their own shares.
-	Tried bool `json:"tried,omitempty"`
+	// Tried says that the write has been rehearsed, and Untried that it spans shards and has not.
+	Tried   bool `json:"tried,omitempty"`
+	Untried bool `json:"untried,omitempty"`
 	// Done are slots whose former owners took this write already.
 	Done *transport.SlotSet `json:"done,omitempty"`
 }
 
-// SeenRequest asks what a member answered to an id under a former layout.
-type SeenRequest struct {
-	Of
-	ID     string             `json:"id"`
+// RehearseRequest asks a shard whether it would take its share, after the common shard's. It names no revision of the shard's own.
+type RehearseRequest struct {
+	At
 	Layout transport.LayoutID `json:"layout"`
 }
 
-// SeenReply has no Reply if the shard applied no such write.
+// Rehearsed is what a share would do at a revision.
+type Rehearsed struct {
+	Revision uint64 `json:"revision"`
+	// Removed is what max_removed counts.
+	Removed int  `json:"removed,omitempty"`
+	Changes bool `json:"changes,omitempty"`
+}
+
+// SeenRequest asks what a shard answered to the id of a share, perhaps under a former layout.
+type SeenRequest struct {
+	Of
+	Write  transport.WriteRequest `json:"write"`
+	Layout transport.LayoutID     `json:"layout"`
+	// Staged is the sum of the share's sentences that other shards now hold, in the parts of an upload.
+	Staged uint64 `json:"staged,omitempty"`
+}
+
+// SeenReply has no Reply if the shard applied no write with that id.
 type SeenReply struct {
 	Reply *transport.WriteReply `json:"reply,omitempty"`
+	// Different says that it was another write.
+	Different bool `json:"different,omitempty"`
+}
+
+// SumsRequest asks a member to add up the parts of an upload that it holds, by the former owners of their keys.
+type SumsRequest struct {
+	transport.UploadPart
+	Keys   placement.Keys   `json:"keys"`
+	Owners transport.Owners `json:"owners"`
+}
+
+// Reused refuses a write whose id is another's.
+func Reused(id string) error {
+	return transport.Errorf(transport.CodeCondition, "the id %.200q was used for a different write, so this one changed nothing: give each write an id of its own", id)
+}
+
+// Unrehearsed refuses an Untried share, where another shard's could yet be refused for what it states.
+func Unrehearsed() error { return Misrouted(unrehearsed) }
+
+const unrehearsed = "the shards must first try this write"
+
+// IsUnrehearsed reports whether an error, which may have travelled, came from Unrehearsed.
+func IsUnrehearsed(err error) bool {
+	return IsMisrouted(err) && strings.HasPrefix(transport.AsError(err).Message, unrehearsed)
 }
 
 // Scope sets the ids and uploads of each layout apart, since a member's share of a write differs between them.

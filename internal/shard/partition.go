@@ -16,9 +16,17 @@ func (s *Shard) newPartition(l *leader) *host.Host {
 	return host.New(host.Config{
 		Caller: partition.Caller{Conn: c.Conn, Subjects: c.Subjects}, Shard: c.Name, Logger: s.log, IDRetention: c.IDRetention,
 		Term: l.term, Store: s.store, Versions: s.versions, Reads: s.reads,
-		Submit: func(ctx context.Context, subject string, req *transport.WriteRequest, adjust func(*writer.Write), reply rpc.Responder) {
+		Submit: func(ctx context.Context, subject string, req *transport.WriteRequest, adjust func(*writer.Write) error, reply rpc.Responder) {
 			l.writes.submit(ctx, subject, req, "", adjust, reply)
 		},
-		Prepare: func(wr *writer.Write, draft string) error { return l.writes.drafts.prepare(wr, draft) },
+		Read: func(subject string, req *transport.WriteRequest) (*writer.Write, error) {
+			req.More = false
+			wr, err := l.writes.gather(subject, req, "")
+			if err != nil {
+				return nil, err
+			}
+			return wr, l.writes.drafts.prepare(wr, req.Draft)
+		},
+		Discard: func(subject, upload string) { l.writes.uploads.Drop(subject, upload) },
 	})
 }

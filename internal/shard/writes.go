@@ -91,7 +91,7 @@ func (w *writes) facts(ctx context.Context, subject string, req *transport.Write
 
 var staged = transport.WriteReply{Staged: true, Warnings: []engine.Warning{}}
 
-func (w *writes) submit(ctx context.Context, subject string, req *transport.WriteRequest, confinement string, adjust func(*writer.Write), reply rpc.Responder) {
+func (w *writes) submit(ctx context.Context, subject string, req *transport.WriteRequest, confinement string, adjust func(*writer.Write) error, reply rpc.Responder) {
 	if len(req.Describe) > 0 {
 		if err := w.writer.Describe(ctx, req, func(r writer.Reply) { reply(r.Body, r.Err) }); err != nil {
 			reply(nil, err)
@@ -104,7 +104,10 @@ func (w *writes) submit(ctx context.Context, subject string, req *transport.Writ
 		return
 	}
 	if adjust != nil {
-		adjust(wr)
+		if err := adjust(wr); err != nil {
+			reply(nil, err)
+			return
+		}
 	}
 	if enqueue(ctx, w.writer, wr, reply) {
 		w.uploads.Drop(subject, req.Upload)

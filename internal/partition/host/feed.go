@@ -8,7 +8,6 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/internal/partition"
-	"github.com/tenet-kb/tenet/internal/rpc"
 	"github.com/tenet-kb/tenet/transport"
 )
 
@@ -53,15 +52,6 @@ type differenceRequest struct {
 	partition.At
 	Lineage string `json:"lineage"`
 	Since   uint64 `json:"since"`
-}
-
-// polled holds no worker while it waits, since there may be more members than workers.
-func (h *Host) polled(ctx context.Context, _ string, req *pollRequest, reply rpc.Responder) {
-	go func() { // It ends within idlePoll of having its answer, and with the term.
-		ctx, cancel := h.config.Term.Within(ctx)
-		defer cancel()
-		reply(h.poll(ctx, req))
-	}()
 }
 
 func (h *Host) poll(ctx context.Context, req *pollRequest) (reply pollReply, err error) {

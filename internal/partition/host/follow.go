@@ -90,7 +90,10 @@ func (h *Host) pollRequest(now state) pollRequest {
 			return err
 		}
 		req.Conflicted, req.Merge = !reader.Satisfiable(), h.roles.equated.inexact(now, reader, false)
-		return nil
+		if req.Merge == "" {
+			req.Merge, err = h.mergedElsewhere(now)
+		}
+		return err
 	})
 	if problem = cmp.Or(problem, c.failure, c.stuck); problem != nil {
 		req.Problem = bare{problem}.Error()
@@ -145,7 +148,7 @@ func (h *Host) follow(ctx context.Context, now state) (more bool, err error) {
 }
 
 func (h *Host) take(ctx context.Context, was *role, reply *pollReply) error {
-	if !reply.Leave && !reply.Reset && reply.Revision == was.Revision {
+	if !reply.Leave && !reply.Reset && reply.Shape == nil && reply.Revision == was.Revision {
 		return nil
 	}
 	edits, err := reply.read()

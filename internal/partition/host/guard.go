@@ -78,12 +78,13 @@ func (g guard) vetCommon(r *role, before, after *engine.Value, w *writer.Write) 
 			return e.Source != partition.Source, check(e.Sentence)
 		})
 	}
-	if err != nil || !shapes {
+	// Where a mark merges, any common fact could be what a member's rule was waiting for.
+	if err != nil || !shapes && (g.asker == nil || w.Follows() || len(markedContexts(after)) == 0) {
 		return after, spared, err
 	}
 	p, err := analyse(r.shape.Keys, after)
 	if err == nil && g.asker != nil {
-		err = g.asker.tryOnMembers(r, p, before, after, w.Context)
+		err = g.asker.tryOnMembers(r, p, before, after)
 	}
 	return after, spared, err
 }
@@ -168,20 +169,12 @@ func (g guard) vetBeliefs(r *role, before, after *engine.Value, w *writer.Write)
 	if err := r.vetGate(after, w.Gate()); err != nil {
 		return err
 	}
-	if !w.Asserts() && g.gate.IsZero() {
-		return nil
+	if err := r.vetMarks(before, after, w); err != nil || g.gate.IsZero() {
+		return err
 	}
 	reader, err := after.Reader(w.Context)
 	if err != nil {
 		return err
-	}
-	if reader.MergedByMarks() {
-		if was, err := before.Reader(w.Context); err == nil && !was.MergedByMarks() {
-			return merging(mergedByMark(reader))
-		}
-	}
-	if g.gate.IsZero() {
-		return nil
 	}
 	if reader, err = r.answering(reader, g.gate, nil); err != nil {
 		return err

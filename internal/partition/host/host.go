@@ -50,10 +50,12 @@ type Config struct {
 	Reads    *reads.Server
 	// IDRetention is how long a write's id is remembered.
 	IDRetention time.Duration
-	// Prepare gives a write that is only tried the edits of its draft, or of its revert.
-	Prepare func(w *writer.Write, draft string) error
-	// Submit reads a write, or a part of one, and hands it to the writer once adjust has seen the whole.
-	Submit func(ctx context.Context, subject string, req *transport.WriteRequest, adjust func(*writer.Write), reply rpc.Responder)
+	// Read gives a write that is only to be looked at, with the earlier parts of its upload, or the edits of its draft or revert.
+	Read func(subject string, req *transport.WriteRequest) (*writer.Write, error)
+	// Discard forgets the parts of an upload.
+	Discard func(subject, upload string)
+	// Submit reads a write, or a part of one, and hands it to the writer once adjust has seen the whole and let it pass.
+	Submit func(ctx context.Context, subject string, req *transport.WriteRequest, adjust func(*writer.Write) error, reply rpc.Responder)
 }
 
 // Host serves one term.
@@ -82,7 +84,9 @@ type Host struct {
 	// These are a member's.
 	following *following
 	lostPolls int
-	counts    *idle.Cache[countKey, int]
+	// unmerged is one more than the last revision at which no mark was found to merge.
+	unmerged atomic.Uint64
+	counts   *idle.Cache[countKey, int]
 }
 
 // New returns a Host that can guard a writer. Start does the rest.
@@ -209,6 +213,19 @@ func handle[Request, Reply any](h *Host, routes *rpc.Routes, op partition.Op[Req
 	rpc.Add(routes, route, func(ctx context.Context, _ string, req *Request) (Reply, error) { return handler(ctx, req) })
 }
 
+// handleAside holds no worker, for a request that waits long or that every worker may be waiting for.
+func handleAside[Request, Reply any](h *Host, routes *rpc.Routes, op partition.Op[Request, Reply], handler func(context.Context, *Request) (Reply, error)) {
+	route := h.route(op.Subject(h.config.Subjects, h.config.Shard), string(op))
+	route.Inline = true
+	rpc.AddAsync(routes, route, func(ctx context.Context, _ string, req *Request, reply rpc.Responder) {
+		go func() { // It ends with the request, and with the term.
+			ctx, cancel := h.config.Term.Within(ctx)
+			defer cancel()
+			reply(handler(ctx, req))
+		}()
+	})
+}
+
 func (h *Host) route(subject, name string) rpc.Route {
 	return rpc.Route{Subject: subject, Queue: replica.LeaderQueue, Name: "shard.partition." + name}
 }
@@ -238,6 +255,9 @@ func (h *Host) Listen(routes *rpc.Routes) {
 	handle(h, routes, partition.Needs, queued, h.needs)
 	handle(h, routes, partition.Pin, queued, h.pin)
 	handle(h, routes, partition.Seen, queued, h.seen)
+	handle(h, routes, partition.Sums, queued, h.sums)
+	handle(h, routes, partition.Rehearse, queued, h.rehearse)
+	handle(h, routes, partition.Discard, prompt, h.discard)
 	handle(h, routes, partition.Answers, queued, h.answers)
 	handle(h, routes, partition.Decide, queued, h.decide)
 	handle(h, routes, partition.Why, queued, h.why)
@@ -251,13 +271,13 @@ func (h *Host) Listen(routes *rpc.Routes) {
 	handle(h, routes, trial, queued, h.trial)
 	handle(h, routes, join, queued, h.join)
 	handle(h, routes, tell, prompt, h.told)
+	handleAside(h, routes, recheck, h.recheck)
+	handleAside(h, routes, stand, h.stand)
+	handleAside(h, routes, poll, h.poll)
 	handle(h, routes, difference, queued, h.difference)
 	handle(h, routes, fetch, queued, h.fetch)
 
 	subjects, shard := h.config.Subjects, h.config.Shard
-	polls := h.route(poll.Subject(subjects, shard), string(poll))
-	polls.Inline = true
-	rpc.AddAsync(routes, polls, h.polled)
 	rpc.AddAsync(routes, h.route(partition.Write.Subject(subjects, shard), transport.VerbWrite), h.write)
 	rpc.AddAsync(routes, h.route(subjects.Owner("*", transport.VerbWrite, shard), transport.VerbWrite), h.ownWrite)
 	lookups := reads.Lookups{Present: leased{h}}

@@ -91,10 +91,12 @@ func (e *equated) inexact(s state, reader *engine.Reader, supposed bool) string 
 		return mergedByMark(reader)
 	}
 	if fact := e.key(s, supposed); !fact.IsZero() {
-		return "the key of " + fact.Brief() + " with another term"
+		return mergedKey(fact)
 	}
 	return ""
 }
+
+func mergedKey(fact sentence.Expr) string { return "the key of " + fact.Brief() + " with another term" }
 
 func mergedByMark(reader *engine.Reader) string {
 	for _, m := range reader.Clashes().Merges {

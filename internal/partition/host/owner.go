@@ -37,16 +37,17 @@ type owner struct {
 
 // Snapshot implements reads.Source. The later pages of an answer go to a coordinator.
 func (o owner) Snapshot(ctx context.Context, want reads.Want) (at reads.Snapshot, err error) {
-	now, c, err := o.host.present(ctx, o.view, want.Stale && want.After == 0)
+	stale := want.Stale && want.After == 0
+	now, c, err := o.host.present(ctx, o.view, stale)
+	if err == nil {
+		now, err = o.host.exact(ctx, now, c, stale)
+	}
 	if err != nil {
 		return at, err
 	}
 	r := now.role
-	switch {
-	case want.Resume != nil || !reads.Unscoped(want.Scope) || !r.ownsKeys(want.About, o.shape):
+	if want.Resume != nil || !reads.Unscoped(want.Scope) || !r.ownsKeys(want.About, o.shape) {
 		return at, partition.Misrouted("shard %s cannot answer this by itself", r.Shard)
-	case c.news != "":
-		return at, unmergeable(o.view, c.news)
 	}
 	standing := now.standing()
 	v, err := o.host.view(ctx, now, partition.At{Revision: now.revision, Common: r.Revision})

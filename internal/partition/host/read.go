@@ -112,7 +112,13 @@ func (h *Host) report(ctx context.Context, req *partition.ReadRequest) (report e
 }
 
 func (h *Host) changes(ctx context.Context, req *partition.ChangesRequest) (changed partition.Changed, err error) {
+	if ctx, err = reads.Allow(ctx, req.Budget); err != nil {
+		return changed, err
+	}
 	before, after, was, is, err := h.readers(ctx, req)
+	if err == nil && after.supposed {
+		err = after.checkMerges(ctx, before.role)
+	}
 	if err != nil {
 		return changed, err
 	}
@@ -128,7 +134,7 @@ func (h *Host) changes(ctx context.Context, req *partition.ChangesRequest) (chan
 	changed, err = keep.Changes(was, is)
 	global := partition.EverGlobal(from, to)
 	changed.Doubts, changed.DoubtsClosed = r.keep(to).Without(global).Violations(changed.Doubts), r.keep(from).Without(global).Violations(changed.DoubtsClosed)
-	changed.Warnings = after.warnings
+	changed.Warnings = after.reply.Warnings
 	return changed, err
 }
 

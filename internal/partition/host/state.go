@@ -13,7 +13,6 @@ import (
 	"github.com/tenet-kb/tenet/internal/partition"
 	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/internal/shard/versions"
-	"github.com/tenet-kb/tenet/internal/shard/writer"
 	"github.com/tenet-kb/tenet/raftfsm"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -55,8 +54,8 @@ func (h *Host) pin(ctx context.Context, req *partition.PinRequest) (reply partit
 		if err = h.config.Term.Confirm(ctx); err == nil {
 			now, err = h.locate(ctx, req)
 		}
-	} else if err == nil && c.news != "" {
-		err = unmergeable(req.View, c.news)
+	} else if err == nil && !req.Routing {
+		now, err = h.exact(ctx, now, c, req.Stale)
 	}
 	if err != nil {
 		return reply, err
@@ -155,9 +154,9 @@ type viewed struct {
 	state
 	// planned is set on the common shard.
 	*planned
-	// base is the value before any write was supposed, and warnings are those of the shard's own.
+	// base is the value before any write was supposed, and reply is what the shard's own would be told.
 	base     *engine.Value
-	warnings []engine.Warning
+	reply    transport.WriteReply
 	supposed bool
 	equated  *equated
 	key      string
@@ -187,7 +186,7 @@ func (h *Host) view(ctx context.Context, s state, at partition.At) (v viewed, er
 		}
 	}
 	if w := at.Suppose[r.Shard]; w != nil {
-		if v.value, v.warnings, err = h.try(ctx, v.state, w); err != nil {
+		if v.value, v.reply, err = h.try(ctx, v.state, w, at.Done); err != nil {
 			return v, err
 		}
 	}
@@ -253,17 +252,14 @@ func (r *role) suppose(value *engine.Value, u *update) (*engine.Value, error) {
 	return value.Replay(slices.Values(append(edits, r.edits(value)...)))
 }
 
-func (h *Host) try(ctx context.Context, on state, req *transport.WriteRequest) (*engine.Value, []engine.Warning, error) {
+func (h *Host) try(ctx context.Context, on state, req *transport.WriteRequest, done *transport.SlotSet) (*engine.Value, transport.WriteReply, error) {
 	req.MarkPreview()
 	req.Report = false
-	w, err := writer.Read(req, "")
-	if err == nil {
-		err = h.config.Prepare(w, req.Draft)
-	}
+	w, err := h.config.Read(h.writeSubject(), req)
 	if err != nil {
-		return nil, nil, err
+		return nil, transport.WriteReply{}, err
 	}
-	w.Guard = guard{roles: h.roles}
+	w.Guard = guard{roles: h.roles, done: done}
 	return w.Try(ctx, reads.Limits(ctx), on.value, on.revision)
 }
 

@@ -8,10 +8,11 @@ import (
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/internal/partition"
+	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
 
-// trial is how the common shard asks a member whether its facts could stand some declarations.
+// trial is how the common shard asks a member whether its facts could stand a write.
 const trial partition.Op[trialRequest, struct{}] = "trial"
 
 // trialFor is how long other writes to the common shard may be kept waiting.
@@ -20,18 +21,17 @@ const trialFor = 15 * time.Second
 type trialRequest struct {
 	partition.Of
 	update
-	Context string `json:"context,omitempty"`
 }
 
-// tryOnMembers refuses a write to the common shard that states a table or a merge which a member's facts would break.
-// A member that is down is not waited for.
-func (h *Host) tryOnMembers(r *role, p *placement.Plan, before, after *engine.Value, in string) error {
-	req := trialRequest{partition.Of{View: r.View}, update{Shape: partition.Planned(r.shape.Definition, p), NewRules: true}, in}
+// tryOnMembers refuses a write to the common shard that states a table or a merge which a member's facts would break,
+// or that would make a mark merge their terms. A member that is down is not waited for.
+func (h *Host) tryOnMembers(r *role, p *placement.Plan, before, after *engine.Value) error {
+	req := trialRequest{partition.Of{View: r.View}, update{Shape: partition.Planned(r.shape.Definition, p), NewRules: true}}
 	constrains := false
 	for e := range after.Edits(before) {
 		shapes := placement.Shapes(e.Sentence)
-		constrains = constrains || shapes && !e.Removed && placement.Constrains(e.Sentence)
-		if (shapes || e.Removed) && !placement.IsRule(e.Sentence) {
+		constrains = constrains || p.Merging && e.Source != partition.Source || shapes && !e.Removed && placement.Constrains(e.Sentence)
+		if (shapes || e.Removed || p.Merging) && !placement.IsRule(e.Sentence) {
 			req.Edits.Add(e.Premise, e.Removed)
 		}
 	}
@@ -58,6 +58,9 @@ func (h *Host) tryOnMembers(r *role, p *placement.Plan, before, after *engine.Va
 func (h *Host) trial(ctx context.Context, req *trialRequest) (none struct{}, err error) {
 	now, err := h.newest()
 	if err == nil {
+		ctx, err = reads.Allow(ctx, 0)
+	}
+	if err == nil {
 		err = h.serves(now.role, req.View)
 	}
 	if err != nil {
@@ -71,6 +74,5 @@ func (h *Host) trial(ctx context.Context, req *trialRequest) (none struct{}, err
 	if err := v.checkTables(); err != nil {
 		return none, err
 	}
-	_, err = v.reader(ctx, req.Context)
-	return none, err
+	return none, v.checkMerges(ctx, now.role)
 }

@@ -33,10 +33,24 @@ func (h *Host) write(ctx context.Context, subject string, req *partition.WriteRe
 	if now.role.isMember() {
 		g.gate, w.RefuseIf = w.RefuseIf, sentence.Expr{}
 	}
-	h.config.Submit(ctx, subject, w, func(w *writer.Write) {
+	h.config.Submit(ctx, subject, w, func(w *writer.Write) error {
 		w.Scope(partition.Scope(req.Layout))
-		w.Guard, w.Alone = g, g.done != nil || !g.gate.IsZero()
+		w.Guard, w.Alone = g, g.done != nil || !g.gate.IsZero() || req.Tried && !now.role.isMember()
+		if req.Untried {
+			return h.vetUntried(ctx, req.View, w)
+		}
+		return nil
 	}, reply)
+}
+
+// writeSubject is where the parts of a view's uploads are kept.
+func (h *Host) writeSubject() string {
+	return partition.Write.Subject(h.config.Subjects, h.config.Shard)
+}
+
+func (h *Host) discard(_ context.Context, upload *transport.UploadPart) (none struct{}, _ error) {
+	h.config.Discard(h.writeSubject(), upload.Upload)
+	return none, nil
 }
 
 // ownWrite takes a plain write that is all the member's, straight from a client.
@@ -64,20 +78,4 @@ func (h *Host) ownWrite(ctx context.Context, subject string, req *transport.Owne
 		written.Revisions = map[string]uint64{h.config.Shard: written.Revision}
 		reply(written, err)
 	})
-}
-
-// seen first catches up, so that no late copy of a write can be applied under a former layout after it has answered.
-func (h *Host) seen(ctx context.Context, req *partition.SeenRequest) (seen partition.SeenReply, err error) {
-	now, err := h.newest()
-	if err == nil && now.role.isMember() && !now.role.Leaving {
-		_, err = h.following.await(ctx, now.role)
-	}
-	if err == nil {
-		err = h.writer.Record(ctx)
-	}
-	if err != nil {
-		return seen, err
-	}
-	seen.Reply, err = writer.Answered(h.config.Store, partition.Scope(req.Layout), req.ID)
-	return seen, err
 }

@@ -111,6 +111,9 @@ func (v View) Explain(ctx context.Context, req *transport.ViewExplainRequest) (t
 		return call(ctx, v, partition.Explain, v.common, v.Of)
 	}
 	shape, err := v.refresh(ctx)
+	if errors.Is(err, partition.ErrSilent) { // Facts can still be written, and a member refuses a layout that is out of date.
+		shape, err = v.shape(ctx)
+	}
 	if err != nil {
 		return transport.ViewExplainReply{}, err
 	}

@@ -22,6 +22,16 @@ func (v View) Preview(ctx context.Context, req *transport.ViewPreviewRequest) (r
 	if len(req.Writes) == 0 {
 		return reply, malformed(`there is nothing to preview: send {"writes": {%q: {"assert": […]}}}`, v.View)
 	}
+	for _, w := range req.Writes {
+		if w.UploadPart != (transport.UploadPart{}) {
+			return reply, transport.Errorf(transport.CodeLimit, "a preview of a partitioned view must fit in one message: preview less at a time")
+		}
+	}
+	return v.preview(ctx, req)
+}
+
+// preview also takes the last message of an upload to the view, whose other parts the shards hold.
+func (v View) preview(ctx context.Context, req *transport.ViewPreviewRequest) (reply transport.ViewPreviewReply, err error) {
 	before, err := v.pin(ctx, moment{}, everyShard)
 	if err != nil {
 		return reply, err
@@ -32,14 +42,16 @@ func (v View) Preview(ctx context.Context, req *transport.ViewPreviewRequest) (r
 		w := req.Writes[name]
 		all := shares{name: &w}
 		switch in = w.Context; {
-		case w.UploadPart != transport.UploadPart{}:
-			err = transport.Errorf(transport.CodeLimit, "a preview of a partitioned view must fit in one message: preview less at a time")
 		case slices.Contains(everyShard(before.shape), name):
 		case name != v.View:
 			err = malformed("%s is neither view %s nor one of its shards", name, v.View)
 		default:
 			if err = checkOptions(&w); err == nil {
+				w.ID = ""
 				all, err = split(before.shape, &w, nil)
+			}
+			if err == nil && len(all) > 1 && w.MaxRemoved != nil {
+				err = v.rehearse(ctx, before.shape, all, nil, w.MaxRemoved)
 			}
 		}
 		if err != nil {
@@ -103,7 +115,9 @@ func (v View) reportOn(ctx context.Context, req *transport.WriteRequest, reply *
 	before := *after
 	before.revisions = maps.Clone(after.revisions)
 	for shard, revision := range reply.Revisions {
-		before.revisions[shard], after.revisions[shard] = revision-1, revision
+		if shard != v.common { // Its share was only the headers.
+			before.revisions[shard], after.revisions[shard] = revision-1, revision
+		}
 	}
 	changed, err := compare(ctx, &before, after, req.Context)
 	if err != nil {

@@ -99,7 +99,7 @@ func (v View) shape(ctx context.Context) (*partition.Shape, error) {
 }
 
 func (v View) refresh(ctx context.Context) (*partition.Shape, error) {
-	pinned, err := call(ctx, v, partition.Pin, v.common, partition.PinRequest{Of: v.Of})
+	pinned, err := call(ctx, v, partition.Pin, v.common, partition.PinRequest{Of: v.Of, Routing: true})
 	if partition.IsMisrouted(err) {
 		v.Forget()
 	}

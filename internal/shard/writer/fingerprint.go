@@ -26,6 +26,18 @@ func sumOf(asserted, retracted []sentence.Expr) (sum uint64) {
 	return sum
 }
 
+// Sums adds up the write's sentences in groups, as a fingerprint does.
+func (wr *Write) Sums(group func(sentence.Expr) string) map[string]uint64 {
+	sums := map[string]uint64{}
+	for s := range wr.written {
+		sums[group(s)] += sumOf([]sentence.Expr{s}, nil)
+	}
+	for _, s := range wr.Retract {
+		sums[group(s)] += sumOf(nil, []sentence.Expr{s})
+	}
+	return sums
+}
+
 func (wr *Write) fingerprint() string {
 	req := wr.request
 	content := fmt.Appendf(nil, "%d %q %q %d %t %d %q %v %q", wr.sum, wr.Context, wr.Source, wr.Strength, wr.Replace, req.TTL, req.Named, wr.RetractWhere, req.RevertTo)

@@ -37,6 +37,9 @@ func (wr *Write) Spelled(yield func(sentence.Expr) bool) {
 // Asserts reports whether the write can state anything.
 func (wr *Write) Asserts() bool { return wr.asserted > 0 || wr.exact != nil }
 
+// Follows reports whether Vet has seen the same two values already, for another write that was settled with this one.
+func (wr *Write) Follows() bool { return wr.follows }
+
 // vet is the guard's Vet, within a write's limits.
 func (wr *Write) vet(before, after *engine.Value, bound func(*engine.Value) *engine.Value) (kept *engine.Value, spared int, err error) {
 	if wr.Guard == nil {
@@ -49,15 +52,15 @@ func (wr *Write) vet(before, after *engine.Value, bound func(*engine.Value) *eng
 	return kept, spared, err
 }
 
-// Try applies the write to a fork, and returns the result with the warnings that a reply would have.
-func (wr *Write) Try(ctx context.Context, limits engine.Limits, fork *engine.Value, revision uint64) (*engine.Value, []engine.Warning, error) {
+// Try applies the write to a fork, and returns the result and its reply.
+func (wr *Write) Try(ctx context.Context, limits engine.Limits, fork *engine.Value, revision uint64) (*engine.Value, transport.WriteReply, error) {
 	b := bounds{ctx, limits, stopper(ctx, memory.Crowded)}
 	bound := b.start(fork)
-	next, _, err := wr.try(attempt{value: fork, revision: revision, write: wr.at(time.Now(), b.stop), bound: bound, apply: bound(fork).Apply})
-	if err != nil {
-		return nil, nil, err
+	next, reply, err := wr.try(attempt{value: fork, revision: revision, write: wr.at(time.Now(), b.stop), bound: bound, apply: bound(fork).Apply})
+	if err == nil {
+		reply.Warnings = wr.warnings(bound(next))
 	}
-	return next, wr.warnings(bound(next)), nil
+	return next, reply, err
 }
 
 // Value is the shard with all that the entry holds so far.
@@ -119,17 +122,20 @@ func (wr *Write) Scope(scope string) {
 	}
 }
 
-// Answered returns the reply that the store holds for an id in a scope, or nil if no such write was applied.
-func Answered(store Records, scope, id string) (*transport.WriteReply, error) {
-	record, found, err := store.Record(raftfsm.Replies, scope+unconfined+id)
+// Answered returns the reply that the store holds for the write's id, or nil if none with that id was applied. Same says
+// that it was this write, with further sentences that add up to sum.
+func (wr *Write) Answered(store Records, sum uint64) (reply *transport.WriteReply, same bool, err error) {
+	record, found, err := store.Record(raftfsm.Replies, wr.id)
 	if !found {
-		return nil, err
+		return nil, false, err
 	}
-	reply, err := transport.DecodeReply[transport.WriteReply](record.Value)
+	first, err := transport.DecodeReply[transport.WriteReply](record.Value)
 	if err != nil { // It was refused.
-		return nil, nil
+		return nil, false, nil
 	}
-	return &reply, nil
+	whole := *wr
+	whole.sum += sum
+	return &first, whole.matches(record.Fingerprint), nil
 }
 
 // Guard is the shard's own.

@@ -96,7 +96,10 @@ func (d *Draft) acceptTogether(requests []*Request, onTrial bool) (accepted, slo
 	err := d.reason(bounds, func() (err error) {
 		next, outcomes, err = together.apply(writes...)
 		for i := 0; err == nil && i < len(requests); i++ {
-			_, _, err = together.writes[i].vet(d.state.value, next, together.bound)
+			wr := together.writes[i]
+			wr.follows = i > 0
+			_, _, err = wr.vet(d.state.value, next, together.bound)
+			wr.follows = false
 		}
 		if err == nil && slices.ContainsFunc(together.writes, (*Write).hearsDoubts) {
 			doubts, _ = next.OpenedDoubts(together.bound(d.state.value), 1) // Without strict they are only advice.

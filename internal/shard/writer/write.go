@@ -39,6 +39,8 @@ type Write struct {
 	// Guard, if set, takes the place of the shard's. Alone keeps the write from being settled with others.
 	Guard Guard
 	Alone bool
+	// follows says that it is being vetted with others, and is not the first of them.
+	follows bool
 
 	// Lost, if set, refuses the write unless its id has an answer already.
 	Lost error
