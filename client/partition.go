@@ -62,17 +62,27 @@ func (v View) Load(ctx context.Context, w Write, bulk Bulk) (transport.ViewWrite
 	if v.to.err != nil {
 		return transport.ViewWriteReply{}, v.to.err
 	}
-	if v.partitioned(); w.ID == "" {
-		w.ID = newID()
-		if layout := v.layout(ctx, transport.VerbExplain); layout != nil {
-			w.ID = layout.Stamp(w.ID)
-		}
+	if w.ID == "" {
+		w.ID = v.stamp(ctx, newID())
 	}
 	reply, err := load[transport.ViewWriteReply](ctx, v.to, v.subject(transport.VerbWrite), w, bulk)
-	if err == nil { // The layout may have been asked for just now, in vain.
+	if err == nil {
 		v.partitioned()
 	}
 	return reply, err
+}
+
+// stamp spares a new id the search among former owners, one of which may be down. With no layout to be had, it leaves the id as it is.
+func (v View) stamp(ctx context.Context, id string) string {
+	_, met := v.to.client.routes.Load(v.view)
+	v.partitioned()
+	if layout := v.layout(ctx, transport.VerbExplain); layout != nil {
+		id = layout.Stamp(id)
+	}
+	if known, _ := v.to.client.routes.Load(v.view); !met { // A first write often states the rules, and so changes the places.
+		known.(*route).update(func(known *route) { known.fetched = time.Time{} })
+	}
+	return id
 }
 
 // Premises yields what is stated in a partitioned view, as Shard.Premises does.
