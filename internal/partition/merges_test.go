@@ -3,6 +3,7 @@ package partition_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenet-kb/tenet/client"
 	"github.com/tenet-kb/tenet/engine"
@@ -92,8 +93,10 @@ func TestAMergeThatGetsIntoAnyContextStopsEveryRead(t *testing.T) {
 		_, err := o.try(o.fleet.In("CxA"), query)
 		o.refused(err, transport.CodeCondition, "in CxA")
 	}
+	_, err := o.fleet.At(transport.MomentAt(time.Now())).Clashes(t.Context(), true)
+	o.refused(err, transport.CodeCondition, "in CxA")
 	o.state("(good c)")
-	_, err := o.Shard("m2").Retract(t.Context(), parse(o.Replace("(owner TWO a)")))
+	_, err = o.Shard("m2").Retract(t.Context(), parse(o.Replace("(owner TWO a)")))
 	o.ok(err)
 	o.finds("(link ONE ?x)", "(link ONE b)")
 	o.finds("(good ?x)", "(good b)", "(good c)")

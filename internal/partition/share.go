@@ -1,11 +1,13 @@
 package partition
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/engine/sentence"
+	"github.com/tenet-kb/tenet/internal/nearest"
 	"github.com/tenet-kb/tenet/internal/reads"
 	"github.com/tenet-kb/tenet/transport"
 )
@@ -28,8 +30,15 @@ func Gated(answers int, first sentence.Expr) error {
 	return transport.Errorf(transport.CodeCondition, "refuse_if would have %d answers after this write, such as %.1000s", answers, first)
 }
 
-// Warranted drops the warnings that come of seeing only part of a view.
+// Warranted drops the warnings that come of seeing only part of a view, and suggests the keyed predicates that the part has not met.
 func Warranted(keys placement.Keys, all []engine.Warning) []engine.Warning {
+	for i := range all {
+		if w := &all[i]; w.Kind == "unknown-predicate" && w.Nearest == "" {
+			if w.Nearest = nearest.Name(w.Name, slices.Collect(maps.Keys(keys))); w.Nearest != "" {
+				w.Message += nearest.Hint(sentence.Symbol(w.Nearest).String())
+			}
+		}
+	}
 	return slices.DeleteFunc(all, func(w engine.Warning) bool {
 		return w.Kind == "unknown-context" || w.Kind == "unknown-predicate" && keys[w.Name] > 0
 	})
@@ -98,6 +107,8 @@ type Changed struct {
 	Doubts     []engine.Violation `json:"doubts,omitempty"`
 	Warnings   []engine.Warning   `json:"warnings,omitempty"`
 	Conflicted bool               `json:"conflicted,omitempty"`
+	// Contexts are those whose premises that write changes.
+	Contexts []string `json:"contexts,omitempty"`
 }
 
 // Placed keeps what has this place.

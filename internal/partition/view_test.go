@@ -376,3 +376,28 @@ func TestABackupOfAllHasTheCommonShard(t *testing.T) {
 		t.Errorf("the archive has %v", names)
 	}
 }
+
+func TestAdviceNamesWhatTheWholeViewHas(t *testing.T) {
+	c, one, two := newFleet(t)
+	ctx := t.Context()
+	c.state("(installed " + one + " xz) (implies (and (installed ?h ?v) (kernel ?v) (lessThan ?v 6)) (old ?h)) (kernel new)")
+	page, err := c.fleet.Count(ctx, parse("(instaled "+one+" ?p)"))
+	if c.ok(err); len(page.Warnings) != 1 || page.Warnings[0].Nearest != "installed" {
+		t.Errorf("the warnings are %+v", page.Warnings)
+	}
+	for fact, shard := range map[string]string{"(vulnerable " + one + " xz)": "m1", "(spread xz 1)": "", "(bad xz)": "policy"} {
+		why, err := c.fleet.Why(ctx, parse(fact), 0)
+		if c.ok(err); why.Proof[0].Shard != shard {
+			t.Errorf("%s is said to be on %q", fact, why.Proof[0].Shard)
+		}
+	}
+	preview, err := c.fleet.Preview(ctx, map[string]client.Write{"fleet": {Text: "(installed " + one + " new) (ist CxA (installed " + two + " new))"}})
+	c.ok(err)
+	var contexts []string
+	for _, doubt := range preview.Doubts {
+		contexts = append(contexts, doubt.Contexts...)
+	}
+	if !slices.Equal(contexts, []string{engine.Universe, "CxA"}) {
+		t.Errorf("the doubts are %+v", preview.Doubts)
+	}
+}

@@ -97,6 +97,8 @@ func TestAStrictUploadIsHeldToTheGlobalRules(t *testing.T) {
 	o.state("(implies (agg/sum ?t [?n ?h] (owner ?h ?n)) (total ?t))")
 	_, err := o.write(client.Write{Text: "(owner ONE n/a)" + ballast(), Strict: true})
 	o.refused(err, transport.CodeDoubtful, "n/a")
+	_, err = o.write(client.Write{Text: "(ist CxA (owner ONE n/a))" + ballast(), Strict: true})
+	o.refused(err, transport.CodeDoubtful, "n/a")
 	o.finds("(or (owner ?h ?_) (link ?h ?_))")
 	_, err = o.write(client.Write{Text: "(owner ONE 4)" + ballast(), Strict: true})
 	o.ok(err)
@@ -121,15 +123,16 @@ func TestAfterAMoveAWriteNeedsOnlyTheOwnerOfItsKey(t *testing.T) {
 			moved = key
 		}
 	}
-	load := func(id, p string) error {
-		_, err := o.hasty().Load(t.Context(), client.Write{ID: id, Text: "(installed " + moved + " " + p + ")"}, client.Bulk{})
+	load := func(id, p string) error { // Each has a new client, as the CLI does.
+		_, err := o.connect(client.Options{}).View("fleet").Load(t.Context(), client.Write{ID: id, Text: "(installed " + moved + " " + p + ")"}, client.Bulk{})
 		return err
 	}
 	o.stop("m1")
 	o.ok(load("", "a"))
 	_, err := o.hasty().Assert(t.Context(), parse("(installed "+moved+" b)"))
 	o.ok(err)
-	o.refused(load("mine", "c"), transport.CodeUnavailable, "shard m1") // It may have taken that.
+	_, err = o.hasty().Write(t.Context(), client.Write{ID: "mine", Text: "(installed " + moved + " c)"})
+	o.refused(err, transport.CodeUnavailable, "shard m1") // It may have taken that.
 
 	o.start("m1")
 	o.ok(load("mine", "c"))

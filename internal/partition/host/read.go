@@ -2,6 +2,8 @@ package host
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/placement"
@@ -104,7 +106,11 @@ func (h *Host) report(ctx context.Context, req *partition.ReadRequest) (report e
 	switch {
 	case err != nil:
 	case req.AllContexts:
-		report, err = v.value.Within(ctx, reads.Limits(ctx)).Clashes()
+		value := v.value.Within(ctx, reads.Limits(ctx))
+		if merge, _ := newMerge(nil, value, nil); merge != "" { // Clashes meets the same error.
+			return report, unmergeable(v.role.View, "shard "+v.role.Shard+" has merged "+merge)
+		}
+		report, err = value.Clashes()
 	default:
 		report = reader.Clashes()
 	}
@@ -134,8 +140,21 @@ func (h *Host) changes(ctx context.Context, req *partition.ChangesRequest) (chan
 	changed, err = keep.Changes(was, is)
 	global := partition.EverGlobal(from, to)
 	changed.Doubts, changed.DoubtsClosed = r.keep(to).Without(global).Violations(changed.Doubts), r.keep(from).Without(global).Violations(changed.DoubtsClosed)
-	changed.Warnings = after.reply.Warnings
+	if changed.Warnings = after.reply.Warnings; req.Suppose[r.Shard] != nil {
+		changed.Contexts = after.edited()
+	}
 	return changed, err
+}
+
+// edited lists the contexts whose premises the supposed writes change.
+func (v viewed) edited() []string {
+	contexts := contextSet{}
+	for e := range v.value.Edits(v.base) {
+		if e.Source != partition.Source {
+			contexts[e.Context] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(contexts))
 }
 
 // doubts lists the first of the member's own that have opened. It looks at the earlier state only if it has any.

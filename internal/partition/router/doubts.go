@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -79,4 +80,43 @@ func globalDoubts(ctx context.Context, before, after *pins, in string) []engine.
 	}
 	opened, _ := is.DoubtChanges(was, maxListed)
 	return partition.EverGlobal(from, to).Violations(opened)
+}
+
+// maxContexts bounds those in which a preview seeks doubts, since the shards try the write again for each.
+const maxContexts = 16
+
+// doubtsInContexts adds to those that a preview found in one context the doubts of the others that it changes, and says where each is.
+func doubtsInContexts(ctx context.Context, before, after *pins, in string, changed partition.Changed, thorough bool) (all []engine.Violation, err error) {
+	in = cmp.Or(in, engine.Universe)
+	others := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(changed.Contexts))), func(name string) bool { return name == in })
+	if thorough && len(others) > maxContexts {
+		needs, err := after.needs(ctx, subject{})
+		if err != nil {
+			return nil, err
+		}
+		if len(needs.Shape.Places.Globals()) > 0 {
+			return nil, transport.Errorf(transport.CodeLimit, "a strict write to a view with global rules can change %d contexts besides its own, and this changes %d: split it", maxContexts, len(others))
+		}
+	}
+	found := map[string]int{}
+	for _, name := range append([]string{in}, first(others, maxContexts)...) {
+		if name != in {
+			if changed, err = compare(ctx, before, after, name); err != nil {
+				return nil, err
+			}
+		}
+		for _, doubt := range changed.Doubts {
+			digest := partition.Digest(doubt)
+			if _, known := found[digest]; !known {
+				found[digest], all = len(all), append(all, doubt)
+			}
+			// Every context sees CxUniverse.
+			if contexts := &all[found[digest]].Contexts; name == engine.Universe {
+				*contexts = []string{name}
+			} else if !slices.Contains(*contexts, engine.Universe) {
+				*contexts = append(*contexts, name)
+			}
+		}
+	}
+	return first(all, maxListed), nil
 }

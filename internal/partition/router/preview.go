@@ -27,11 +27,12 @@ func (v View) Preview(ctx context.Context, req *transport.ViewPreviewRequest) (r
 			return reply, transport.Errorf(transport.CodeLimit, "a preview of a partitioned view must fit in one message: preview less at a time")
 		}
 	}
-	return v.preview(ctx, req)
+	return v.preview(ctx, req, false)
 }
 
 // preview also takes the last message of an upload to the view, whose other parts the shards hold.
-func (v View) preview(ctx context.Context, req *transport.ViewPreviewRequest) (reply transport.ViewPreviewReply, err error) {
+// If thorough, it misses no doubt that only a coordinator can find.
+func (v View) preview(ctx context.Context, req *transport.ViewPreviewRequest, thorough bool) (reply transport.ViewPreviewReply, err error) {
 	before, err := v.pin(ctx, moment{}, everyShard)
 	if err != nil {
 		return reply, err
@@ -68,6 +69,9 @@ func (v View) preview(ctx context.Context, req *transport.ViewPreviewRequest) (r
 		}
 	}
 	changed, err := compare(ctx, before, &after, in)
+	if err == nil {
+		changed.Doubts, err = doubtsInContexts(ctx, before, &after, in, changed, thorough)
+	}
 	if err != nil {
 		return reply, err
 	}
@@ -121,12 +125,16 @@ func (v View) reportOn(ctx context.Context, req *transport.WriteRequest, reply *
 	}
 	changed, err := compare(ctx, &before, after, req.Context)
 	if err != nil {
-		failure := *transport.AsError(err)
-		failure.Revisions, failure.Message = reply.Revisions, "the write was applied, but there is no report of it: "+failure.Message
-		return &failure
+		return unreported(err, reply.Revisions)
 	}
 	reply.BeliefChanges, changed.Predicates = &changed.BeliefChanges, nil
 	return fit(reply.BeliefChanges, v.router.reads.Room())
+}
+
+func unreported(err error, revisions map[string]uint64) error {
+	failure := *transport.AsError(err)
+	failure.Revisions, failure.Message = revisions, "the write was applied, but there is no report of it: "+failure.Message
+	return &failure
 }
 
 // compare is the difference in all beliefs between two states that have the same owners.
@@ -151,6 +159,7 @@ func compare(ctx context.Context, before, after *pins, in string) (whole partiti
 		whole.Clashes.Opened, whole.Clashes.Closed = append(whole.Clashes.Opened, part.Clashes.Opened...), append(whole.Clashes.Closed, part.Clashes.Closed...)
 		whole.Doubts, whole.DoubtsClosed = append(whole.Doubts, part.Doubts...), append(whole.DoubtsClosed, part.DoubtsClosed...)
 		whole.Conflicted, whole.Warnings = whole.Conflicted || part.Conflicted, union(whole.Warnings, part.Warnings)
+		whole.Contexts = append(whole.Contexts, part.Contexts...)
 		for _, row := range part.Predicates {
 			for i, b := range slices.Concat(row.Added, row.Removed) {
 				summary.Add(row.Predicate, b, i >= len(row.Added))

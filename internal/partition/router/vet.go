@@ -37,6 +37,8 @@ func (w *writing) vet(ctx context.Context, shape *partition.Shape, all shares) e
 		return malformed("this write spans the shards %v, each of which takes its share by itself, so it cannot have refuse_if or if_revision: leave that out, or write one key at a time", slices.Sorted(maps.Keys(all)))
 	case req.Report && all[w.common] != nil:
 		return malformed("a write that reaches the common shard cannot have a report: preview it first")
+	case w.recalled: // It has met its conditions already.
+		return nil
 	}
 	err := w.vetGate(ctx, shape, all)
 	if err == nil && req.Strict && (len(all) > 1 || all[w.common] != nil || len(shape.Places.Globals()) > 0) {
@@ -99,7 +101,7 @@ func (w *writing) vetStrict(ctx context.Context) error {
 	if lax.Assert == nil {
 		lax.Assert = []sentence.Expr{}
 	}
-	preview, err := w.preview(ctx, &transport.ViewPreviewRequest{Writes: map[string]transport.WriteRequest{w.View.View: lax}, Budget: lax.Budget})
+	preview, err := w.preview(ctx, &transport.ViewPreviewRequest{Writes: map[string]transport.WriteRequest{w.View.View: lax}, Budget: lax.Budget}, true)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenet-kb/tenet/engine"
+	"github.com/tenet-kb/tenet/engine/placement"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/partition"
 	"github.com/tenet-kb/tenet/internal/reads"
@@ -72,6 +73,9 @@ func (b *beliefs) attribute(ctx context.Context, e *engine.Explanation) error {
 					homes[home] = append(homes[home], p)
 				}
 			}
+			if !step.Rule.IsZero() && step.By != engine.ByImport { // What is stated is then its rule.
+				step.Shard = b.computing(step.Sentence)
+			}
 		}
 	}
 	_, err := partition.Each(ctx, slices.Collect(maps.Keys(homes)), func(ctx context.Context, shard string) (struct{}, error) {
@@ -86,6 +90,18 @@ func (b *beliefs) attribute(ctx context.Context, e *engine.Explanation) error {
 		return struct{}{}, err
 	})
 	return err
+}
+
+// computing names the shard that answers for a conclusion, and is "" for a global one.
+func (b *beliefs) computing(fact sentence.Expr) string {
+	switch place, slot := b.shape.Places.Fact(fact); place {
+	case placement.Local:
+		return b.shape.Slots.Of(slot)
+	case placement.Common:
+		return b.common
+	case placement.Global:
+	}
+	return ""
 }
 
 var _ reads.Beliefs = (*beliefs)(nil)

@@ -73,6 +73,9 @@ func (v View) Write(ctx context.Context, req *transport.WriteRequest) (reply tra
 	if w.before != nil && reply.Revisions[v.common] > w.before.revisions[v.common] {
 		v.addDoubts(ctx, w.before, req, &reply)
 	}
+	if req.Report && w.recalled {
+		return reply, unreported(transport.Errorf(transport.CodeNotFound, "slots have moved since"), reply.Revisions)
+	}
 	if req.Report {
 		err = v.reportOn(ctx, req, &reply)
 	}
@@ -85,7 +88,7 @@ func (w *writing) send(ctx context.Context, shape *partition.Shape) error {
 		return err
 	}
 	all, err := split(shape, w.req, done)
-	if err == nil && !w.req.More && done == nil { // A repeat has met its conditions already.
+	if err == nil && !w.req.More {
 		err = w.vet(ctx, shape, all)
 	}
 	if err != nil {
