@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/tenet-kb/tenet/engine"
 	"github.com/tenet-kb/tenet/engine/sentence"
 	"github.com/tenet-kb/tenet/internal/wait"
@@ -34,17 +36,22 @@ func (v View) Retract(ctx context.Context, sentences ...sentence.Expr) (transpor
 // Write gives each shard of a partitioned view its share of w, which that shard applies whole or not at all.
 // If some do and others fail, the Error lists their Revisions, and the same write with the same ID finishes it.
 func (v View) Write(ctx context.Context, w Write) (reply transport.ViewWriteReply, err error) {
-	own := transport.OwnerWriteRequest{WriteRequest: w, New: w.ID == ""}
+	layout := v.layout(ctx, transport.VerbWrite)
+	if layout == nil || !w.Plain() || !fitsOneMessage(w, v.to.client.partSize()) {
+		return v.Load(ctx, w, Bulk{})
+	}
+	own, owner := transport.OwnerWriteRequest{WriteRequest: w, Layout: layout.LayoutID, New: w.ID == ""}, ownerOf(layout, &w)
 	if own.New {
-		own.ID = newID()
+		own.ID = layout.Stamp(newID())
 	}
-	if layout := v.layout(ctx, transport.VerbWrite); layout != nil && w.Plain() && fitsOneMessage(w, v.to.client.partSize()) {
-		own.Layout = layout.LayoutID
-		if reply, done, err := straight[transport.ViewWriteReply](ctx, v.Reader, transport.VerbWrite, ownerOf(layout, &w), own); done {
-			return reply, err
-		}
+	reply, done, err := straight[transport.ViewWriteReply](ctx, v.Reader, transport.VerbWrite, owner, own)
+	if done {
+		return reply, err
 	}
-	return v.Load(ctx, own.WriteRequest, Bulk{})
+	if owner != "" && !errors.Is(err, nats.ErrNoResponders) { // It may have been applied.
+		w.ID = own.ID
+	}
+	return v.Load(ctx, w, Bulk{})
 }
 
 // Load is Write with more to it. A view has no facts subject, and previews by Preview.
@@ -52,14 +59,30 @@ func (v View) Load(ctx context.Context, w Write, bulk Bulk) (transport.ViewWrite
 	if bulk.Preview || bulk.FactsOnly || bulk.OwnSource {
 		return transport.ViewWriteReply{}, transport.Errorf(transport.CodeMalformed, "a view has no facts subject, and its previews have a request of their own: write to one of its shards")
 	}
+	if v.to.err != nil {
+		return transport.ViewWriteReply{}, v.to.err
+	}
 	if w.ID == "" {
-		w.ID = newID()
+		w.ID = v.stamp(ctx, newID())
 	}
 	reply, err := load[transport.ViewWriteReply](ctx, v.to, v.subject(transport.VerbWrite), w, bulk)
 	if err == nil {
 		v.partitioned()
 	}
 	return reply, err
+}
+
+// stamp spares a new id the search among former owners, one of which may be down. With no layout to be had, it leaves the id as it is.
+func (v View) stamp(ctx context.Context, id string) string {
+	_, met := v.to.client.routes.Load(v.view)
+	v.partitioned()
+	if layout := v.layout(ctx, transport.VerbExplain); layout != nil {
+		id = layout.Stamp(id)
+	}
+	if known, _ := v.to.client.routes.Load(v.view); !met { // A first write often states the rules, and so changes the places.
+		known.(*route).update(func(known *route) { known.fetched = time.Time{} })
+	}
+	return id
 }
 
 // Premises yields what is stated in a partitioned view, as Shard.Premises does.
