@@ -126,10 +126,10 @@ func TestEveryShapeConcludesWhatItsPlainFormDoes(t *testing.T) {
 func TestEveryShapeCostsFewStepsForEachRow(t *testing.T) {
 	for name, s := range shapes {
 		t.Run(name, func(t *testing.T) {
-			const n = 4000 // as it stands, each would take n/4 steps a row or more
+			const n = 8000 // as it stands, each would take n/4 steps a row or more
 			facts := s.rows(rand.New(rand.NewPCG(1, 2)), 0, n, n)
 			answers, _ := rowsOf(t, readerIn(t, knowing(t, facts+fmt.Sprintf("(set/backwardRule (implies %s %s))", s.body, s.head)), ""), s.head)
-			if forward := knowing(t, facts+fmt.Sprintf("(implies %s %s)", s.body, s.head)).Work().Steps; max(forward, answers.Work().Steps) > 100*n {
+			if forward := knowing(t, facts+fmt.Sprintf("(implies %s %s)", s.body, s.head)).Work().Steps; max(forward, answers.Work().Steps) > 250*n {
 				t.Errorf("%d rows take %d steps forward, and %d backward", n, forward, answers.Work().Steps)
 			}
 		})

@@ -72,7 +72,7 @@ func TestAWriteThatOneShardWouldRefuseChangesNothing(t *testing.T) {
 	o.ok(err)
 }
 
-func TestMaxRemovedCountsOverAllTheShards(t *testing.T) {
+func TestMaxRemovedGuardsTheEmptyingOfASourceOverAllTheShards(t *testing.T) {
 	o := newOwners(t)
 	o.ok(o.know("s", "(installed ONE xz) (installed TWO xz) (bad xz)"))
 	empty := client.Write{ID: "empty", Source: "s", Replace: true, MaxRemoved: new(2)}
@@ -81,7 +81,7 @@ func TestMaxRemovedCountsOverAllTheShards(t *testing.T) {
 	_, err = o.fleet.Preview(t.Context(), map[string]client.Write{"fleet": empty})
 	o.refused(err, transport.CodeCondition, "would remove 3 premises")
 	_, err = o.write(client.Write{Text: "(bad vim)", Where: parse("(installed ?h xz)"), MaxRemoved: new(1)})
-	o.refused(err, transport.CodeCondition, "would remove 2 premises")
+	o.refused(err, transport.CodeMalformed, "max_removed")
 	empty.MaxRemoved = new(3)
 	for range 2 {
 		reply, err := o.write(empty)
@@ -90,6 +90,18 @@ func TestMaxRemovedCountsOverAllTheShards(t *testing.T) {
 		}
 	}
 	o.finds("(or (bad ?x) (installed ?x ?_))")
+}
+
+func TestARehearsedWriteStillReachesTheMembersThatAreUp(t *testing.T) {
+	o := newOwners(t)
+	o.state("(set/table installed [host symbol] [pkg symbol])")
+	o.stop("m2")
+	o.fleet = o.connect(client.Options{RetryFor: time.Millisecond}).View("fleet")
+	_, err := o.write(client.Write{Text: "(installed ONE xz) (installed TWO xz)"})
+	if o.refused(err, transport.CodeUnavailable, "m2"); transport.AsError(err).Revisions["m1"] == 0 {
+		t.Errorf("m1 did not take its share: %v", err)
+	}
+	o.finds("(installed ONE ?p)", "(installed ONE xz)")
 }
 
 func TestAStrictUploadIsHeldToTheGlobalRules(t *testing.T) {
@@ -172,7 +184,7 @@ func TestAfterAMoveAnIDGivesItsFirstReplyOrIsRefused(t *testing.T) {
 		{ID: "upload", Text: ballast() + "(installed TWO y)"},
 		{ID: "key", Where: parse(o.Replace("(installed TWO a)"))},
 		{ID: "pattern", Where: parse("(installed ?h b)")},
-		{ID: "replace", Source: "old", Replace: true, Text: installs(5, "c"), Strength: engine.Monotonic, MaxRemoved: new(100)},
+		{ID: "replace", Source: "old", Replace: true, Text: installs(5, "c"), Strength: engine.Monotonic},
 	}
 	var first []transport.ViewWriteReply
 	for _, w := range writes {

@@ -58,7 +58,7 @@ func (r *Runner) memoAt(id int) *memo {
 // cost is what the visits to a place have taken while it kept nothing.
 type cost struct{ steps, visits int }
 
-func (c *cost) add(steps int) { c.steps, c.visits = c.steps+steps, c.visits+1 }
+func (c *cost) add(steps, visits int) { c.steps, c.visits = c.steps+steps, c.visits+visits }
 
 // costAt is good until the next call. It is apart from the memo, which most runs are too short to need.
 func (r *Runner) costAt(id int) *cost {

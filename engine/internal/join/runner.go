@@ -286,7 +286,7 @@ func (r *Runner) estimate(c *choice) int {
 			from, to := x.group(f.key)
 			return to - from
 		}
-		r.costAt(c.side.memo).add(len(c.goal.Sources))
+		r.costAt(c.side.memo).add(len(c.goal.Sources), 1)
 	}
 	total := 0
 	for _, source := range c.goal.Sources {

@@ -51,9 +51,12 @@ func (r *Runner) share(s *step, label table.Label) bool {
 	}
 	before := r.Steps
 	finished := r.run(s.next, label)
-	r.costAt(s.memo).add(r.Steps - before)
+	r.costAt(s.memo).add(r.Steps-before, r.visitors())
 	return finished
 }
+
+// visitors is how many matches the one at hand stands for.
+func (r *Runner) visitors() int { return max(r.group.size, 1) }
 
 // listed returns the rows of a part's outputs under the inputs at hand, if it has them or they have come often enough to pay for that.
 func (r *Runner) listed(p *part, m *memo, usual int) (rows []uint32, listed bool) {
@@ -64,11 +67,11 @@ func (r *Runner) listed(p *part, m *memo, usual int) (rows []uint32, listed bool
 	}
 	kept, known := r.entry(m, p.inputs, r.Bound, shareWords)
 	if !known {
-		kept[visited], kept[listedAt] = 0, 2
+		kept[visited], kept[listedAt] = 0, 2*visitsPerListing
 	}
 	if kept[visited] < unfitting {
-		m.spent += usual
-		if kept[visited]++; kept[visited] >= kept[listedAt] && m.wasted <= m.spent/spentPerWasted {
+		m.spent += usual * r.visitors()
+		if kept[visited] += uint32(r.visitors()); kept[visited] >= kept[listedAt] && m.wasted <= m.spent/spentPerWasted { //nolint:gosec // A group is small.
 			r.tryListing(p, m, kept, usual, usual*int(kept[visited])/visitsPerListing)
 		}
 	}

@@ -148,7 +148,7 @@ func (r *Runner) matchAside(c *choice, label table.Label, sought bool) bool {
 	if x == nil {
 		before := r.Steps
 		finished := r.matchTables(c, label, sought)
-		r.costAt(c.side.memo).add(r.Steps - before)
+		r.costAt(c.side.memo).add(r.Steps-before, 1)
 		return finished
 	}
 	r.Steps++

@@ -24,6 +24,8 @@ func (v View) rehearse(ctx context.Context, shape *partition.Shape, all shares, 
 		}
 		rehearsed, err := call(ctx, v, partition.Rehearse, shard, req)
 		switch {
+		case transport.HasCode(err, transport.CodeUnavailable) && shard != v.common && maxRemoved == nil:
+			return rehearsed, nil // A member that is down holds up only its own keys.
 		case all[shard] != nil:
 			return rehearsed, placed(err, all[shard])
 		case transport.HasCode(err, transport.CodeMalformed):

@@ -33,8 +33,8 @@ func checkOptions(req *transport.WriteRequest) error {
 func (w *writing) vet(ctx context.Context, shape *partition.Shape, all shares) error {
 	req := w.req
 	switch {
-	case len(all) > 1 && (!req.RefuseIf.IsZero() || req.IfRevision != nil):
-		return malformed("this write spans the shards %v, each of which takes its share by itself, so it cannot have refuse_if or if_revision: leave that out, or write one key at a time", slices.Sorted(maps.Keys(all)))
+	case len(all) > 1 && (!req.RefuseIf.IsZero() || req.IfRevision != nil || req.MaxRemoved != nil && !empties(req)):
+		return malformed("this write spans the shards %v, each of which takes its share by itself, so it cannot have refuse_if, if_revision or max_removed: leave that out, or write one key at a time", slices.Sorted(maps.Keys(all)))
 	case req.Report && all[w.common] != nil:
 		return malformed("a write that reaches the common shard cannot have a report: preview it first")
 	case w.recalled: // It has met its conditions already.
@@ -60,6 +60,11 @@ func (w *writing) vet(ctx context.Context, shape *partition.Shape, all shares) e
 		return nil
 	}
 	return err
+}
+
+// empties reports whether a write only replaces a source with nothing, which it must give max_removed for.
+func empties(req *transport.WriteRequest) bool {
+	return req.Replace && len(req.Assert)+len(req.Text)+len(req.Upload) == 0 && req.Where.IsZero()
 }
 
 // vetGate asks the members that the write leaves as they are. The one that it changes judges its own keys.
