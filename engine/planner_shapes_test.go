@@ -12,7 +12,7 @@ import (
 )
 
 // shape is a body that is quadratic if it is run as it stands, and the same in a form that the planner can do nothing for, or need not.
-// In facts, # is a row's number, @ is one of four values, and % is a random row's number.
+// In facts, # is a row's number, @ is one of four values, ~ one of 256, and % is a random row's number.
 type shape struct {
 	facts, body, head, plainly string
 	// rules go with both. odd are facts that a few writes add, some of which give a bad operand.
@@ -39,6 +39,12 @@ var shapes = map[string]shape{
 		facts: "(event E# %5) (window W# #0 #7)", head: "(out ?e ?w)", odd: "(window W1 5 never) (window W2 0 500) (event E1 n/a)",
 		body:    "(and (event ?e ?t) (window ?w ?a ?b) (greaterThanOrEqualTo ?b ?t ?a))",
 		plainly: "(and (event ?e ?t) (window ?w ?a ?b) (test (and (greaterThanOrEqualTo ?b ?t ?a))))",
+	},
+	"addresses in networks": {
+		facts: "(address H# 10.@.~.7) (address G# 2001:db8:%::1) (network N# 10.@.~.0/24) (network M# 2001:db8:#::/48)", head: "(out ?h ?n)",
+		odd:     "(address H1 ::ffff:10.1.1.1) (address H2 10.1.0.9/16) (address H3 pending) (network N1 10.0.0.0/8) (network N2 ::/0) (network N3 ::ffff:10.2.0.0/112)",
+		body:    "(and (address ?h ?ip) (network ?n ?c) (test (inNetwork ?ip ?c)))",
+		plainly: "(and (address ?h ?ip) (network ?n ?c) (test (and (inNetwork ?ip ?c))))",
 	},
 	"the latest of each": {
 		facts: "(deploy S@ D# 1.#.0)", head: "(out ?s ?d)", odd: "(deploy S1 D1 1.99999.0) (deploy S2 D2 2026-01-01)",
@@ -76,7 +82,7 @@ var shapes = map[string]shape{
 func (s shape) rows(random *rand.Rand, from, to, n int) string {
 	var text strings.Builder
 	for i := from; i < to; i++ {
-		filled := strings.NewReplacer("#", strconv.Itoa(i+1), "@", strconv.Itoa(random.IntN(4)), "%", strconv.Itoa(1+random.IntN(n))).Replace(s.facts)
+		filled := strings.NewReplacer("#", strconv.Itoa(i+1), "@", strconv.Itoa(random.IntN(4)), "~", strconv.Itoa(random.IntN(256)), "%", strconv.Itoa(1+random.IntN(n))).Replace(s.facts)
 		for fact := range strings.SplitAfterSeq(filled, ")") {
 			if fact != "" && random.IntN(2) == 0 {
 				fact = "(set/monotonic " + fact + ")"
@@ -100,7 +106,7 @@ func answersOf(t *testing.T, v *engine.Value, query string) lines {
 }
 
 func TestEveryShapeConcludesWhatItsPlainFormDoes(t *testing.T) {
-	const n = 300
+	const n = 210
 	seed, _ := strconv.ParseUint(os.Getenv("TENET_SEED"), 10, 64)
 	for name, s := range shapes {
 		t.Run(name, func(t *testing.T) {

@@ -92,7 +92,7 @@ var functions = index(map[string]function{
 	"contains":   fixed(givesTruth, testText(strings.Contains), text, text.named("PART")),
 	"glob":       fixed(givesTruth, testText(glob), text, text.named("PATTERN")),
 	"matches":    fixed(givesTruth, matches, text, regex),
-	"inNetwork":  fixed(givesTruth, inNetwork, network.named("ADDRESS"), network),
+	InNetwork:    fixed(givesTruth, inNetwork, network.named("ADDRESS"), network),
 
 	vocab.Not:  fixed(givesTruth, func(x []Value) Value { return truth(!x[0].True()) }, test),
 	vocab.And:  fixed(givesTruth, junction(no), test).repeating().tolerating(),

@@ -22,7 +22,8 @@ const (
 	NoScale Scale = iota
 	numberScale
 	timeScale
-	dottedScale // symbols such as 6.1.20
+	dottedScale  // symbols such as 6.1.20
+	addressScale // see AddressRanks
 )
 
 // Rank is zero for a value that only Apply can compare.

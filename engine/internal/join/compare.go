@@ -20,7 +20,15 @@ type rankedTerm struct {
 // rank is that of a formula's value.
 func (r *Runner) rank(f *Formula) expr.Rank {
 	const leastKept, mostKept = 1 << 6, 1 << 15
-	if f.Operator != "" {
+	switch f.Operator {
+	case "":
+	case firstAddress:
+		first, _ := r.value(f.Operands[0]).AddressRanks()
+		return first
+	case lastAddress:
+		_, last := r.value(f.Operands[0]).AddressRanks()
+		return last
+	default:
 		return r.value(f).Rank()
 	}
 	term, kept := r.Values[f.Slot], &r.ranks

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/expr"
+	"github.com/tenet-kb/tenet/engine/internal/vocab"
 )
 
 // A table's own indexes find rows by their terms. A goal may be joined by something else: a value that is computed from
@@ -43,7 +44,7 @@ func (p *planner) planSide(c *choice, bound []bool) {
 	for _, joins := range [...]bool{true, false} { // a limit that varies narrows more than a constant
 		for _, goal := range c.remaining {
 			if goal.Kind == Compare && s.computed == nil && joins == slices.ContainsFunc(goal.needs, func(slot Slot) bool { return bound[slot] }) {
-				s.narrow(c, goal.Formula, bound)
+				s.narrow(c, asRange(goal.Formula), bound)
 			}
 		}
 	}
@@ -60,6 +61,20 @@ func (c *choice) computes(f *Formula, bound []bool) bool {
 		open = open || !bound[slot]
 	})
 	return own && open
+}
+
+// These two operators give only ranks, and are in no clause.
+const firstAddress, lastAddress = "first address", "last address"
+
+// asRange gives, for a test of a network, a comparison that holds wherever it does. Any other test is its own.
+func asRange(test *Formula) *Formula {
+	if test.Operator != expr.InNetwork {
+		return test
+	}
+	inner, outer := test.Operands[:1], test.Operands[1:]
+	return &Formula{Operator: vocab.LessThanOrEqualTo, Operands: []*Formula{
+		{Operator: firstAddress, Operands: outer}, {Operator: firstAddress, Operands: inner}, {Operator: lastAddress, Operands: outer},
+	}}
 }
 
 // narrow takes in a test, if it compares values of the row with what is known.
