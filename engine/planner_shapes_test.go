@@ -142,14 +142,16 @@ func TestEveryShapeCostsFewStepsForEachRow(t *testing.T) {
 	}
 }
 
-func TestASymmetricClosureCostsItsPairs(t *testing.T) {
+func TestATurnedClosureCostsItsPairs(t *testing.T) {
 	const n = 200
-	text := "(symmetric link) (transitive link)"
+	text := "(transitive link)"
 	for i := 1; i < n; i++ {
-		text += fmt.Sprintf("(link N%d N%d)", i, i/2)
+		text += fmt.Sprintf("(link N%d N%d)", i, i-1)
 	}
-	if v := knowing(t, text); countOf(t, v, "(link ?a ?b)") != n*n || v.Work().Steps > 20*n*n {
-		t.Errorf("%d pairs took %d steps", countOf(t, v, "(link ?a ?b)"), v.Work().Steps)
+	for declaration, want := range map[string]int{"(symmetric link)": n * n, "(inverse link back)": n * (n - 1) / 2} {
+		if v := knowing(t, text+declaration); countOf(t, v, "(link ?a ?b)") != want || v.Work().Steps > 20*want {
+			t.Errorf("with %s, %d pairs took %d steps", declaration, countOf(t, v, "(link ?a ?b)"), v.Work().Steps)
+		}
 	}
 }
 

@@ -94,7 +94,7 @@ var features = map[string]string{
 	"closure": `
 		$opening  (transitive p) | (transitive q) | (p A B) | (p B C)
 		$sentence $switch | $switch | $switch
-		$switch   (transitive $relation) | (implies (and (p ?z ?y) (p ?x ?z)) (p ?x ?y)) | (symmetric p) | (irreflexive $relation) | (genl $relation $relation) | (except (p A B)) | (implies (p A B) (genl a b))`,
+		$switch   (transitive $relation) | (implies (and (p ?z ?y) (p ?x ?z)) (p ?x ?y)) | (symmetric $relation) | (inverse p q) | (irreflexive $relation) | (genl $relation $relation) | (except (p A B)) | (implies (p A B) (genl a b))`,
 	"roster": `
 		$sentence (forced_monotonic_predicate $type) | (forced_monotonic_predicate $relation) | (implies $fact $rostered) | (implies $rostered $fact) | $rostered | (not $rostered)
 		$opening  (forced_monotonic_predicate a) | (forced_monotonic_predicate b) | (implies $bodyX (b ?x)) | (a $term)

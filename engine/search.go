@@ -189,22 +189,31 @@ func (p *prover) runner(clause *program.Clause, bound table.Label) *join.Runner 
 func (p *prover) isEdge(transitivity *program.Clause, run *join.Runner, bound table.Label) bool {
 	first, _, _ := transitivity.Origin.Legs()
 	leg := transitivity.Body.Goals[first]
-	shape, tuple := p.Dict.Shape(leg.Sources[0].Relation), run.Tuple(leg.Args)
-	if shape.Kind == intern.Edge || p.Tables.Get(p.Dict.Lookup(shape.As(intern.Stated))).Get(tuple) < bound {
+	return p.holdsAsEdge(transitivity.Head, run.Tuple(leg.Args), bound, nil)
+}
+
+// holdsAsEdge follows symmetric and inverse declarations to a fact that rests on neither them nor transitivity.
+func (p *prover) holdsAsEdge(relation intern.Relation, tuple []intern.Term, bound table.Label, through []*program.Clause) bool {
+	if p.Tables.Get(p.Dict.Twin(relation, intern.Stated)).Get(tuple) < bound {
 		return true
 	}
-	for _, feed := range p.Feeds(p.Taxonomy(), shape.As(intern.Fact), intern.Fact, intern.Inherited) {
-		if feed.Relation != transitivity.Head && p.Tables.Get(feed.Relation).Get(tuple) < bound {
+	for _, feed := range p.Feeds(p.Taxonomy(), p.Dict.Shape(relation), intern.Fact, intern.Inherited) {
+		if feed.Relation != relation && p.Tables.Get(feed.Relation).Get(tuple) < bound {
 			return true
 		}
 	}
-	return slices.ContainsFunc(p.model.Program.Node(transitivity.Head).Clauses, func(other *program.Clause) bool {
-		if other.Origin.Transitivity() {
+	node := p.model.Program.Node(relation)
+	return node != nil && slices.ContainsFunc(node.Clauses, func(other *program.Clause) bool {
+		if other.Origin.Transitivity() || slices.Contains(through, other) {
 			return false
 		}
 		run := p.runner(other, bound)
 		run.Emit = func(table.Label) bool { return false }
-		return !run.Run(other.Backward(), tuple, table.Monotonic)
+		if run.Run(other.Backward(), tuple, table.Monotonic) {
+			return false
+		}
+		turned := other.Turned(p.Dict)
+		return turned == 0 || p.holdsAsEdge(turned, []intern.Term{tuple[1], tuple[0]}, bound, append(slices.Clip(through), other))
 	})
 }
 

@@ -65,7 +65,9 @@ type choice struct {
 	whole *choice
 	part  *part
 	// carries is the column of a wanted variable, for a goal that could begin a long body.
+	// If that is not the first, inOrder is the same choice by an index that gives the rows in its order.
 	carries table.Columns
+	inOrder *choice
 	meeting *meeting
 	side    *side
 
@@ -137,6 +139,11 @@ func (p *planner) step(goals []*Goal, bound []bool, how manner) *step {
 	if p.wanted != nil && (best == connected || best == unconnected) {
 		p.preferNarrow(s, goals)
 		p.divide(s, goals, bound, how)
+		for _, c := range s.choices {
+			if c.carries > table.Column(0) && c.side == nil {
+				c.inOrder = c.orderedBy(c.carries, bound)
+			}
+		}
 	}
 	if i := slices.IndexFunc(goals, func(g *Goal) bool { return rankOf(g, bound) == aggregate && prunes(g, goals, bound) }); i >= 0 && best == connected && s.kind != inPart {
 		s.kind, s.early = choosing, p.choice(goals, i, bound, how)
@@ -213,6 +220,19 @@ func (c *choice) planMatch() {
 	}
 	c.key = ordered[:c.columns.Len()]
 	c.rest = unifier(ordered[len(c.key):], c.bound)
+}
+
+// orderedBy is a choice with no key, reading its rows in the order of a column.
+func (c *choice) orderedBy(column table.Columns, bound []bool) *choice {
+	args := c.goal.Args
+	slots := make([]Slot, len(args))
+	for i, place := range column.Order(len(args)) {
+		slots[i] = args[place]
+	}
+	return &choice{
+		goal: c.goal, columns: column, rest: unifier(slots, slices.Clone(bound)),
+		planner: c.planner, how: c.how, ran: c.ran, remaining: c.remaining, bound: c.bound,
+	}
 }
 
 // inverse solves a sum or difference for its one unbound operand. Without it,

@@ -206,6 +206,8 @@ func (r *Runner) run(s *step, label table.Label) bool {
 		return r.check(s.early, label)
 	case c.whole != nil:
 		return r.runPart(c.whole, label)
+	case c.inOrder != nil && rows > few: // Then what is remembered of one value can be dropped at the next.
+		return r.match(c.inOrder, label, false)
 	case c.meeting != nil && r.frames[c.meeting.other.goal.frame].chosenAt == r.choosings:
 		return r.intersect(c, label)
 	default:

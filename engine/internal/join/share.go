@@ -81,9 +81,9 @@ func (r *Runner) listed(p *part, m *memo, usual int) (rows []uint32, listed bool
 	return m.listed[kept[listedAt]:kept[listedEnd]], true
 }
 
-// tryListing gives up after some steps. It keeps the rows only if they are fewer than the steps that a visit usually takes.
+// tryListing gives up after some steps. It keeps the rows only if they are far fewer than the steps that a visit usually takes.
 func (r *Runner) tryListing(p *part, m *memo, kept []uint32, usual, steps int) {
-	const stepsPerRow = 4
+	const stepsPerRow = 8
 	before, budget := r.Steps, r.Budget
 	r.Budget = min(budget, before+steps)
 	finished := r.list(p, m)
@@ -91,7 +91,7 @@ func (r *Runner) tryListing(p *part, m *memo, kept []uint32, usual, steps int) {
 	switch {
 	case !finished:
 		kept[listedAt], m.wasted = 2*kept[visited], m.wasted+r.Steps-before
-	case m.rows.Len() > min((r.Steps-before)/stepsPerRow, usual):
+	case stepsPerRow*m.rows.Len() > min(r.Steps-before, usual):
 		kept[visited], m.wasted = unfitting, m.wasted+r.Steps-before
 	default:
 		room := cap(m.listed)

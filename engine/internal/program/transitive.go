@@ -1,6 +1,7 @@
 package program
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tenet-kb/tenet/engine/internal/form"
@@ -39,26 +40,54 @@ func (in *Instance) declares(word string) bool {
 	return in != nil && in.Spelling == 0 && in.Rule.Body.Goals[0].Literal.Predicate.Text() == word
 }
 
+// Turned gives the facts that a clause of a symmetric or an inverse declaration turns round, or 0 if it is none or reads more than facts.
+func (c *Clause) Turned(dict *intern.Dictionary) intern.Relation {
+	if !c.Origin.declares(vocab.Symmetric) && !c.Origin.declares(vocab.Inverse) {
+		return 0
+	}
+	if source := c.Body.Goals[1].Sources[0].Relation; dict.Shape(source).Kind == intern.Fact {
+		return source
+	}
+	return 0
+}
+
+// findEdges gives a table of edges to each transitive relation whose paths can have no gap, and to the inverses of those.
+func (c *compiler) findEdges() map[intern.Relation]intern.Relation {
+	edgesOf := map[intern.Relation]intern.Relation{}
+	consider := func(relation intern.Relation) {
+		shape := c.Dict.Shape(relation)
+		c.list(shape.Predicate)
+		denied := shape
+		denied.Denied = true
+		if c.Tables.Get(c.Dict.Lookup(denied)) == nil && c.Tables.Get(c.Dict.Twin(relation, intern.Hidden)) == nil &&
+			!c.exposed(shape.Predicate) && !slices.ContainsFunc(c.Conclusions(relation), Conclusion.isChoice) {
+			edgesOf[relation] = c.Dict.Relation(shape.As(intern.Edge))
+		}
+	}
+	for _, clause := range c.Clauses {
+		if first, _, is := clause.Origin.Legs(); is && clause.Body.Goals[first].Sources[0].Relation == clause.Head {
+			consider(clause.Head)
+		}
+	}
+	transitive := maps.Clone(edgesOf)
+	for _, clause := range c.Clauses {
+		if turned := clause.Turned(c.Dict); turned != 0 && transitive[clause.Head] != 0 && !vocab.Builtin(c.Dict.Text(c.Dict.Shape(turned).Predicate)) {
+			consider(turned)
+		}
+	}
+	return edgesOf
+}
+
 // edges makes the rule of a transitive predicate run as edge × closure. That
 // finds the same facts only while none in the middle of a path can be missing,
 // so a predicate whose facts could be defeated, hidden or chosen keeps closure × closure.
 func (c *compiler) edges() {
-	edgesOf := map[intern.Relation]intern.Relation{}
-	for _, clause := range c.Clauses {
-		if first, _, is := clause.Origin.Legs(); !is || clause.Body.Goals[first].Sources[0].Relation != clause.Head {
-			continue
-		}
-		shape := c.Dict.Shape(clause.Head)
-		c.list(shape.Predicate)
-		denied := shape
-		denied.Denied = true
-		if c.Tables.Get(c.Dict.Lookup(denied)) == nil && c.Tables.Get(c.Dict.Twin(clause.Head, intern.Hidden)) == nil &&
-			!c.exposed(shape.Predicate) && !slices.ContainsFunc(c.Conclusions(clause.Head), Conclusion.isChoice) {
-			edgesOf[clause.Head] = c.Dict.Relation(shape.As(intern.Edge))
-		}
-	}
+	edgesOf := c.findEdges()
 	if len(edgesOf) == 0 {
 		return
+	}
+	for _, relation := range sortedKeys(edgesOf) {
+		c.mirror(relation, edgesOf[relation])
 	}
 	clauses := c.Clauses
 	c.Clauses = nil
@@ -72,12 +101,11 @@ func (c *compiler) edges() {
 			linear := clause.Copy()
 			linear.Body.Goals[first].Sources[0].Relation = edges
 			c.add(linear, clause.Head, clause.Origin)
-			c.mirror(clause.Head, edges)
 		default:
 			c.Clauses = extend(c.Clauses, &c.usedClauses, clause)
 			edge := clause.Copy()
-			if clause.Origin.declares(vocab.Symmetric) && edge.Body.Goals[1].Sources[0].Relation == clause.Head {
-				edge.Body.Goals[1].Sources[0].Relation = edges // or the whole closure, turned round, would come back as edges
+			if turned := edgesOf[clause.Turned(c.Dict)]; turned != 0 {
+				edge.Body.Goals[1].Sources[0].Relation = turned // or the whole closure, turned round, would come back as edges
 			}
 			c.add(edge, edges, clause.Origin)
 		}
