@@ -79,24 +79,6 @@ func TestAGuardOverAnotherLeafsPrivatePredicateIsADoubt(t *testing.T) {
 	wantVerdicts(t, must(join(leaf(b, "hr", "(user amy)"), leaf(b, "k8s", rule)).Reader()), "(allowed amy)", "yes")
 }
 
-func TestAPrivatePredicateThatAGuardOrADenialRestsOnIsADoubt(t *testing.T) {
-	b := must(composite.NewBoundary("user", "allowed"))
-	hr := leaf(b, "hr", "(user amy) (suspended amy)")
-	const guarded = "(implies (and (user ?u) (unknown (denied ?u))) (allowed ?u))"
-	for _, rules := range []string{
-		guarded + "(implies (suspended ?u) (denied ?u))",
-		guarded + "(implies (suspended ?u) (held ?u)) (implies (held ?u) (barred ?u)) (genl barred denied)",
-		"(set/defaultRule (implies (user ?u) (allowed ?u))) (implies (suspended ?u) (not (allowed ?u)))",
-	} {
-		both := join(hr, leaf(b, "k8s", rules))
-		_, err := must(both.Reader()).Query(parse("(allowed ?u)"))
-		wantRefusal(t, err, sentence.Doubtful, "(suspended ?u), which a guard or a denial rests on, cannot see the facts that hr has")
-		wantVerdicts(t, must(both.Reader()), "(user amy)", "yes")
-		wantVerdicts(t, must(both.Judge(composite.Terms{Private: []string{"suspended"}}).Read(t.Context())), "(allowed amy)", "yes")
-	}
-	wantVerdicts(t, must(join(hr, leaf(b, "k8s", guarded+"(implies (suspended ?u) (noted ?u))")).Reader()), "(allowed amy)", "yes")
-}
-
 func TestAForwardRuleOverAnotherLeafsBackwardRuleIsADoubt(t *testing.T) {
 	b := must(composite.NewBoundary("user", "banned", "allowed"))
 	k8s := leaf(b, "k8s", "(implies (and (user ?u) (unknown (banned ?u))) (allowed ?u))")

@@ -43,9 +43,7 @@ func (j *Judgement) between(l seat) (taints []engine.Taint) {
 		taints = append(taints, engine.Taint{Literal: literal, UnseenBy: by, Doubt: doubt})
 	}
 	for _, guard := range l.signs.Usage.Unfed {
-		if supplier, supplied := j.suppliers[guard.Predicate]; supplied && guard.Indirect {
-			raise(guard.Pattern, engine.AllRules, guard.OffBoundary(supplier))
-		} else if supplied {
+		if supplier, supplied := j.suppliers[guard.Predicate]; supplied {
 			raise(guard.Pattern, engine.Guards, guard.OffBoundary(supplier))
 		}
 	}

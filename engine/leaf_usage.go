@@ -20,7 +20,7 @@ import (
 type Usage struct {
 	// Supplied are the predicates off the boundary that the leaf's value states, concludes or declares.
 	Supplied []string `json:"supplied,omitempty"`
-	// Unfed are the literals of guards, and those that a guard or a denial rests on, whose predicates are neither among those nor on the boundary.
+	// Unfed are the literals of guards whose predicates are neither among those nor on the boundary.
 	Unfed []Mention `json:"unfed,omitempty"`
 	// Read are the boundary names that forward rules could match, and Backward those that backward rules could conclude.
 	Read     []Mention `json:"read,omitempty"`
@@ -39,12 +39,10 @@ type Mention struct {
 	Written  sentence.Expr `json:"written"`
 	Rule     sentence.Expr `json:"rule,omitzero"`
 	RuleName string        `json:"rule_name,omitempty"`
-	// Indirect says that the literal is in no guard, but in a rule that a guard or a denial rests on.
-	Indirect bool `json:"indirect,omitempty"`
 }
 
 func (m Mention) equal(other Mention) bool {
-	return m.Pattern.Equal(other.Pattern) && m.Written.Equal(other.Written) && m.Rule.Equal(other.Rule) && m.RuleName == other.RuleName && m.Indirect == other.Indirect
+	return m.Pattern.Equal(other.Pattern) && m.Written.Equal(other.Written) && m.Rule.Equal(other.Rule) && m.RuleName == other.RuleName
 }
 
 func mentionOf(predicate string, l *form.Literal) Mention {
@@ -144,54 +142,7 @@ func findMentions(m *model.Model, b Boundary) ruleMentions {
 			}
 		}
 	}
-	return ruleMentions{append(guards.sorted(), findIndirect(m, b)...), read.sorted(), backward.sorted(), constants.sorted()}
-}
-
-// findIndirect lists the literals off the boundary that rules need in order to deny something, or to conclude what a guard reads.
-func findIndirect(m *model.Model, b Boundary) []Mention {
-	type node struct {
-		predicate intern.Term
-		denied    bool
-	}
-	v, concluding, found := m.Vocabulary(&m.Dict.Terms), map[node][]*program.Instance{}, firstMentions{}
-	var starts []node
-	feeding := func(in *program.Instance, l *form.Literal) (nodes []node) {
-		for _, p := range v.Taxonomy().Feeding(in.Shape(v, l).Predicate, l.Denied) {
-			nodes = append(nodes, node{p, l.Denied})
-		}
-		return nodes
-	}
-	for relation, conclusions := range m.Program.AllConclusions() {
-		shape := m.Dict.Shape(relation)
-		for _, c := range conclusions {
-			if c.Spelling == 0 || c.Mode != form.Forward && c.Mode != form.Backward {
-				continue
-			}
-			head := node{shape.Predicate, shape.Denied}
-			if concluding[head] = append(concluding[head], c.Instance); head.denied {
-				starts = append(starts, head)
-			}
-			graph.Literals(&c.Rule.Body, false, func(l *form.Literal, guarded bool) {
-				if guarded {
-					starts = append(starts, feeding(c.Instance, l)...)
-				}
-			})
-		}
-	}
-	graph.Reach(starts, func(head node) (read []node) {
-		for _, in := range concluding[head] {
-			graph.Literals(&in.Rule.Body, false, func(l *form.Literal, guarded bool) {
-				if name := m.Dict.Text(in.Shape(v, l).Predicate); !guarded && !b.predicates[name] && !vocab.Builtin(name) {
-					mention := mentionOf(name, l)
-					mention.Indirect = true
-					found.keep(in, mention)
-				}
-				read = append(read, feeding(in, l)...)
-			})
-		}
-		return read
-	})
-	return found.sorted()
+	return ruleMentions{guards.sorted(), read.sorted(), backward.sorted(), constants.sorted()}
 }
 
 // survey brings the leaf's usage up to date with its premises and mentions.

@@ -52,12 +52,9 @@ func (s Surroundings) since(earlier Surroundings) []Violation {
 
 // OffBoundary is the doubt of a guard over a predicate that only another shard has.
 func (m Mention) OffBoundary(supplier string) Violation {
-	name, role := sentence.Symbol(m.Predicate), " in a guard"
-	if m.Indirect {
-		role = ", which a guard or a denial rests on,"
-	}
+	name := sentence.Symbol(m.Predicate)
 	return m.doubt("off-boundary",
-		fmt.Sprintf("%s%s cannot see the facts that %s has, since %s is not on the boundary", m.Written.Brief(), role, supplier, name),
+		fmt.Sprintf("%s in a guard cannot see the facts that %s has, since %s is not on the boundary", m.Written.Brief(), supplier, name),
 		fmt.Sprintf("put %s on the boundary (--boundary) or, if each shard is meant to have its own, list it as private (--private)", name))
 }
 

@@ -29,7 +29,6 @@ type Readers = doubt.Readers
 const (
 	Guards       = doubt.Guards
 	ForwardRules = doubt.ForwardRules
-	AllRules     = doubt.AllRules
 )
 
 // Under returns a reader of the same beliefs, with these taints in place of any that r was given. Keep it: its reads share their work.

@@ -16,13 +16,12 @@ type Readers string
 const (
 	Guards       Readers = "guards"
 	ForwardRules Readers = "forward-rules"
-	AllRules     Readers = "rules"
 )
 
 // unseenBy notes a literal of a rule that is meant to match what its leaf never hears of.
 func (s *survey) unseenBy(at place, in *program.Instance, shape intern.Shape, guarded bool) {
 	for _, p := range s.unseen {
-		meant := p.UnseenBy == AllRules || p.UnseenBy == Guards && guarded || p.UnseenBy == ForwardRules && in.Mode != form.Backward
+		meant := p.UnseenBy == Guards && guarded || p.UnseenBy == ForwardRules && in.Mode != form.Backward
 		if meant && p.Shape.Denied == shape.Denied && p.Shape.Width == shape.Width && s.spells(at.goal, p.Tuple) &&
 			slices.Contains(s.Taxonomy().Feeding(shape.Predicate, shape.Denied), p.Shape.Predicate) {
 			s.add(standing{Doubt: p.Doubt}, at)
