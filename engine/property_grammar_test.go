@@ -167,7 +167,7 @@ var features = map[string]string{
 		$term     A | B | "A" | 1 | |1|
 		$query    $fact | $fact`,
 	"merged-lookalikes": `
-		$term     "B" | "C"
+		$term     C | "B" | "C"
 		$sentence (sameAs $symbol $symbol) | (rewriteOf $symbol $symbol)
 		$symbol   A | B | C | |1|`,
 	"misreadings": `
@@ -213,7 +213,7 @@ var mixes = []mix{
 	{"expressions", "denials guards equality expressions", "defeat merge"},
 	{"bad-operands", "guards or numbers aggregates bad-operands contexts", "doubt doubtful spared"},
 	{"lookalikes", "guards taxonomy lookalikes excepts", "doubt doubtful spared"},
-	{"merged-lookalikes", "guards equality lookalikes merged-lookalikes excepts", "doubt doubtful spared merge"},
+	{"merged-lookalikes", "guards lookalikes merged-lookalikes excepts", "doubt doubtful spared merge"},
 	{"misreadings", "guards taxonomy backward numbers bad-operands misreadings", "misread doubtful spared"},
 	{"doubtful-defeats", "denials guards taxonomy disjoint marks backward numbers bad-operands lookalikes", "doubt defeat"},
 	{"doubtful-marks", "denials taxonomy siblings covers functional marks lookalikes", "doubt defeat"},

@@ -101,6 +101,12 @@ var rare = map[string]string{
 		(except (inverse p p))`,
 	"a backward rule asks itself about a lookalike": `
 		(set/backwardRule (implies (and (q ?x ?z) (q ?z ?y)) (q ?x ?y))) (q 1 |1|)`,
+	"two lengths above a loop bind nothing": `
+		(a A) (implies (a A) (genl c b)) (genl a c) (arity b 2) (arity b 1)`,
+	"a path is turned round by a predicate that once had readings": `
+		(transitiveInArgInverse p 1 genl) (p l A)
+		(do/retract (transitiveInArgInverse p 1 genl))
+		(inverse p p) (p m l) (transitive p)`,
 	"two generators give one rule": `
 		(kind b d) (b A)
 		(set/defaultRule (implies (kind ?s ?t) (implies (?s ?x) (?t ?x))))

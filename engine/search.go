@@ -189,15 +189,16 @@ func (p *prover) runner(clause *program.Clause, bound table.Label) *join.Runner 
 func (p *prover) isEdge(transitivity *program.Clause, run *join.Runner, bound table.Label) bool {
 	first, _, _ := transitivity.Origin.Legs()
 	leg := transitivity.Body.Goals[first]
-	return p.holdsAsEdge(transitivity.Head, run.Tuple(leg.Args), bound, nil)
+	return p.holdsAsEdge(p.Dict.Shape(transitivity.Head), run.Tuple(leg.Args), bound, nil)
 }
 
 // holdsAsEdge follows symmetric and inverse declarations to a fact that rests on neither them nor transitivity.
-func (p *prover) holdsAsEdge(relation intern.Relation, tuple []intern.Term, bound table.Label, through []*program.Clause) bool {
-	if p.Tables.Get(p.Dict.Twin(relation, intern.Stated)).Get(tuple) < bound {
+func (p *prover) holdsAsEdge(shape intern.Shape, tuple []intern.Term, bound table.Label, through []*program.Clause) bool {
+	relation := p.Dict.Lookup(shape)
+	if p.Tables.Get(p.Dict.Lookup(shape.As(intern.Stated))).Get(tuple) < bound {
 		return true
 	}
-	for _, feed := range p.Feeds(p.Taxonomy(), p.Dict.Shape(relation), intern.Fact, intern.Inherited) {
+	for _, feed := range p.Feeds(p.Taxonomy(), shape, intern.Fact, intern.Inherited) {
 		if feed.Relation != relation && p.Tables.Get(feed.Relation).Get(tuple) < bound {
 			return true
 		}
@@ -212,8 +213,8 @@ func (p *prover) holdsAsEdge(relation intern.Relation, tuple []intern.Term, boun
 		if run.Run(other.Backward(), tuple, table.Monotonic) {
 			return false
 		}
-		turned := other.Turned(p.Dict)
-		return turned == 0 || p.holdsAsEdge(turned, []intern.Term{tuple[1], tuple[0]}, bound, append(slices.Clip(through), other))
+		turned := other.Origin.Turned()
+		return turned == nil || p.holdsAsEdge(p.Shape(turned), []intern.Term{tuple[1], tuple[0]}, bound, append(slices.Clip(through), other))
 	})
 }
 

@@ -40,15 +40,20 @@ func (in *Instance) declares(word string) bool {
 	return in != nil && in.Spelling == 0 && in.Rule.Body.Goals[0].Literal.Predicate.Text() == word
 }
 
-// Turned gives the facts that a clause of a symmetric or an inverse declaration turns round, or 0 if it is none or reads more than facts.
-func (c *Clause) Turned(dict *intern.Dictionary) intern.Relation {
-	if !c.Origin.declares(vocab.Symmetric) && !c.Origin.declares(vocab.Inverse) {
+// Turned gives the literal that the rule of a symmetric or an inverse declaration turns round, or nil for any other rule.
+func (in *Instance) Turned() *form.Literal {
+	if !in.declares(vocab.Symmetric) && !in.declares(vocab.Inverse) {
+		return nil
+	}
+	return &in.Rule.Body.Goals[1].Literal
+}
+
+// turned gives the facts that a clause turns round, or 0 if it does not, or reads more than facts.
+func (c *compiler) turned(clause *Clause) intern.Relation {
+	if clause.Origin.Turned() == nil || c.Dict.Shape(clause.Body.Goals[1].Sources[0].Relation).Kind != intern.Fact {
 		return 0
 	}
-	if source := c.Body.Goals[1].Sources[0].Relation; dict.Shape(source).Kind == intern.Fact {
-		return source
-	}
-	return 0
+	return clause.Body.Goals[1].Sources[0].Relation
 }
 
 // findEdges gives a table of edges to each transitive relation whose paths can have no gap, and to the inverses of those.
@@ -71,7 +76,7 @@ func (c *compiler) findEdges() map[intern.Relation]intern.Relation {
 	}
 	transitive := maps.Clone(edgesOf)
 	for _, clause := range c.Clauses {
-		if turned := clause.Turned(c.Dict); turned != 0 && transitive[clause.Head] != 0 && !vocab.Builtin(c.Dict.Text(c.Dict.Shape(turned).Predicate)) {
+		if turned := c.turned(clause); turned != 0 && transitive[clause.Head] != 0 && !vocab.Builtin(c.Dict.Text(c.Dict.Shape(turned).Predicate)) {
 			consider(turned)
 		}
 	}
@@ -104,7 +109,7 @@ func (c *compiler) edges() {
 		default:
 			c.Clauses = extend(c.Clauses, &c.usedClauses, clause)
 			edge := clause.Copy()
-			if turned := edgesOf[clause.Turned(c.Dict)]; turned != 0 {
+			if turned := edgesOf[c.turned(clause)]; turned != 0 {
 				edge.Body.Goals[1].Sources[0].Relation = turned // or the whole closure, turned round, would come back as edges
 			}
 			c.add(edge, edges, clause.Origin)

@@ -45,7 +45,7 @@ func (j *judge) arity() {
 func (j *judge) binds(l length, p string, rivals []length) bool {
 	own := l.name(0) == p
 	return j.reaches(l, p, j.absent) && !slices.ContainsFunc(rivals, func(rival length) bool {
-		return rival.terms != l.terms && (rival.name(0) == p || (!own && j.absent.reaches(rival, p, j.world)))
+		return rival.terms != l.terms && (rival.name(0) == p || rival.name(0) == l.name(0) || (!own && j.absent.reaches(rival, p, j.world)))
 	})
 }
 
