@@ -301,6 +301,14 @@ var doubtScripts = map[string]string{
 		? (mayWipe ?h) => (mayWipe test-db)
 		(tier a prod) (tier b test) (implies (and (tier ?h ?t) (test (different ?t prod))) (spare ?h))
 		? (spare ?h) => (spare b)`,
+	"two tainted members of a nogood threaten the third": `
+		(set/monotonic (score a high)) (anti_transitive q) (q D C) (q E F)
+		(implies (and (score a ?s) (greaterThan ?s 7)) (and (q D B) (q C B) (not (cat Rex)) (not (dog Rex))))
+		? (q D C) => doubtful comparison
+		? (q E F) => (q E F)
+		(covering pet cat dog) (pet Rex) (pet Tom)
+		? (pet Rex) => doubtful comparison
+		? (pet Tom) => (pet Tom)`,
 	"lookalikes in a guard": `
 		(user |1001| amy) (user X7 bob) (implies (and (user ?id ?u) (unknown (banned ?id))) (allowed ?u))
 		(banned 1001)

@@ -64,6 +64,7 @@ func (s *spread) threaten(relation intern.Relation, shape intern.Shape, tuple []
 }
 
 func (s *spread) endangerRivals(own nogood.Fact, c cause) {
+	s.endangerFellows(own, c)
 	if blanksOf(own.Tuple) == 0 {
 		s.judge.Rivals(own, func(f nogood.Fact) {
 			if !f.Is(own) {

@@ -41,6 +41,7 @@ type spread struct {
 	answered patterns
 	// unmerger has the first doubt that a merge could rest on.
 	unmerger suspicion
+	seats    map[intern.Relation][]seat
 }
 
 func (w *world) spread(b *Beliefs, rules []*rule, listed bool) *spread {

@@ -21,7 +21,8 @@ func endsInUnit(text string) bool {
 // quantities doubts the plain order of two sizes or two durations, unless both are whole numbers of one unit.
 func quantities(a, b Value) *Fault {
 	const anyOrder = "; where any order will do, compare (string ?x)"
-	x, y, remedy := a.text(), b.text(), ""
+	x, y := a.text(), b.text()
+	var remedy string
 	switch {
 	case x == y:
 		return nil
