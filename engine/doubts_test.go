@@ -309,6 +309,11 @@ var doubtScripts = map[string]string{
 		(covering pet cat dog) (pet Rex) (pet Tom)
 		? (pet Rex) => doubtful comparison
 		? (pet Tom) => (pet Tom)`,
+	"a merge rests on a tainted fact by a firing that it has ended": `
+		(set/monotonic (release A 2.0.0-rc1)) (anti_symmetric p) (set/monotonic (p A C)) (a A)
+		(implies (and (release ?x ?v) (greaterThan ?v 2.0.0)) (q ?x C))
+		(implies (and (q ?x ?y) (different ?x ?y)) (p ?y ?x))
+		? (a C) => doubtful version-order`,
 	"lookalikes in a guard": `
 		(user |1001| amy) (user X7 bob) (implies (and (user ?id ?u) (unknown (banned ?id))) (allowed ?u))
 		(banned 1001)

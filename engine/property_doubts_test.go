@@ -64,7 +64,7 @@ func checkDoubts(r *engine.Reader, m *reference.Model) error {
 				got.add("%s given %v", k.Rule, k.Facts)
 			}
 		}
-		if !paired {
+		if !paired && !m.MergesNumeral() {
 			got.add("%s", d)
 		}
 	}

@@ -84,9 +84,10 @@ func (s *spread) couldMerge(tuple []intern.Term, m nogood.Merging) (found bool) 
 }
 
 // noteMerged is told of each row with an unsure monotonic support. A merge has made one row of the
-// two that brought it about, so it could rest on that support even if the row has a true one too.
+// two that brought it about, so it could rest on that support even if the row has a true one too. It may also
+// have ended the firing that led from the row to those two, as one through a different, so any predicate counts.
 func (s *spread) noteMerged(relation intern.Relation, shape intern.Shape, pattern []intern.Term, c cause) {
-	if s.tables.Get(s.dict.Witnesses).Len() == 0 || len(s.judge.Mergings(shape, pattern)) == 0 {
+	if s.tables.Get(s.dict.Witnesses).Len() == 0 || shape.Kind != intern.Fact {
 		return
 	}
 	covered(s.tables.Get(relation), pattern, func(tuple []intern.Term, label table.Label) {

@@ -182,6 +182,18 @@ func (m *Model) Generates() bool {
 	return slices.ContainsFunc(m.reader.rules, func(rule *form.Rule) bool { return rule.Inner != nil })
 }
 
+// MergesNumeral reports whether a symbol such as |1| is merged. Its class then looks like a number and like a string that are
+// not like each other. The engine takes a match of all three for unsure, which matching them in pairs can miss.
+func (m *Model) MergesNumeral() bool {
+	for symbol, chosen := range m.Merges() {
+		_, retired := sentence.Number(symbol)
+		if _, representative := sentence.Number(chosen); retired || representative {
+			return true
+		}
+	}
+	return false
+}
+
 // Plain reports whether taint could pass through the goals of stated rules alone. Elsewhere the engine may taint more than
 // Doubtful does: each member of a clash that could come about, all that a declaration or a generated rule could bear on,
 // and a fact or a reading whose class is in doubt. Call it after Doubtful.
@@ -208,7 +220,7 @@ func (m *Model) Plain() bool {
 			}
 		}
 	}
-	return !m.Generates() && !slices.ContainsFunc(m.reader.monotonic.facts.list, func(a atom) bool {
+	return !m.Generates() && !m.MergesNumeral() && !slices.ContainsFunc(m.reader.monotonic.facts.list, func(a atom) bool {
 		return m.surely.nearlyHidden(a) || m.surely.facts.has(a) && !m.surely.monotonic.facts.has(a)
 	})
 }
