@@ -183,7 +183,11 @@ func (s *Store) Rest() error {
 }
 
 // DiskUsage is the size of the store's files, in bytes.
-func (s *Store) DiskUsage() uint64 { return s.db.Metrics().DiskSpaceUsage() }
+func (s *Store) DiskUsage() uint64 {
+	m := s.db.Metrics()
+	// Pebble counts the open write-ahead log at the size that it had when it was opened.
+	return m.DiskSpaceUsage() + max(m.WAL.Size, m.WAL.PhysicalSize) - m.WAL.PhysicalSize
+}
 
 // Close closes the store. Shut raft down and close every View first.
 func (s *Store) Close() error {

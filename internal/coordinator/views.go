@@ -148,6 +148,9 @@ func (c *Coordinator) assemble(ctx context.Context, record viewRecord, open func
 		return nil, err
 	}
 	shards := record.shardNames()
+	if len(shards) == 0 {
+		return nil, transport.Errorf(transport.CodeMalformed, "the view's stored definition has no shards: delete it, and create it again")
+	}
 	opened, err := gather(ctx, shards, open)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ import (
 
 // The old leader comes back with a log that runs beyond the snapshot that replaces it.
 func TestALeaderThatDiedDuringALargeWriteRejoins(t *testing.T) {
-	// The disk that status reports can stay well under the write's size. A quarter is more entries than the others will make.
+	// A quarter of the write is more entries than the others will make.
 	const size, logged = 10 << 20, 10 << 20 / 4
 	s := site{t: t, url: natstest.Start(t), args: []string{"--election-timeout=10s"}}
 	hosts := []string{loopback.NewHost(), loopback.NewHost(), loopback.NewHost()}
