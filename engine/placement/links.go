@@ -88,9 +88,7 @@ func declared(s sentence.Expr, name string, args []sentence.Expr) ([]*link, erro
 }
 
 // MergingMarks lists the predicates of the marks that can merge terms.
-func MergingMarks() []string {
-	return []string{vocab.Functional, vocab.FunctionalInArg, vocab.Injection, vocab.Surjection, vocab.Bijection, vocab.AntiSymmetric}
-}
+func MergingMarks() []string { return vocab.MergingMarks() }
 
 // Equalities lists the predicates that state a merge.
 func Equalities() []string { return vocab.Equalities.Names() }

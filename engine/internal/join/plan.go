@@ -208,29 +208,29 @@ func rankOf(goal *Goal, bound []bool) rank {
 }
 
 func (c *choice) planMatch() {
-	args := c.goal.Args
-	for i, slot := range args {
+	for i, slot := range c.goal.Args {
 		if c.bound[slot] {
 			c.columns |= table.Column(i)
 		}
 	}
-	ordered := make([]Slot, len(args))
-	for i, place := range c.columns.Order(len(args)) {
-		ordered[i] = args[place]
-	}
+	ordered := c.goal.argsBy(c.columns)
 	c.key = ordered[:c.columns.Len()]
 	c.rest = unifier(ordered[len(c.key):], c.bound)
 }
 
+// argsBy lists a literal's slots as an index on some columns has them.
+func (g *Goal) argsBy(columns table.Columns) []Slot {
+	slots := make([]Slot, len(g.Args))
+	for i, place := range columns.Order(len(g.Args)) {
+		slots[i] = g.Args[place]
+	}
+	return slots
+}
+
 // orderedBy is a choice with no key, reading its rows in the order of a column.
 func (c *choice) orderedBy(column table.Columns, bound []bool) *choice {
-	args := c.goal.Args
-	slots := make([]Slot, len(args))
-	for i, place := range column.Order(len(args)) {
-		slots[i] = args[place]
-	}
 	return &choice{
-		goal: c.goal, columns: column, rest: unifier(slots, slices.Clone(bound)),
+		goal: c.goal, columns: column, rest: unifier(c.goal.argsBy(column), slices.Clone(bound)),
 		planner: c.planner, how: c.how, ran: c.ran, remaining: c.remaining, bound: c.bound,
 	}
 }

@@ -217,28 +217,42 @@ func (p *planner) asPart(goals, group []*Goal, bound []bool, how manner) *choice
 			c.remaining = append(c.remaining, goal)
 		}
 	}
-	var inputs, outputs []Slot
-	private, enclosed, keyed := false, false, true
-	for slot, used := range mentioned(group, len(bound)) {
+	b := p.borderOf(group, bound)
+	// Rows are listed only under wanted inputs. Then each pairing of two lists is a new row of the head.
+	keyed := !slices.ContainsFunc(b.inputs, func(slot Slot) bool { return !p.wanted[slot] })
+	repeated := how == listing || b.enclosed && len(b.inputs) == 0
+	if len(b.outputs) > 0 && (!repeated || !keyed || len(group) == 1 && !b.private) {
+		return nil
+	}
+	for _, slot := range b.outputs {
+		c.bound[slot] = true
+	}
+	c.part = p.partOf(c.ran, b.inputs, b.outputs)
+	return c
+}
+
+// border is how some goals meet the rest of a match: the bound variables that they read, and the wanted ones that they bind.
+type border struct {
+	inputs, outputs []Slot
+	// private says that they have some other variable, and enclosed that one which they do not read is bound.
+	private, enclosed bool
+}
+
+func (p *planner) borderOf(goals []*Goal, bound []bool) (b border) {
+	for slot, used := range mentioned(goals, len(bound)) {
 		switch {
 		case !p.clause.isVariable(slot):
 		case !used:
-			enclosed = enclosed || bound[slot]
+			b.enclosed = b.enclosed || bound[slot]
 		case bound[slot]:
-			inputs, keyed = append(inputs, slot), keyed && p.wanted[slot]
-		case p.wanted[slot] && slices.ContainsFunc(group, func(g *Goal) bool { return slices.Contains(g.Binds(), slot) }):
-			outputs, c.bound[slot] = append(outputs, slot), true
+			b.inputs = append(b.inputs, slot)
+		case p.wanted[slot] && slices.ContainsFunc(goals, func(g *Goal) bool { return slices.Contains(g.Binds(), slot) }):
+			b.outputs = append(b.outputs, slot)
 		default:
-			private = true
+			b.private = true
 		}
 	}
-	// Rows are listed only under wanted inputs. Then each pairing of two lists is a new row of the head.
-	repeated := how == listing || enclosed && len(inputs) == 0
-	if len(outputs) > 0 && (!repeated || !keyed || len(group) == 1 && !private) {
-		return nil
-	}
-	c.part = p.partOf(c.ran, inputs, outputs)
-	return c
+	return b
 }
 
 func (p *planner) partOf(goals []*Goal, inputs, outputs []Slot) *part {

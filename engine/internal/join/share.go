@@ -11,23 +11,11 @@ import (
 
 // sharing returns a step that may list the rows of these goals in place of running s, or else s.
 func (p *planner) sharing(s *step, goals []*Goal, bound []bool) *step {
-	var inputs, outputs []Slot
-	enclosed := false
-	for slot, used := range mentioned(goals, len(bound)) {
-		switch {
-		case !p.clause.isVariable(slot):
-		case !used:
-			enclosed = enclosed || bound[slot]
-		case bound[slot]:
-			inputs = append(inputs, slot)
-		case p.wanted[slot] && slices.ContainsFunc(goals, func(g *Goal) bool { return slices.Contains(g.Binds(), slot) }):
-			outputs = append(outputs, slot)
-		}
-	}
-	if !enclosed || len(outputs) == 0 || len(goals) < 2 || s.kind == inPart {
+	b := p.borderOf(goals, bound)
+	if !b.enclosed || len(b.outputs) == 0 || len(goals) < 2 || s.kind == inPart {
 		return s
 	}
-	return &step{kind: sharingRows, part: p.partOf(goals, inputs, outputs), memo: p.clause.newMemo(), next: s}
+	return &step{kind: sharingRows, part: p.partOf(goals, b.inputs, b.outputs), memo: p.clause.newMemo(), next: s}
 }
 
 // What is kept for some inputs.

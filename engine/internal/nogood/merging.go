@@ -16,9 +16,7 @@ type Merging struct {
 }
 
 // MakesMerges reports whether a declaration of that name can make its predicate's facts merge their terms.
-func MakesMerges(name string) bool {
-	return slices.Contains([]string{vocab.Functional, vocab.FunctionalInArg, vocab.AntiSymmetric, vocab.Injection, vocab.Surjection, vocab.Bijection}, name)
-}
+func MakesMerges(name string) bool { return slices.Contains(vocab.MergingMarks(), name) }
 
 // Mergings takes a fact that may have 0 for any term. A relation need not have a table.
 func (j *Judge) Mergings(shape intern.Shape, tuple []intern.Term) (all []Merging) {

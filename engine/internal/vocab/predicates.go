@@ -149,3 +149,8 @@ func Supplied(name string) (column int, supplies bool) {
 	}
 	return 0, name == Genl || name == Inverse || Wholes.Has(name)
 }
+
+// MergingMarks lists the declarations that can make their predicate's facts merge terms.
+func MergingMarks() []string {
+	return []string{Functional, FunctionalInArg, Injection, Surjection, Bijection, AntiSymmetric}
+}
